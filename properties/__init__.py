@@ -1,0 +1,1 @@
+"""Hypothesis machines, their tests and the CrossHair proofs."""

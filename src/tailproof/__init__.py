@@ -1,0 +1,1 @@
+"""Check size-capped logs and traces under disk, rename and stream faults."""

@@ -1,0 +1,1 @@
+"""Targets, and the code that plays, sweeps and shrinks scenarios on them."""
