@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from tailproof.spec.history import (
     Call,
     Died,
+    Files,
+    Healed,
     Hindered,
     Hung,
     Json,
@@ -50,6 +52,10 @@ class Judge:
         self.config: Json = {}  # of the newest instance
         self.faulted = False  # a fault or kill so far in the scenario
         self.instance_faulted = False  # a fault since the newest `open`
+        self.unseen_faults = 0  # obstacles of the portable injector that provably cost an event
+        self._obstacle_set = False
+        self._files_at_rest: Files = {}
+        self._emitted_into_obstacle = False
 
     def see(self, record: Record) -> None:
         if not self.lost:
@@ -88,14 +94,19 @@ class Judge:
     def on_request(self, request: Request) -> None:
         if request.op == "open":
             self.config = request.fields["config"]
-            self.instance_faulted = False
+            self.instance_faulted = self._obstacle_set
+        self._emitted_into_obstacle |= self._obstacle_set and request.op == "emit"
 
     def on_call(self, call: Call) -> None:
         if call.injected:
             self.note_fault()
 
     def on_hindered(self, record: Hindered) -> None:
+        self._obstacle_set = True
         self.note_fault()
+
+    def on_healed(self, record: Healed) -> None:
+        self._obstacle_set = False
 
     def on_killed(self, record: Killed) -> None:
         self.faulted = True
@@ -104,7 +115,7 @@ class Judge:
         self.checks["common.no-hang"] += 1
         if "threw" in reply.body:
             self.fail("common.no-throw", f"{reply.op} to return", f"it threw: {reply.body['threw']!s:.300}")
-        elif self.instance_faulted:
+        elif self.instance_faulted and self.setting.sees_calls:
             self.checks["common.no-throw"] += 1
 
     def on_died(self, record: Died) -> None:
@@ -116,6 +127,11 @@ class Judge:
         self.fail("common.no-hang", f"a reply to {record.op}", seen, timing=True)
 
     def on_rest(self, rest: Rest) -> None:
+        # Where calls are not seen, only a directory that an emit left unchanged shows that a fault fired.
+        if self._emitted_into_obstacle and rest.files == self._files_at_rest:
+            self.unseen_faults += 1
+            self.checks["common.no-throw"] += 1
+        self._files_at_rest, self._emitted_into_obstacle = rest.files, False
         if rest.descriptors is not None:
             seen = "still open: " + ", ".join(rest.descriptors)
             self.check("common.no-leak", not rest.descriptors, "no descriptor after close", seen, timing=True)

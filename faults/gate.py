@@ -1,0 +1,181 @@
+"""The fault model: decides the fate of each file call, and records it. Injectors bring the calls."""
+
+import errno as errnos
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tailproof.faults.disk import Disk
+from tailproof.spec.history import Call, Healed, Held, Json, Record, Role
+
+# None for a file that is never faulted. The argument is None for a file that has lost its name.
+RoleOf = Callable[[str | None], Role | None]
+Recorder = Callable[[Record], None]
+
+
+class Attempt(ABC):
+    """A file call that waits for its fate."""
+
+    call: Call
+
+    @abstractmethod
+    def perform(self, length: int) -> None:
+        """Carry it out, set the call's result and update the disk. A write stores `length` bytes."""
+
+    @abstractmethod
+    def answer(self) -> None:
+        """Let the caller go on, with the call's result."""
+
+    def abandon(self) -> None:  # noqa: B027
+        """The caller has been killed."""
+
+
+@dataclass
+class _Trap:
+    """A `fault` or `hold` step, counting down the calls that match it."""
+
+    step: Json
+    seen: int = 0
+
+    def springs(self, call: Call, roles: set[Role | None]) -> bool:
+        nth = self.step.get("nth", 1)
+        if self.seen >= nth and self.step.get("spreads"):
+            return True
+        writes_only = self.step["do"] == "hold" or self.step.get("effect") == "short"
+        kind = "write" if writes_only else self.step.get("call", call.kind)
+        if kind != call.kind or ("file" in self.step and self.step["file"] not in roles):
+            return False
+        self.seen += 1
+        return bool(self.seen == nth or (self.seen > nth and self.step.get("lasting")))
+
+
+class Gate:
+    def __init__(self, disk: Disk, role_of: RoleOf, record: Recorder) -> None:
+        self.disk = disk
+        self.role_of = role_of
+        self.record = record
+        self.held: list[Attempt] = []
+        self.fired = 0  # failures, short writes, holds and kills that really happened
+        self.changes = 0  # calls that changed something
+        self.kill_due = False  # the target must now kill the process
+        self._faults: list[_Trap] = []
+        self._holds: list[_Trap] = []
+        self._read_only = False
+        self._full: dict[int | None, Json] = {}  # by inode: the short write whose errors follow
+
+    # What the steps of a scenario do.
+
+    def arm(self, step: Json) -> None:
+        (self._holds if step["do"] == "hold" else self._faults).append(_Trap(step))
+
+    def make_read_only(self) -> None:
+        self._read_only = True
+
+    def heal(self) -> None:
+        self._faults, self._full, self._read_only = [], {}, False
+        self.record(Healed())
+
+    def end_step(self) -> None:
+        if self._full:
+            self._full = {inode: step for inode, step in self._full.items() if step.get("lasting")}
+
+    def release(self, step: Json) -> None:
+        """End the held writes on `step["file"]`. Without a file: end all of them, and hold no more."""
+        if "file" not in step:
+            self._holds = []
+        for attempt in list(self.held):
+            call = attempt.call
+            call.name = self.disk.name_of(call.inode)
+            if self.kill_due or ("file" in step and step["file"] != self.role_of(call.name)):
+                continue
+            self.held.remove(attempt)
+            if "keep" in step or "errno" in step:
+                self._decide(attempt, {**step, "effect": "short" if "keep" in step else "fail"})
+            else:
+                self._decide(attempt, self._fault_for(call))
+
+    def process_gone(self) -> None:
+        for attempt in self.held:
+            attempt.abandon()
+        self.held, self._holds, self.kill_due = [], [], False
+
+    # What an injector does.
+
+    def enter(self, attempt: Attempt) -> None:
+        call = attempt.call
+        if self.kill_due:
+            attempt.abandon()
+        elif self._sprung(self._holds, call):
+            self.fired += 1
+            self.held.append(attempt)
+            call.files = self.disk.files
+            self.record(Held(call))
+        else:
+            self._decide(attempt, self._fault_for(call))
+
+    def roles(self, call: Call) -> set[Role | None]:
+        """A rename has the roles of both its names. Empty for a call that is never faulted."""
+        names = [call.name, call.target] if call.target else [call.name]
+        inside = (name for name in names if not (name or "").startswith("../"))
+        return {"dir" if name == "." else self.role_of(name) for name in inside} - {None}
+
+    def _sprung(self, traps: list[_Trap], call: Call) -> Json | None:
+        if not traps or call.kind == "link" or not (roles := self.roles(call)):
+            return None
+        sprung = [trap.step for trap in traps if trap.springs(call, roles)]  # each one keeps count
+        return sprung[0] if sprung else None
+
+    def _fault_for(self, call: Call) -> Json | None:
+        fault = self._sprung(self._faults, call)
+        if (
+            call.kind == "write"
+            and call.inode in self._full
+            and "kill" not in (fault or {}).get("effect", "")
+        ):
+            return {"errno": self._full[call.inode]["errno"]}
+        if not fault and self._read_only and self._changes_directory(call) and self.roles(call):
+            return {"errno": "EACCES"}
+        return fault
+
+    def _changes_directory(self, call: Call) -> bool:
+        if call.kind in ("rename", "unlink", "link"):
+            return call.inode is not None
+        if call.name == ".":
+            return call.creates or (call.kind == "mkdir" and not self.disk.os.path.isdir(self.disk.dir))
+        return (call.creates or call.kind == "mkdir") and call.inode is None
+
+    def _decide(self, attempt: Attempt, fault: Json | None) -> None:
+        call = attempt.call
+        effect = None if fault is None else fault.get("effect", "fail")
+        if fault is not None:
+            self.fired += 1
+            if effect == "kill-before":
+                self.kill_due = True
+                attempt.abandon()
+                return
+            call.injected = effect != "kill-after"
+
+        if fault is None or effect == "kill-after":
+            self._perform(attempt, len(call.data))
+        elif effect == "short" and len(call.data) > 1:
+            keep = fault.get("keep", len(call.data) // 2)
+            self._perform(
+                attempt, max(1, min(keep, len(call.data) - 1) if keep > 0 else len(call.data) + keep)
+            )
+            if "errno" in fault:
+                self._full[call.inode] = fault
+        else:
+            call.errno = getattr(errnos, fault.get("errno", "EIO"))
+
+        call.files = self.disk.files
+        self.record(call)
+        if effect == "kill-after":
+            self.kill_due = True
+            attempt.abandon()
+        else:
+            attempt.answer()
+
+    def _perform(self, attempt: Attempt, length: int) -> None:
+        attempt.perform(length)
+        if attempt.call.stored or (attempt.call.kind in ("rename", "truncate") and not attempt.call.errno):
+            self.changes += 1

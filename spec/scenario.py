@@ -1,0 +1,69 @@
+"""Scenarios: a config and steps, as data. `scenarios.md` defines the steps."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from tailproof.spec.errors import NoVerdict
+from tailproof.spec.history import Json
+from tailproof.spec.validation import validate
+
+FORMAT = 1
+MAX_FILE_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Scenario:
+    profile: str
+    config: Json
+    steps: list[Json]
+
+    def with_steps(self, steps: list[Json]) -> "Scenario":
+        return Scenario(self.profile, self.config, steps)
+
+    def dumps(self) -> str:
+        """JSON with one step a line, so that it reads and diffs well."""
+        head = json.dumps({"format": FORMAT, "profile": self.profile, "config": self.config})[:-1]
+        steps = ",\n".join("  " + json.dumps(step) for step in self.steps)
+        return f'{head}, "steps": [\n{steps}\n]}}\n'
+
+
+def describe(step: Json) -> str:
+    """A step on one line, such as `emit bytes=100 count=11`."""
+    words = [step["do"]]
+    for key, value in step.items():
+        if key != "do":
+            words.append(key if value is True else f"{key}={_word(value)}")
+    return " ".join(words)
+
+
+def _word(value: object) -> str:
+    plain = isinstance(value, str) and value.replace("-", "").isalnum()
+    return str(value) if plain else json.dumps(value, separators=(",", ":"))
+
+
+def load(path: Path) -> Scenario:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise NoVerdict(f"{path}: a scenario file may have {MAX_FILE_BYTES:,} bytes at most")
+        document = json.loads(data, parse_float=_number, parse_constant=_refuse_constant)
+        validate(document, "scenario.json", f"{path} is not a valid scenario")
+    except OSError as error:
+        raise NoVerdict(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise NoVerdict(f"{path} is not JSON: {error}") from None
+    except RecursionError:
+        raise NoVerdict(f"{path} is nested too deeply to be a scenario") from None
+    return Scenario(document["profile"], document["config"], document["steps"])
+
+
+def _number(text: str) -> int | float:
+    """JSON Schema takes 100.0 for an integer, so it has to be one."""
+    value = float(text)
+    return int(value) if value.is_integer() else value
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a number")

@@ -1,0 +1,87 @@
+"""Puts a Python class behind the adapter protocol."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
+from typing import Any
+
+Json = dict[str, Any]  # not imported from spec: an adapter restarts at every kill, and must start fast
+
+
+class Refused(Exception):
+    """A refusal that the profile defines. Its argument is the code."""
+
+
+class Host:
+    """Answers each request with its method `op_<op>`.
+
+    An instance is made by `factory(dir, **config)`, with the config's keys in snake_case, and a
+    ValueError from it means `invalid_config`. It has `emit(event)`, `stats()` and, if it needs
+    them, `flush()` and `close()`.
+    """
+
+    def __init__(
+        self,
+        factory: Callable[..., Any],
+        name: str,
+        profile: str,
+        features: Iterable[str] = (),
+        declares: Json | None = None,
+    ) -> None:
+        self.factory = factory
+        self.hello: Json = {"name": name, "profile": profile, "features": list(features)}
+        if declares is not None:
+            self.hello["declares"] = declares
+        self.instance: Any = None
+
+    def handle(self, request: Json) -> Json:
+        try:
+            operation = getattr(self, f"op_{request.get('op')}", None)
+            if not operation:
+                raise Refused("unsupported")
+            reply = {"ok": True, **(operation(request) or {})}
+        except Refused as refusal:
+            reply = {"ok": False, "refused": str(refusal)}
+        except Exception as error:
+            reply = {"ok": False, "threw": f"{type(error).__name__}: {error}"}
+        return {"id": request.get("id"), **reply}
+
+    def serve(self) -> None:
+        """Answer requests on stdio until the end of input. What the class prints goes to stderr."""
+        replies = sys.stdout.buffer
+        with redirect_stdout(sys.stderr):
+            for line in sys.stdin.buffer:
+                try:
+                    request = dict(json.loads(line))
+                except (ValueError, TypeError, RecursionError):
+                    print(f"a request is one JSON object a line, not {line[:80]!r}", file=sys.stderr)
+                    sys.exit(2)
+                replies.write(json.dumps(self.handle(request)).encode() + b"\n")
+                replies.flush()
+
+    def op_hello(self, request: Json) -> Json:
+        return self.hello
+
+    def op_open(self, request: Json) -> None:
+        config = {re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in request["config"].items()}
+        try:
+            self.instance = self.factory(request["dir"], **config)
+        except ValueError:
+            raise Refused("invalid_config") from None
+
+    def op_emit(self, request: Json) -> None:
+        for event in request["events"]:
+            self.instance.emit(event)
+
+    def op_flush(self, request: Json) -> None:
+        if hasattr(self.instance, "flush"):
+            self.instance.flush()
+
+    def op_stats(self, request: Json) -> Json:
+        return {"stats": self.instance.stats()}
+
+    def op_close(self, request: Json) -> None:
+        if hasattr(self.instance, "close"):
+            self.instance.close()

@@ -1,0 +1,109 @@
+"""The in-process target: a reference on pyfakefs, with simulated threads and time.
+
+For the length of a scenario, the globals `os`, `threading` and `time` of the implementation's
+modules are swapped for stand-ins. So the reference needs no seams for testing.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from types import ModuleType
+
+from tailproof.engine import references
+from tailproof.engine.target import Gone, Hello, Stuck, Target
+from tailproof.faults.fakefs import FakeDisk, FaultyOs
+from tailproof.faults.gate import Gate, Recorder, RoleOf
+from tailproof.faults.threads import EPOCH, Scheduler
+from tailproof.spec.history import Json
+
+
+class SimulatedTarget(Target):
+    injector = "simulated"
+
+    def __init__(self, profile: str, package: str | None = None) -> None:
+        self._package = package or references.home(profile)
+        self._new_host = lambda: references.host(profile, self._package)
+        self.host = self._new_host()
+        hello = self.host.hello
+        self.hello = Hello(hello["name"], profile, frozenset(hello["features"]), hello.get("declares", {}))
+        self.scheduler = Scheduler()
+        self._modules = [module for name, module in sys.modules.items() if self._is_simulated(name)]
+        self._swapped: list[tuple[ModuleType, str, object]] = []
+
+    def _is_simulated(self, module: str) -> bool:
+        example = self.hello.profile == "rotating"
+        return module.startswith(f"{self._package}.example" if example else f"{self._package}.")
+
+    def begin(self, role_of: RoleOf, record: Recorder) -> None:
+        self.scheduler = Scheduler()
+        self.disk = disk = FakeDisk()
+        self.gate = Gate(disk, role_of, record)
+        self._os = FaultyOs(disk, self.gate, self.scheduler)
+        for name, stand_in in {"os": self._os, **self.scheduler.modules()}.items():
+            self.swap(name, stand_in)
+
+    def swap(self, name: str, stand_in: object) -> None:
+        """Until the scenario ends, replace a global in each module of the implementation that has it."""
+        for module in self._modules:
+            if name in vars(module):
+                self._swapped.append((module, name, vars(module)[name]))
+                setattr(module, name, stand_in)
+
+    def end(self) -> None:
+        self.kill()
+        while self._swapped:
+            setattr(*self._swapped.pop())
+
+    def _send(self, request: Json) -> None:
+        def answer() -> None:
+            reply = self.host.handle(json.loads(text))
+            if not self.scheduler.halted:
+                self._received(json.loads(json.dumps(reply)))
+
+        text = json.dumps(request)  # as on a pipe, so that the two sides share no object
+        self.scheduler.spawn(answer, first=True)
+
+    def _run(self, seconds: float, until: Callable[[], object], limit: float = 0) -> None:
+        """Let `seconds` pass. Threads that never block get `limit` seconds more."""
+        end = self.scheduler.now + seconds
+        while not until() and self.scheduler.now <= end + limit:
+            if not self.gate.kill_due and not self.scheduler.run_one(end):
+                self.scheduler.now = max(self.scheduler.now, end)
+                return
+            if self.gate.kill_due or self.scheduler.crash:
+                how = None if self.gate.kill_due else f"a thread raised {self.scheduler.crash!r}"
+                self.kill()
+                raise Gone(how)
+
+    def await_reply(self, patience: float, grace: float) -> bool:
+        self._run(0, lambda: not self.pending, patience)
+        if self.pending and not self.gate.held:
+            self._run(patience, lambda: not self.pending or self.gate.held)
+        if self.pending and self.gate.held:
+            self._run(grace, lambda: not self.pending, patience)
+        elif self.pending:
+            raise Stuck(patience)
+        return not self.pending
+
+    def settle(self, patience: float) -> bool:
+        end = self.scheduler.now + patience
+        self._run(0, lambda: False, patience)
+        return self.scheduler.now <= end
+
+    def pause(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+        self._run(seconds, until, limit=0.1)
+
+    def now(self) -> float:
+        return EPOCH + self.scheduler.now
+
+    def descriptors(self) -> list[str]:
+        return [self.disk.name_of(inode) or "(deleted)" for inode in self._os.descriptors.values()]
+
+    def kill(self) -> None:
+        self.scheduler.halt()
+        self._os.close_all()
+        self.gate.process_gone()
+        self.host, self.pending = self._new_host(), None
+
+    def close(self) -> None:
+        pass
