@@ -3,6 +3,8 @@
 import itertools
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -23,6 +25,7 @@ class Disk:
         self.root = root
         self.dir = root + "/logs"
         self.files: Files = {}  # replaced, never changed, so that records can share it
+        self.locked = False  # `dir` is really read-only
         self._inodes: dict[int, int] = {}
         self._new_inode = itertools.count(1).__next__
 
@@ -54,36 +57,40 @@ class Disk:
     def make_dir(self) -> None:
         self.os.makedirs(self.dir, exist_ok=True)
 
-    def clear(self, name: str) -> str:
-        """Make way for a new file, and return its path."""
+    @contextmanager
+    def _replacing(self, name: str) -> Iterator[str]:
+        """Make way for a new file, and give its path."""
         self.make_dir()
+        if self.locked:
+            self.os.chmod(self.dir, 0o755)
         path = self.path(name)
         if name in self.look():
             (self.os.rmdir if self.files[name].kind == "dir" else self.os.unlink)(path)
-        return path
+        yield path
+        if self.locked:
+            self.os.chmod(self.dir, 0o555)
+        self.look()
 
     def put(self, name: str, data: bytes, mode: int = 0o644, *, hole: int = 0) -> None:
         """Replace a file with `hole` sparse bytes followed by `data`."""
-        path = self.clear(name)
-        self._create(path, data, hole)
-        self.os.chmod(path, mode)
-        self.inode(self.os.lstat(path).st_ino, created=True)
-        self.look()
+        with self._replacing(name) as path:
+            self._create(path, data, hole)
+            self.os.chmod(path, mode)
+            self.inode(self.os.lstat(path).st_ino, created=True)
 
     def put_special(
         self, name: str, kind: Literal["symlink", "hardlink", "fifo", "dir"], to: str = ""
     ) -> None:
         """Replace a file with something else. A link leads to the file named `to`."""
-        path = self.clear(name)
-        if kind == "symlink":
-            self.os.symlink(self.path(to), path)
-        elif kind == "hardlink":
-            self.os.link(self.path(to), path)
-        elif kind == "fifo":
-            self._make_fifo(path)
-        else:
-            self.os.mkdir(path)
-        self.look()
+        with self._replacing(name) as path:
+            if kind == "symlink":
+                self.os.symlink(self.path(to), path)
+            elif kind == "hardlink":
+                self.os.link(self.path(to), path)
+            elif kind == "fifo":
+                self._make_fifo(path)
+            else:
+                self.os.mkdir(path)
 
     def look(self) -> Files:
         """Read everything afresh."""

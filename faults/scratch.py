@@ -1,0 +1,61 @@
+"""A private directory for one target's scenarios, guarded by a watchdog process."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tailproof.spec.errors import NoVerdict
+
+MEMORY_DIRECTORY = "/dev/shm"
+MEMORY_NEEDED = 1 << 30  # a filesystem that really fills up would cause faults that nobody recorded
+
+
+def _parent() -> str | None:
+    """Memory is several times faster than a disk, but the user's TMPDIR comes first."""
+    usable = "TMPDIR" not in os.environ and os.access(MEMORY_DIRECTORY, os.W_OK)
+    return MEMORY_DIRECTORY if usable and shutil.disk_usage(MEMORY_DIRECTORY).free >= MEMORY_NEEDED else None
+
+
+class Scratch:
+    def __init__(self) -> None:
+        try:
+            self._directory = tempfile.TemporaryDirectory(
+                prefix="tailproof-", dir=_parent(), ignore_cleanup_errors=True
+            )
+        except OSError as error:
+            raise NoVerdict(f"cannot make a scratch directory: {error}") from None
+        self._path = os.path.realpath(self._directory.name)
+        self._serial = itertools.count()
+        self._watchdog = subprocess.Popen(
+            [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py")), self._path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,  # out of Ctrl-C's reach
+        )
+
+    def new_root(self) -> str:
+        """Never the same path twice, so that a straggler from one scenario cannot touch the next."""
+        root = f"{self._path}/{next(self._serial)}"
+        os.mkdir(root)
+        return root
+
+    def guard(self, group: int) -> None:
+        self._tell(f"+{group}\n")
+
+    def unguard(self, group: int) -> None:
+        self._tell(f"-{group}\n")
+
+    def _tell(self, line: str) -> None:
+        assert self._watchdog.stdin
+        self._watchdog.stdin.write(line.encode())
+
+    def close(self) -> None:
+        self._directory.cleanup()
+        with self._watchdog:
+            self._watchdog.kill()
