@@ -1,0 +1,69 @@
+"""The export queue, and the one thread that empties it (daemon.export-bounds).
+
+The lock is never held during a request, so recording does not wait for the collector. A batch
+leaves the queue for good before it is sent, so it cannot be sent twice.
+"""
+
+import threading
+from http import HTTPStatus
+
+from .daemon_http import Endpoint
+from .daemon_otlp import encode_request, rejects_spans
+from .daemon_plan import plan_batch, plan_eviction
+from .daemon_schema import Json
+
+
+class Exporter:
+    def __init__(self, endpoint: Endpoint, queue_spans: int, batch_spans: int, seconds: float) -> None:
+        self._endpoint = endpoint
+        self._queue_spans = queue_spans
+        self._batch_spans = batch_spans
+        self._seconds = seconds
+        self._queue: list[Json] = []
+        self._changed = threading.Condition()
+        self._open = True
+        self.errors = 0  # only the sender writes it
+        self._sender = threading.Thread(target=self._send_batches, daemon=True)
+        self._sender.start()
+
+    def add(self, span: Json) -> int:
+        """Queue a span, and return how many that evicted."""
+        with self._changed:
+            evicted = plan_eviction(len(self._queue), self._queue_spans)
+            del self._queue[:evicted]
+            self._queue.append(span)
+            self._changed.notify()
+        return evicted
+
+    def discard(self) -> None:
+        with self._changed:
+            self._queue.clear()
+
+    def close(self) -> None:
+        """Send what can be sent in one deadline, and give up the rest (daemon.shutdown)."""
+        with self._changed:
+            self._open = False
+            self._changed.notify()
+        self._sender.join(self._seconds)
+        self.discard()
+
+    def _send_batches(self) -> None:
+        while batch := self._next_batch():
+            if not self._deliver(batch):
+                self.errors += len(batch)
+
+    def _next_batch(self) -> list[Json]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or not self._open)
+            count = plan_batch(len(self._queue), self._batch_spans)
+            batch = self._queue[:count]
+            del self._queue[:count]
+        return batch
+
+    def _deliver(self, batch: list[Json]) -> bool:
+        # Neither the response nor the exception is kept: either may hold the token (daemon.token).
+        try:
+            status, body = self._endpoint.post(encode_request(batch), self._seconds)
+            return status < HTTPStatus.MULTIPLE_CHOICES and not rejects_spans(body)
+        except Exception:  # daemon.export-failure: however it went wrong, the batch has failed
+            return False
