@@ -1,0 +1,111 @@
+"""The result of an audit, for the terminal and as JSON."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from rich.text import Text
+
+from tailproof.audit.findings import Audit, Finding, Findings
+from tailproof.report.text import counted, printable
+from tailproof.spec.book import all_rules
+from tailproof.spec.history import Json
+
+
+def fails(audit: Audit, strict: bool) -> bool:
+    return any(strict or all_rules()[rule].level == "MUST" for rule in audit.broken)
+
+
+def has_verdict(audit: Audit) -> bool:
+    """False if there is something in the files, but not one line of the profile."""
+    return bool(audit.broken) or audit.unparsable.count == 0 or audit.recognised > 0
+
+
+def as_lines(audit: Audit, strict: bool) -> Iterator[Text]:
+    if fails(audit, strict):
+        verdict = ("BROKEN", "bold red")
+    else:
+        verdict = ("conforms", "green") if has_verdict(audit) else ("no verdict", "yellow")
+    names = printable(" + ".join(map(str, audit.paths)))
+    yield Text.assemble((names, "bold"), f" ({audit.profile}): ", verdict)
+    yield Text(f"  kept  {_kept(audit)}")
+    yield Text(f"  lost  {_lost(audit)}")
+    for id, findings in audit.broken.items():
+        rule = all_rules()[id]
+        style = "red" if strict or rule.level == "MUST" else "yellow"
+        yield Text.assemble("  ", (f"{id} ({rule.level})", style), f": {rule.summary}")
+        yield from _listing(findings)
+    if audit.unparsable.count:
+        yield Text(f"  {counted(audit.unparsable.count, 'unparsable line')} passed over:", "yellow")
+        yield from _listing(audit.unparsable)
+    if audit.notes.count:
+        yield Text("  notes:")
+        yield from _listing(audit.notes)
+
+
+def as_json(audit: Audit) -> Json:
+    first, last = map(_instant, audit.span) if audit.span else (None, None)
+    return {
+        "name": str(audit.paths[-1]),
+        "profile": audit.profile,
+        "files": [{"path": str(path), "bytes": size} for path, size in audit.sizes.items()],
+        "cap": audit.cap,
+        "events": audit.events,
+        "from": first,
+        "to": last,
+        "droppedEvents": audit.dropped_events,
+        "droppedBytes": audit.dropped_bytes,
+        "rotations": audit.rotations,
+        "unparsable": _findings_json(audit.unparsable),
+        "notes": _findings_json(audit.notes),
+        "rules": [_rule_json(audit, id) for id in audit.rules],
+    }
+
+
+def _rule_json(audit: Audit, id: str) -> Json:
+    checks = audit.checks[id]
+    rule: Json = {"id": id, "level": all_rules()[id].level, "checks": checks}
+    if findings := audit.broken.get(id):
+        return rule | {"verdict": "fail", "message": _located(findings.listed[0])} | _findings_json(findings)
+    return rule | {"verdict": "pass" if checks else "not-exercised"}
+
+
+def _findings_json(findings: Findings) -> Json:
+    listed = [{"file": str(f.file), "line": f.line, "message": f.message} for f in findings.listed]
+    return {"count": findings.count, "findings": listed}
+
+
+def _kept(audit: Audit) -> str:
+    noun = "span" if audit.profile == "daemon" else "event"
+    kept = f"{counted(audit.events, noun)} in {counted(sum(audit.sizes.values()), 'byte')}"
+    if audit.span is None:
+        return kept + (", without timestamps" if audit.events else "")
+    first, last = audit.span
+    return f"{kept}, from {_instant(first)} to {_instant(last)} ({(last - first).total_seconds():,} s)"
+
+
+def _lost(audit: Audit) -> str:
+    if audit.profile == "daemon":
+        return "unknown: a reset leaves no marker"
+    losses = []
+    if audit.dropped_events or audit.dropped_bytes:
+        losses.append(
+            f"{counted(audit.dropped_events, 'event')} dropped ({counted(audit.dropped_bytes, 'byte')})"
+        )
+    if (gone := audit.rotations - (len(audit.paths) - 1)) > 0:
+        losses.append(f"{counted(gone, 'file')} rotated away")
+    return " and ".join(losses) or "nothing that a marker counts"
+
+
+def _listing(findings: Findings) -> Iterator[Text]:
+    for finding in findings.listed:
+        yield Text("    " + printable(_located(finding)))
+    if rest := findings.count - len(findings.listed):
+        yield Text(f"    and {rest:,} more")
+
+
+def _located(finding: Finding) -> str:
+    return f"{finding.file}{'' if finding.line is None else f':{finding.line}'}: {finding.message}"
+
+
+def _instant(time: datetime) -> str:
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
