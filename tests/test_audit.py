@@ -81,7 +81,7 @@ def test_a_directory_is_walked_and_each_log_accounted_for(audit):
     assert [[run[key] for key in keys] for run in runs] == [
         ["mirror", 11, 3, 3000, 3, "2026-01-01T00:00:00.800Z", "2026-01-01T00:00:01.280Z"],
         ["daemon", 3, 0, 0, 0, "2026-01-01T00:00:00.000Z", "2026-01-01T00:00:00.510Z"],
-        ["sink", 10, 17, 1470, 0, "2026-01-01T00:00:00.000Z", "2026-01-01T00:00:39.000Z"],
+        ["sink", 10, 17, 1504, 0, "2026-01-01T00:00:00.000Z", "2026-01-01T00:00:39.000Z"],
     ]
 
 
@@ -154,6 +154,12 @@ def test_the_cap_is_exact_and_names_the_line_that_crosses_it(broken):
     lines = [event(1, text="é€"), event(2)]
     assert broken({"a.ndjson": lines}, "--cap", len(joined(lines))) == {}
     assert broken({"a.ndjson": lines}, "--cap", len(joined(lines)) - 1) == {"sink.cap": ("a.ndjson", 2)}
+
+
+def test_times_in_seconds_are_not_misread_in_silence(audit, tmp_path):
+    (tmp_path / "a.ndjson").write_bytes(encode(event(1, ts=1_767_225_600)))
+    _, (run,) = audit(tmp_path / "a.ndjson")
+    assert "another unit" in run["notes"]["findings"][0]["message"]
 
 
 def test_a_broken_should_fails_only_when_strict(audit, tmp_path):

@@ -46,7 +46,7 @@ def discover(paths: Iterable[Path], profile: str | None) -> tuple[list[Subject],
             add(path, chosen)
         else:
             raise NoVerdict(
-                f"cannot tell the profile of {path}. It must be uncompressed UTF-8 with one JSON object a line;"
+                f"cannot tell the profile of {path}. It must be uncompressed UTF-8, one JSON object a line;"
                 " if it is, name the profile with --profile"
             )
     return list(subjects.values()), skipped

@@ -14,6 +14,7 @@ from tailproof.spec.lines import excerpt, parse
 LISTED = 10
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_YEAR_1973_MS = 10**11  # no clock that counts seconds gets this far
 _YEAR_10000_MS = 253_402_300_800_000
 
 
@@ -50,6 +51,7 @@ class Audit:
         self.dropped_events = 0  # by the markers' account
         self.dropped_bytes = 0
         self.rotations = 0
+        self.legacy_line: int | None = None  # of the first marker that admits a loss without counting it
         self.times: tuple[float, float] | None = None  # epoch milliseconds
         self.checks: Counter[str] = Counter()
         self.broken: dict[str, Findings] = {}
@@ -72,6 +74,8 @@ class Audit:
             self.path = path
             self._read_file()
         self.finish()
+        if self.times and self.times[1] < _YEAR_1973_MS:
+            self.note(None, "times are read as milliseconds since 1970, but these look like another unit")
 
     def holds(self, rule: str, condition: bool) -> bool:
         """Count a check. If it fails, the caller words the failure, so passing lines cost no formatting."""

@@ -88,7 +88,7 @@ class MirrorAudit(Audit):
         earlier_events, earlier_size = self.drops
         risen = events > earlier_events and size > earlier_size
         if not (risen or (kind == "mirror-rotated" and (events, size) == self.drops)):
-            message = f"the drop counts go from {earlier_events} events of {earlier_size} bytes to {events} of {size}"
+            message = f"drops go from {earlier_events} events of {earlier_size} bytes to {events} of {size}"
             self.needs_restart = self.needs_restart or Finding(self.path, number, message)
             earlier_events = earlier_size = 0
         elif self.after_marker and kind == "mirror-dropped":

@@ -16,7 +16,6 @@ class SinkAudit(Audit):
         super().__init__(paths, cap)
         self.past_seam_place = False  # a line other than the header has been seen
         self.seam_line: int | None = None
-        self.legacy_line: int | None = None
         self.previous: tuple[int, Json] | None = None
 
     @staticmethod
@@ -30,9 +29,6 @@ class SinkAudit(Audit):
             self._see_seam_marker(number, value)
         else:
             self.legacy_line = self.legacy_line or number
-            self.note(
-                number, "legacy marker: an older writer stopped here, and what it missed is not counted"
-            )
             return
         if self.previous is not None:
             self._check_order(*self.previous, number, value)

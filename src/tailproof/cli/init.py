@@ -71,7 +71,7 @@ def init(profile: str, language: str, force: bool, file: Path | None) -> None:
     run = _check_command(language, file)
     write_file(file, _render(profile, language, run))
     console().print(
-        f"Wrote {printable(str(file))}. Its stand-in breaks most rules, so this shows what failures look like:"
+        f"Wrote {printable(str(file))}. Its stand-in breaks most rules, so this will show some failures:"
         f"\n\n    {run}\n\nThen put your implementation in at the three places marked FILL IN."
     )
 

@@ -55,6 +55,7 @@ def as_json(audit: Audit) -> Json:
         "droppedEvents": audit.dropped_events,
         "droppedBytes": audit.dropped_bytes,
         "rotations": audit.rotations,
+        "legacyMarkerLine": audit.legacy_line,
         "unparsable": _findings_json(audit.unparsable),
         "notes": _findings_json(audit.notes),
         "rules": [_rule_json(audit, id) for id in audit.rules],
@@ -93,6 +94,8 @@ def _lost(audit: Audit) -> str:
         )
     if (gone := audit.rotations - (len(audit.paths) - 1)) > 0:
         losses.append(f"{counted(gone, 'file')} rotated away")
+    if audit.legacy_line:
+        losses.append(f"an unknown amount at the legacy marker on line {audit.legacy_line}")
     return " and ".join(losses) or "nothing that a marker counts"
 
 
