@@ -5,6 +5,7 @@ modules are swapped for stand-ins. So the reference needs no seams for testing.
 """
 
 import json
+import logging
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -35,6 +36,7 @@ class SimulatedTarget(Target):
         return module.startswith(f"{self._package}.example" if example else f"{self._package}.")
 
     def begin(self, role_of: RoleOf, record: Recorder) -> None:
+        logging.getLogger(self._package).setLevel(logging.CRITICAL)  # warnings about faults that we cause
         self.scheduler = Scheduler()
         self.disk = disk = FakeDisk()
         self.gate = Gate(disk, role_of, record)
@@ -51,6 +53,7 @@ class SimulatedTarget(Target):
 
     def end(self) -> None:
         self.kill()
+        logging.getLogger(self._package).setLevel(logging.NOTSET)
         while self._swapped:
             setattr(*self._swapped.pop())
 

@@ -1,0 +1,159 @@
+"""What the four state machines share: the faults as rules, and the bridge to a run.
+
+A machine only proposes steps; a `Run` plays them and its judge decides. Under pytest a broken rule
+fails an invariant. `tailproof check` runs the same machines, but collects what they find instead.
+
+What a rule draws must not depend on the target, or Hypothesis would call a racy target's examples
+flaky. So rules draw which edge to aim at, and work out where that edge is afterwards.
+"""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, ClassVar
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+
+from tailproof.engine.profiles import run_class
+from tailproof.engine.run import PATIENCE, Run
+from tailproof.engine.target import Target
+from tailproof.spec.book import all_rules
+from tailproof.spec.history import Json
+
+# No ENOENT, EEXIST or ENOTDIR, which would be lies about the directory that any program may believe;
+# and no EINTR or EAGAIN, which runtimes rightly retry for ever.
+ERRNOS = ("EIO", "ENOSPC", "EACCES", "EDQUOT", "EPERM", "EROFS", "EMFILE", "ENFILE", "ENOMEM", "EBUSY", "EFBIG", "ESTALE", "EXDEV")  # fmt: skip
+CALLS = ("write", "rename", "open", "stat", "read", "unlink", "truncate", "chmod", "mkdir", "fsync")
+
+errnos = st.sampled_from(ERRNOS)
+offsets = st.sampled_from([0, 1, -1])  # from an edge
+keeps = st.sampled_from([30, 1, -1, -2, 83, 150, 700])  # of a short write; negative counts from its end
+texts = st.sampled_from(["ascii", "multibyte", "escapes"])
+
+
+def faults(files: tuple[str, ...] = ("log", "other")) -> st.SearchStrategy[Json]:
+    """`fault` steps: any errno on any call, once or lasting; short writes; kills."""
+    where = {"file": st.sampled_from([None, *files]), "nth": st.sampled_from([None, None, 2, 3, 5])}
+
+    def fault(**fields: st.SearchStrategy[Any]) -> st.SearchStrategy[Json]:
+        return st.fixed_dictionaries({"do": st.just("fault"), **fields, **where})
+
+    calls = st.sampled_from([*CALLS, *CALLS[:5], None])
+    failure = fault(call=calls, errno=errnos, lasting=st.booleans())
+    return st.one_of(
+        failure,
+        fault(call=calls, errno=errnos, spreads=st.booleans()),
+        fault(effect=st.just("short"), keep=keeps, errno=errnos | st.none(), lasting=st.booleans()),
+        fault(call=calls, effect=st.sampled_from(["kill-before", "kill-after"])),
+    )
+
+
+@dataclass
+class Bench:
+    """What a machine runs on."""
+
+    target: Target
+    raises: bool = True  # a broken rule fails an invariant
+    patience: float = PATIENCE
+    allows: Callable[[Json], bool] = lambda step: True  # asked before each step; may raise to end the search
+    ran: Callable[[Run], None] = lambda run: None  # told of each scenario that has ended
+
+
+class Machine(RuleBasedStateMachine):
+    """A subclass calls `begin` from its `@initialize` rule, and `play` from the others."""
+
+    profile: ClassVar[str]
+    run: Run
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__()
+        self.bench = bench
+        self._stack = ExitStack()
+        self._sound = False  # begun, and not interrupted in the middle of a step
+
+    def begin(self, config: Json) -> None:
+        run = run_class(self.profile)(self.bench.target, config, patience=self.bench.patience)
+        self.run = self._stack.enter_context(run)
+        self._sound = True
+
+    def play(self, do: str, **fields: object) -> None:
+        """Play one step. Fields that are None or False are left out of it."""
+        step = {"do": do} | {
+            key: value for key, value in fields.items() if value is not None and value is not False
+        }
+        self._sound = False
+        if not self.run.over and self.bench.allows(step):
+            self.run.play(step)
+        self._sound = True
+
+    def require(self, *rules: str) -> None:
+        """Fail if one of these rules is broken; with none named, if any is."""
+        if not self.bench.raises:
+            return
+        for failure in self.run.judge.failures.values():
+            if failure.rule in rules or not rules:
+                self._sound = False
+                raise AssertionError(
+                    f"{failure.rule}: {all_rules()[failure.rule].summary}\n{failure.message}\n"
+                    f"To see it again, save this and run `tailproof replay` on it:\n{self.run.scenario.dumps()}"
+                )
+
+    def teardown(self) -> None:
+        with self._stack:
+            if self._sound:
+                self.run.finish()
+        if self._sound:
+            self.require()
+            self.bench.ran(self.run)
+
+    @rule(step=faults())
+    def fault(self, step: Json) -> None:
+        self.play(**step)
+
+    @rule()
+    def make_the_directory_read_only(self) -> None:
+        self.play("read-only")
+
+    @rule()
+    def heal(self) -> None:
+        self.play("heal")
+
+    @rule(kill=st.booleans())
+    def restart(self, kill: bool) -> None:
+        self.play("kill" if kill else "restart")
+
+    @invariant()
+    def a_read_only_directory_never_throws(self) -> None:
+        self.require("common.no-throw")
+
+    @invariant()
+    def whatever_else_the_book_says(self) -> None:
+        """Invariants run in the order of their names, so the headline ones get to fail first."""
+        self.require()
+
+
+def machine_class(profile: str) -> type[Machine]:
+    module = import_module(f"tailproof.properties.{profile}_machine")
+    found: type[Machine] = getattr(module, f"{profile.capitalize()}Machine")
+    return found
+
+
+def explore(bench: Bench, seed: int, examples: int, *, steps: int = 12, shrink: bool = False) -> None:
+    """Play `examples` scenarios of up to `steps` rules each, from the machine of the target's profile."""
+    machine = machine_class(bench.target.hello.profile)
+    settings = hypothesis.settings(
+        max_examples=examples,
+        stateful_step_count=steps,
+        phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
+        deadline=None,
+        database=None,
+        derandomize=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.normal if bench.raises else Verbosity.quiet,
+    )
+    run_state_machine_as_test(hypothesis.seed(seed)(lambda: machine(bench)), settings=settings)  # type: ignore[no-untyped-call]

@@ -1,0 +1,166 @@
+"""The sink: one file per session, written synchronously and trimmed from the head.
+
+The file is the only state. Every emit asks it for its size, and every trim reads the running
+counts from its marker, so a restart or a failed call leaves nothing to get out of step.
+"""
+
+import json
+import logging
+import os
+import re
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from .lines import encode, ends_in_fragment, write_all
+from .sink_plan import fits, tail_budget, tail_start, trim_helps
+
+DEFAULT_MAX_BYTES = 10 * 1024 * 1024
+
+HEADER = "session_started"
+MARKER = "trace_truncated"
+NO_MARKER = {"type": MARKER, "seq": 0, "ts": 0, "reason": "size cap", "droppedEvents": 0, "droppedBytes": 0}
+
+SAFE_SESSION = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.-]{0,199}")  # sink.confined
+FILE_FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT
+FILE_MODE = 0o666
+TEMP_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+TEMP_MODE = 0o600  # until it gets the mode of the file that it replaces
+TEMP_SUFFIX = ".tmp"  # one name per session, so that a trim reuses what a kill left (sink.tidy)
+
+UNSAFE = "session %r is not recorded: its id is not safe as a file name"
+TOO_LARGE = "session %r has events that are too large for its file"
+WRITE_FAILED = "session %r lost events: its file could not be written"
+TRIM_FAILED = "session %r is no longer recorded: its file could not be trimmed"
+
+_log = logging.getLogger(__name__)
+
+
+class Sink:
+    """Appends each event to `<directory>/<sessionId>.ndjson`. No disk failure reaches the caller."""
+
+    def __init__(self, directory: str | os.PathLike[str], max_bytes: int = DEFAULT_MAX_BYTES) -> None:
+        self._directory = os.fspath(directory)
+        self._cap = max_bytes
+        self._lock = threading.Lock()
+        self._warned: set[tuple[str, str]] = set()
+        self._lost = 0
+
+    def emit(self, event: Mapping[str, Any]) -> None:
+        session, line = event["sessionId"], encode(event)
+        with self._lock:
+            try:
+                problem = self._store(session, line)
+            except OSError:  # common.no-throw
+                problem = WRITE_FAILED
+            if problem:
+                self._lost += 1
+                if (session, problem) not in self._warned:
+                    self._warned.add((session, problem))
+                    _log.warning(problem, session)
+
+    def stats(self) -> dict[str, int]:
+        with self._lock:
+            return {"warnings": len(self._warned), "lostEvents": self._lost}
+
+    def flush(self) -> None:
+        """Nothing is buffered."""
+
+    def close(self) -> None:
+        """No file stays open between events."""
+
+    def _store(self, session: str, line: bytes) -> str | None:
+        """Store the line, or return the warning that says why not."""
+        if (session, TRIM_FAILED) in self._warned:  # sink.degrade
+            return TRIM_FAILED
+        if not SAFE_SESSION.fullmatch(session):
+            return UNSAFE
+        if len(line) > self._cap:  # sink.oversize
+            return TOO_LARGE
+        path = f"{self._directory}/{session}.ndjson"
+        fd = self._open(path)
+        try:
+            status = os.fstat(fd)
+            size = status.st_size
+            if ends_in_fragment(fd, size):  # common.torn-tail
+                size = _read(fd, size).rfind(b"\n") + 1
+                os.ftruncate(fd, size)
+            if fits(size, len(line), self._cap):
+                write_all(fd, line)
+                return None
+            content = _read(fd, size)
+        finally:
+            os.close(fd)
+        trim = _trimmed(content, session, len(line), self._cap)
+        if not trim:
+            return TOO_LARGE
+        kept, cut = trim
+        if not _replace(path, kept + line, status.st_mode):
+            return TRIM_FAILED
+        self._lost += cut
+        return None
+
+    def _open(self, path: str) -> int:
+        with suppress(FileNotFoundError):
+            return os.open(path, FILE_FLAGS, FILE_MODE)
+        os.makedirs(self._directory, exist_ok=True)
+        return os.open(path, FILE_FLAGS, FILE_MODE)
+
+
+def _read(fd: int, size: int) -> bytes:
+    return os.pread(fd, size, 0)
+
+
+def _parse(line: bytes) -> dict[str, Any]:
+    """Empty for a fragment."""
+    with suppress(ValueError, TypeError):
+        return dict(json.loads(line))
+    return {}
+
+
+def _trimmed(content: bytes, session: str, incoming: int, cap: int) -> tuple[bytes, int] | None:
+    """The content after a trim, and how many events that cuts. None if a trim would not help."""
+    marker: dict[str, Any] = {**NO_MARKER, "sessionId": session}
+    header, events = b"", []
+    for number, line in enumerate(content.splitlines(keepends=True)):
+        value = _parse(line)
+        if number == 0 and value.get("type") == HEADER:  # sink.header
+            header = line
+            marker |= _place_of(value)
+        elif value.get("type") == MARKER:
+            if "droppedEvents" in value:  # otherwise a legacy marker, which just goes (sink.legacy)
+                marker |= {key: value[key] for key in ("droppedEvents", "droppedBytes")} | _place_of(value)
+        elif value:
+            events.append((line, _place_of(value)))
+    if not trim_helps(len(header), incoming, cap):
+        return None
+
+    cut = tail_start([len(line) for line, _ in events], tail_budget(len(header), cap))
+    for line, place in events[:cut]:  # sink.counts, sink.order
+        marker["droppedEvents"] += 1
+        marker["droppedBytes"] += len(line)
+        marker |= place
+    return b"".join([header, encode(marker), *(line for line, _ in events[cut:])]), cut
+
+
+def _place_of(value: dict[str, Any]) -> dict[str, Any]:
+    return {key: value[key] for key in value.keys() & {"seq", "ts"}}
+
+
+def _replace(path: str, content: bytes, mode: int) -> bool:
+    """Swap in the new content by one rename (sink.atomic), or leave the file as it was."""
+    temp = path + TEMP_SUFFIX
+    try:
+        fd = os.open(temp, TEMP_FLAGS, TEMP_MODE)
+        try:
+            os.fchmod(fd, mode)
+            write_all(fd, content)
+        finally:
+            os.close(fd)
+        os.replace(temp, path)
+    except OSError:
+        with suppress(OSError):
+            os.unlink(temp)
+        return False
+    return True
