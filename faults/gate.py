@@ -56,6 +56,7 @@ class Gate:
         self.record = record
         self.held: list[Attempt] = []
         self.fired = 0  # failures, short writes, holds and kills that really happened
+        self.sprung: list[Json] = []  # the steps that caused them
         self.changes = 0  # calls that changed something
         self.kill_due = False  # the target must now kill the process
         self._faults: list[_Trap] = []
@@ -123,6 +124,8 @@ class Gate:
         if not traps or call.kind == "link" or not (roles := self.roles(call)):
             return None
         sprung = [trap.step for trap in traps if trap.springs(call, roles)]  # each one keeps count
+        if sprung and not any(step is sprung[0] for step in self.sprung):
+            self.sprung.append(sprung[0])
         return sprung[0] if sprung else None
 
     def _fault_for(self, call: Call) -> Json | None:

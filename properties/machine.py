@@ -26,10 +26,11 @@ from tailproof.spec.history import Json
 
 # No ENOENT, EEXIST or ENOTDIR, which would be lies about the directory that any program may believe;
 # and no EINTR or EAGAIN, which runtimes rightly retry for ever.
-ERRNOS = ("EIO", "ENOSPC", "EACCES", "EDQUOT", "EPERM", "EROFS", "EMFILE", "ENFILE", "ENOMEM", "EBUSY", "EFBIG", "ESTALE", "EXDEV")  # fmt: skip
+ERRNOS = ("EIO", "ENOSPC", "EACCES", "EDQUOT", "EPERM", "EROFS", "EMFILE", "ENFILE", "ENOMEM", "EBUSY")
+RARE_ERRNOS = ("EFBIG", "ESTALE", "EXDEV")
 CALLS = ("write", "rename", "open", "stat", "read", "unlink", "truncate", "chmod", "mkdir", "fsync")
 
-errnos = st.sampled_from(ERRNOS)
+errnos = st.sampled_from(ERRNOS + RARE_ERRNOS)
 offsets = st.sampled_from([0, 1, -1])  # from an edge
 keeps = st.sampled_from([30, 1, -1, -2, 83, 150, 700])  # of a short write; negative counts from its end
 texts = st.sampled_from(["ascii", "multibyte", "escapes"])
@@ -99,7 +100,7 @@ class Machine(RuleBasedStateMachine):
                 self._sound = False
                 raise AssertionError(
                     f"{failure.rule}: {all_rules()[failure.rule].summary}\n{failure.message}\n"
-                    f"To see it again, save this and run `tailproof replay` on it:\n{self.run.scenario.dumps()}"
+                    f"Save this for `tailproof replay`:\n{self.run.scenario.dumps()}"
                 )
 
     def teardown(self) -> None:

@@ -112,7 +112,7 @@ class Judge:
         self.faulted = True
 
     def on_reply(self, reply: Reply) -> None:
-        self.checks["common.no-hang"] += 1
+        self.checks["common.no-hang"] += reply.op != "open"  # refusing to open shows nothing
         if "threw" in reply.body:
             self.fail("common.no-throw", f"{reply.op} to return", f"it threw: {reply.body['threw']!s:.300}")
         elif self.instance_faulted and self.setting.sees_calls:

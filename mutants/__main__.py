@@ -1,0 +1,14 @@
+"""Serves a named mutant on stdio: `tailproof check -- python -m tailproof.mutants NAME`."""
+
+import sys
+
+from tailproof.engine.references import host
+from tailproof.mutants import PROFILES, mutants_of, named
+
+if __name__ == "__main__":
+    try:
+        chosen = named(sys.argv[1] if len(sys.argv) == 2 else "")
+    except LookupError as error:
+        names = "\n".join(f"  {each.name}" for profile in PROFILES for each in mutants_of(profile))
+        sys.exit(f"{error}. The mutants are:\n{names}")
+    host(chosen.profile, chosen.package()).serve()

@@ -1,0 +1,3 @@
+from tailproof.cli import main
+
+main()

@@ -1,0 +1,148 @@
+"""One process's part of a check: the fixed scenarios, then the sweep and the machine by turns."""
+
+import itertools
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+
+from hypothesis.configuration import set_hypothesis_home_dir
+
+from tailproof.check.investigation import HASTY_PATIENCE, investigate, is_about_the_default
+from tailproof.check.plan import Plan
+from tailproof.check.result import Tally
+from tailproof.engine.profiles import fixtures, play
+from tailproof.engine.run import PATIENCE, Run
+from tailproof.engine.sweep import Sweep, Turn
+from tailproof.engine.target import Target
+from tailproof.faults.gate import Recorder
+from tailproof.properties.machine import Bench, explore
+from tailproof.spec.history import Json
+from tailproof.spec.scenario import Scenario
+
+SHRINK_SECONDS = 6.0  # for one rule
+ALL_SHRINKING_SECONDS = 40.0  # after which each further rule gets a second
+FIXTURE_SECONDS = 45.0  # the fixed scenarios may overrun a small budget, but a hung target's not for ever
+EXAMPLES_A_ROUND = 150  # Hypothesis remembers the examples of a round, so rounds keep memory flat
+SCENARIOS_A_KILL = 10  # in the random search, since each kill costs a new process
+FALSE_STARTS = 3  # after which a rule's doubtful failures are looked into ever more rarely
+
+
+class TimeUp(BaseException):
+    """Not an Exception, which Hypothesis would take for a failing example."""
+
+
+class Search:
+    """`worker` is this process's number among `plan.jobs`. `report` is called after every scenario."""
+
+    def __init__(
+        self, target: Target, plan: Plan, worker: int, started: float, report: Callable[[], None]
+    ) -> None:
+        self.tally = Tally()
+        self.settled: set[str] = set()  # rules known to be broken, here or by another process
+        self._target, self._plan, self._worker, self._started, self._report = (
+            target,
+            plan,
+            worker,
+            started,
+            report,
+        )
+        self._profile = target.hello.profile
+        self._shrinking = 0.0  # seconds spent, which the budget does not pay for
+        self._sweeping = self._search_began = 0.0
+        self._dismissed: Counter[str] = Counter()
+        self._bench = Bench(target, raises=False, allows=self._allows, ran=self._after_example)
+        self._sweep = Sweep(target, fixtures(self._profile, "sweep"), self._play, self._is_mine)
+        self.tally.sweep = self._sweep.coverage
+        self._examples = self._kills = 0
+
+    @property
+    def _spent(self) -> float:
+        return time.monotonic() - self._started - self._shrinking
+
+    def run(self) -> None:
+        plan = self._plan
+        for scenario in fixtures(self._profile)[self._worker :: plan.jobs]:
+            if self._spent < max(plan.budget, FIXTURE_SECONDS):
+                self._play(scenario)
+        while self._sweep.next_turn == Turn.BASE and self._spent < max(plan.budget, FIXTURE_SECONDS):
+            self._sweep.advance()  # whatever the budget, so that the report can say how many points there are
+        self._search_began = self._spent
+        with tempfile.TemporaryDirectory(prefix="tailproof-") as home, suppress(TimeUp):
+            set_hypothesis_home_dir(home)  # or it leaves a cache in the user's directory
+            try:
+                for round in itertools.count():
+                    self._check_the_time()
+                    explore(
+                        self._bench, hash((plan.seed, *plan.shard, self._worker, round)), EXAMPLES_A_ROUND
+                    )
+            finally:
+                set_hypothesis_home_dir(None)
+        while plan.thorough and self._sweep.advance():
+            pass
+
+    def _is_mine(self, number: int) -> bool:
+        shard, shards = self._plan.shard
+        return number % shards == shard - 1 and number // shards % self._plan.jobs == self._worker
+
+    def _check_the_time(self) -> None:
+        if self._spent >= self._plan.budget:
+            raise TimeUp
+
+    def _allows(self, step: Json) -> bool:
+        self._check_the_time()
+        kills = step["do"] == "kill" or "kill" in step.get("effect", "")
+        if kills and not self._target.setting.in_process:
+            if self._kills * SCENARIOS_A_KILL > self._examples:
+                return False
+            self._kills += 1
+        return True
+
+    def _after_example(self, run: Run) -> None:
+        self._examples += 1
+        self._digest(run)
+        # The sweep gets half the time for as long as it lasts.
+        while self._sweep.next_turn is not None and self._sweeping < (self._spent - self._search_began) / 2:
+            self._check_the_time()
+            before = self._spent
+            self._sweep.advance()
+            self._sweeping += self._spent - before
+
+    def _play(self, scenario: Scenario, observer: Recorder | None = None) -> Run:
+        run = play(self._target, scenario, patience=self._bench.patience, observer=observer)
+        self._digest(run)
+        return run
+
+    def _digest(self, run: Run) -> None:
+        tally, judge = self.tally, run.judge
+        tally.scenarios += 1
+        tally.faults_fired += run.faults_fired
+        # A check that failed is no evidence for a pass, should the failure be dismissed.
+        tally.checks.update(
+            {rule: count for rule, count in judge.checks.items() if rule not in judge.failures}
+        )
+        for rule in judge.failures:
+            if self._plan.selects(rule) and rule not in self.settled:
+                began = time.monotonic()
+                self._look_into(run, rule)
+                if rule in self.settled:
+                    self._shrinking += time.monotonic() - began
+            tally.checks[rule] += judge.checks[rule] if rule in self.settled else 0
+        if "common.no-hang" in judge.failures:
+            hangs = "common.no-hang" in self.settled or not self._plan.selects("common.no-hang")
+            self._bench.patience = HASTY_PATIENCE if hangs else PATIENCE
+        self._report()
+
+    def _look_into(self, run: Run, rule: str) -> None:
+        seconds = time.monotonic() - self._started
+        self._dismissed[rule] += 1
+        if (times := self._dismissed[rule]) > FALSE_STARTS and times.bit_count() > 1:
+            return
+        if rule == "common.defaults" and not is_about_the_default(self._target, run.scenario):
+            return
+        allowance = SHRINK_SECONDS if self._shrinking < ALL_SHRINKING_SECONDS else 1.0
+        if finding := investigate(self._target, run.scenario, run.judge.failures[rule], allowance):
+            finding.seconds = seconds
+            self.tally.findings[rule] = finding
+            self.settled.add(rule)
