@@ -7,8 +7,8 @@ What a rule draws must not depend on the target, or Hypothesis would call a racy
 flaky. So rules draw which edge to aim at, and work out where that edge is afterwards.
 """
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, ClassVar
@@ -16,12 +16,14 @@ from typing import Any, ClassVar
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
+from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from tailproof.engine.profiles import run_class
 from tailproof.engine.run import PATIENCE, Run
 from tailproof.engine.target import Target
 from tailproof.spec.book import all_rules
+from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 
 # No ENOENT, EEXIST or ENOTDIR, which would be lies about the directory that any program may believe;
@@ -53,6 +55,18 @@ def faults(files: tuple[str, ...] = ("log", "other")) -> st.SearchStrategy[Json]
     )
 
 
+class Stop(BaseException):
+    """Carries an error out of `explore`, past Hypothesis, which would take it for a failing example."""
+
+
+@contextmanager
+def _escaping() -> Iterator[None]:
+    try:
+        yield
+    except (NoVerdict, TimeoutError) as error:
+        raise Stop(error) from None
+
+
 @dataclass
 class Bench:
     """What a machine runs on."""
@@ -60,7 +74,7 @@ class Bench:
     target: Target
     raises: bool = True  # a broken rule fails an invariant
     patience: float = PATIENCE
-    allows: Callable[[Json], bool] = lambda step: True  # asked before each step; may raise to end the search
+    allows: Callable[[Json], bool] = lambda step: True  # asked before each step; TimeoutError ends the search
     ran: Callable[[Run], None] = lambda run: None  # told of each scenario that has ended
 
 
@@ -87,8 +101,9 @@ class Machine(RuleBasedStateMachine):
             key: value for key, value in fields.items() if value is not None and value is not False
         }
         self._sound = False
-        if not self.run.over and self.bench.allows(step):
-            self.run.play(step)
+        with _escaping():
+            if not self.run.over and self.bench.allows(step):
+                self.run.play(step)
         self._sound = True
 
     def require(self, *rules: str) -> None:
@@ -104,12 +119,13 @@ class Machine(RuleBasedStateMachine):
                 )
 
     def teardown(self) -> None:
-        with self._stack:
+        with _escaping(), self._stack:
             if self._sound:
                 self.run.finish()
         if self._sound:
             self.require()
-            self.bench.ran(self.run)
+            with _escaping():
+                self.bench.ran(self.run)
 
     @rule(step=faults())
     def fault(self, step: Json) -> None:
@@ -157,4 +173,12 @@ def explore(bench: Bench, seed: int, examples: int, *, steps: int = 12, shrink: 
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.normal if bench.raises else Verbosity.quiet,
     )
-    run_state_machine_as_test(hypothesis.seed(seed)(lambda: machine(bench)), settings=settings)  # type: ignore[no-untyped-call]
+    factory = hypothesis.seed(seed)(lambda: machine(bench))
+    try:
+        run_state_machine_as_test(factory, settings=settings)  # type: ignore[no-untyped-call]
+    except (Stop, FlakyStrategyDefinition) as error:
+        # To Hypothesis, an example that was stopped early can look like one that draws inconsistently.
+        cause = error if isinstance(error, Stop) else error.__context__
+        if isinstance(cause, Stop):
+            raise cause.args[0] from None
+        raise cause or error from None

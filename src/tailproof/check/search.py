@@ -29,10 +29,6 @@ SCENARIOS_A_KILL = 10  # in the random search, since each kill costs a new proce
 FALSE_STARTS = 3  # after which a rule's doubtful failures are looked into ever more rarely
 
 
-class TimeUp(BaseException):
-    """Not an Exception, which Hypothesis would take for a failing example."""
-
-
 class Search:
     """`worker` is this process's number among `plan.jobs`. `report` is called after every scenario."""
 
@@ -69,7 +65,7 @@ class Search:
         while self._sweep.next_turn == Turn.BASE and self._spent < max(plan.budget, FIXTURE_SECONDS):
             self._sweep.advance()  # whatever the budget, so that the report can say how many points there are
         self._search_began = self._spent
-        with tempfile.TemporaryDirectory(prefix="tailproof-") as home, suppress(TimeUp):
+        with tempfile.TemporaryDirectory(prefix="tailproof-") as home, suppress(TimeoutError):
             set_hypothesis_home_dir(home)  # or it leaves a cache in the user's directory
             try:
                 for round in itertools.count():
@@ -88,7 +84,7 @@ class Search:
 
     def _check_the_time(self) -> None:
         if self._spent >= self._plan.budget:
-            raise TimeUp
+            raise TimeoutError
 
     def _allows(self, step: Json) -> bool:
         self._check_the_time()
