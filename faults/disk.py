@@ -106,7 +106,7 @@ class Disk:
             if old.inode != inode:
                 continue
             path = self.path(name)
-            status = self.os.lstat(path)
+            status = self._status(path)
             if appended is not None and old.size + len(appended) == status.st_size <= WHOLE_FILE_BYTES:
                 mode = stat.S_IMODE(status.st_mode)
                 files[name] = File(old.inode, old.kind, status.st_size, mode, old.data + appended)
@@ -115,13 +115,13 @@ class Disk:
         self.files = files
 
     def _walk(self, directory: str, files: dict[str, File]) -> None:
-        for entry in sorted(self.os.listdir(directory)):
+        for entry in sorted(self._list(directory)):
             path = f"{directory}/{entry}"
             try:
                 if path == self.dir:
                     self._walk(path, files)
                     continue
-                file = files[self.name(path) or ""] = self._file(path, self.os.lstat(path))
+                file = files[self.name(path) or ""] = self._file(path, self._status(path))
                 if file.kind == "dir":
                     self._walk(path, files)
             except FileNotFoundError:
@@ -134,6 +134,12 @@ class Disk:
         start = 0 if status.st_size <= WHOLE_FILE_BYTES else status.st_size - TAIL_BYTES
         data = self._read(path, start, status.st_size - start)
         return File(inode, "file", start + len(data), mode, data)
+
+    def _list(self, path: str) -> list[str]:
+        return os.listdir(path)
+
+    def _status(self, path: str) -> os.stat_result:
+        return os.lstat(path)
 
     def _read(self, path: str, start: int, length: int) -> bytes:
         try:

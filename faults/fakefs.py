@@ -1,9 +1,11 @@
 """The in-process injector: an `os` module on pyfakefs whose file calls pass through the gate."""
 
 import errno
+import itertools
 import os
 import stat
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from greenlet import greenlet
@@ -30,11 +32,24 @@ class FakeDisk(Disk):
     def __init__(self) -> None:
         self.fs = FakeFilesystem(path_separator="/")
         self.fs.umask = UMASK
-        self.fs.create_dir(ROOT)
+        self._root = self.fs.create_dir(ROOT)
         super().__init__(ROOT, FakeOsModule(self.fs))
 
+    def node(self, path: str) -> Any:
+        """The fake file at a path that exists and has no symlink on the way. Much faster than resolving it."""
+        node = self._root
+        for part in path[len(ROOT) :].split("/")[1:]:
+            node = node.entries[part]
+        return node
+
+    def _list(self, path: str) -> list[str]:
+        return list(self.node(path).entries)
+
+    def _status(self, path: str) -> Any:
+        return self.node(path).stat_result
+
     def _read(self, path: str, start: int, length: int) -> bytes:
-        return (self.fs.lresolve(path).byte_contents or b"")[start:]
+        return bytes((self.node(path).byte_contents or b"")[start:])
 
     def _create(self, path: str, data: bytes, hole: int) -> None:
         self.fs.create_file(path, contents=bytes(hole) + data)
@@ -70,6 +85,21 @@ class _Attempt(Attempt):
         return self._result
 
 
+@dataclass
+class _Descriptor:
+    """Kept here rather than by pyfakefs, whose descriptors copy the file at every call and lack pread."""
+
+    node: Any
+    inode: int
+    flags: int
+    offset: int = 0
+
+    def content(self, unless_opened: int) -> bytes:
+        if self.flags & os.O_ACCMODE == unless_opened:
+            raise OSError(errno.EBADF, "")
+        return self.node.byte_contents or b""
+
+
 class FaultyOs:
     """What simulated code finds under the name `os`. A file call that is not modelled is missing."""
 
@@ -78,16 +108,12 @@ class FaultyOs:
         self._os = disk.os
         self._calls = 0
         self.path = disk.os.path
-        self.descriptors: dict[int, int] = {}  # to inodes
+        self.descriptors: dict[int, _Descriptor] = {}
 
     def __getattr__(self, name: str) -> Any:
         if name.isupper() or name in _HARMLESS:
             return getattr(os, name)
         raise AttributeError(f"os.{name} is not simulated")
-
-    def close_all(self) -> None:
-        for fd in list(self.descriptors):
-            self.close(fd)
 
     def open(self, path: str, flags: int, mode: int = 0o777) -> int:
         call = self._on_path("open", path)
@@ -101,48 +127,62 @@ class FaultyOs:
                 raise OSError(errno.ELOOP, "")
             if found and found.kind == "fifo" and flags & os.O_ACCMODE == os.O_WRONLY:
                 raise OSError(errno.ENXIO, "")
-            existed = self._os.path.exists(path)
-            fd: int = self._os.open(path, flags, mode & ~UMASK)
-            number = self._os.fstat(fd).st_ino
-            call.inode = self.descriptors[fd] = self._disk.inode(number, created=not existed)
+            if found and found.kind == "file" and not flags & os.O_EXCL:
+                node, existed = self._disk.node(self._disk.path(call.name or "")), True
+                if flags & os.O_TRUNC:
+                    node.set_contents(b"")
+            else:
+                existed = self._os.path.exists(path)
+                fake = self._os.open(path, flags, mode & ~UMASK)
+                node = self._disk.fs.get_open_file(fake).get_object()
+                self._os.close(fake)
+            call.inode = self._disk.inode(node.st_ino, created=not existed)
             if not existed or flags & os.O_TRUNC:
                 self._disk.look()
+            fd = next(number for number in itertools.count(3) if number not in self.descriptors)
+            self.descriptors[fd] = _Descriptor(node, call.inode, flags)
             return fd
 
         return int(self._attempt(call, action))
 
     def close(self, fd: int) -> None:
-        self._os.close(fd)
+        self._descriptor(fd)
         del self.descriptors[fd]
 
     def write(self, fd: int, data: bytes) -> int:
-        call = self._on_fd("write", fd)
-        call.data = bytes(data)
+        call, file = self._on_fd("write", fd), self._descriptor(fd)
+        call.data = bytes(memoryview(data))
 
         def action(length: int) -> int:
-            call.stored = self._os.write(fd, call.data[:length])
+            old = file.content(unless_opened=os.O_RDONLY)
+            start = len(old) if file.flags & os.O_APPEND else file.offset
+            file.offset, call.stored = start + length, length
+            file.node.set_contents(old[:start].ljust(start, b"\0") + call.data[:length] + old[file.offset :])
             self._disk.look_at(call.inode)
-            return call.stored
+            return length
 
         return int(self._attempt(call, action))
 
     def read(self, fd: int, length: int) -> bytes:
-        return bytes(self._attempt(self._on_fd("read", fd), lambda _: self._os.read(fd, length)))
+        file = self._descriptor(fd)
+        data = self.pread(fd, length, file.offset)
+        file.offset += len(data)
+        return data
 
     def pread(self, fd: int, length: int, offset: int) -> bytes:
         def action(_: int) -> bytes:
             if offset < 0 or length < 0:
                 raise OSError(errno.EINVAL, "")
-            file: Any = self._disk.fs.get_open_file(fd)
-            if not file.readable():
-                raise OSError(errno.EBADF, "")
-            return bytes(file.get_object().byte_contents[offset : offset + length])
+            return self._descriptor(fd).content(unless_opened=os.O_WRONLY)[offset : offset + length]
 
         return bytes(self._attempt(self._on_fd("read", fd), action))
 
     def lseek(self, fd: int, position: int, whence: int) -> int:
-        self._os.lseek(fd, position, whence)
-        return int(self._disk.fs.get_open_file(fd).tell())
+        file = self._descriptor(fd)
+        file.offset = (
+            position + {os.SEEK_SET: 0, os.SEEK_CUR: file.offset, os.SEEK_END: file.node.size}[whence]
+        )
+        return file.offset
 
     def listdir(self, path: str) -> Any:
         return self._attempt(self._on_path("read", path), lambda _: sorted(self._os.listdir(path)))
@@ -154,20 +194,26 @@ class FaultyOs:
         return self._attempt(self._on_path("stat", path), lambda _: self._os.lstat(path))
 
     def fstat(self, fd: int) -> Any:
-        return self._attempt(self._on_fd("stat", fd), lambda _: self._os.fstat(fd))
+        return self._attempt(self._on_fd("stat", fd), lambda _: self._descriptor(fd).node.stat_result.copy())
 
     def fsync(self, fd: int) -> None:
         self._attempt(self._on_fd("fsync", fd), lambda _: None)
 
     def ftruncate(self, fd: int, length: int) -> None:
-        self._change(self._on_fd("truncate", fd), self._os.ftruncate, fd, length)
+        def change() -> None:
+            if length < 0:
+                raise OSError(errno.EINVAL, "")
+            file = self._descriptor(fd)
+            file.node.set_contents(file.content(unless_opened=os.O_RDONLY)[:length].ljust(length, b"\0"))
+
+        self._change(self._on_fd("truncate", fd), change)
 
     def truncate(self, path: str, length: int) -> None:
         self._change(self._on_path("truncate", path), self._os.truncate, path, length)
 
     def fchmod(self, fd: int, mode: int) -> None:
         def change() -> None:
-            file = self._disk.fs.get_open_file(fd).get_object()
+            file = self._descriptor(fd).node
             file.st_mode = stat.S_IFMT(file.st_mode) | stat.S_IMODE(mode)
 
         self._change(self._on_fd("chmod", fd), change)
@@ -203,10 +249,14 @@ class FaultyOs:
         name = self._name(path)
         return Call(kind, name, inode=self._disk.inode_of(name))
 
-    def _on_fd(self, kind: CallKind, fd: int) -> Call:
+    def _descriptor(self, fd: int) -> _Descriptor:
         if fd not in self.descriptors:
             raise OSError(errno.EBADF, os.strerror(errno.EBADF)) if isinstance(fd, int) else TypeError(fd)
-        return Call(kind, self._disk.name_of(self.descriptors[fd]), inode=self.descriptors[fd])
+        return self.descriptors[fd]
+
+    def _on_fd(self, kind: CallKind, fd: int) -> Call:
+        inode = self._descriptor(fd).inode
+        return Call(kind, self._disk.name_of(inode), inode=inode)
 
     def _change(self, call: Call, function: Callable[..., object], *arguments: object) -> None:
         def action(_: int) -> None:

@@ -100,11 +100,11 @@ class SimulatedTarget(Target):
         return EPOCH + self.scheduler.now
 
     def descriptors(self) -> list[str]:
-        return [self.disk.name_of(inode) or "(deleted)" for inode in self._os.descriptors.values()]
+        return [self.disk.name_of(each.inode) or "(deleted)" for each in self._os.descriptors.values()]
 
     def kill(self) -> None:
         self.scheduler.halt()
-        self._os.close_all()
+        self._os.descriptors.clear()
         self.gate.process_gone()
         self.host, self.pending = self._new_host(), None
 
