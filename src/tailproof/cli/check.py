@@ -15,9 +15,13 @@ from tailproof import check as checking
 from tailproof.check import Plan, Result, Subject
 from tailproof.cli import INTERRUPTED
 from tailproof.engine.references import REFERENCES
-from tailproof.report import terminal
+from tailproof.report import known, terminal
+from tailproof.report.as_html import as_html
 from tailproof.report.as_json import as_json
+from tailproof.report.as_junit import as_junit
 from tailproof.report.console import console, write_file
+from tailproof.report.outcome import Outcome
+from tailproof.report.progress import showing_progress
 from tailproof.spec.book import all_rules, rules_of
 from tailproof.spec.errors import NoVerdict
 
@@ -60,14 +64,18 @@ _OPTIONS = [
     click.option(
         "--rule", "rules", multiple=True, metavar="GLOB", help="Judge only these rules. Repeatable."
     ),
-    click.option("--strict", is_flag=True, help="A broken SHOULD fails the run too."),
+    click.option("--strict", is_flag=True, help="A broken SHOULD or a stale --known entry fails too."),
     click.option("--thorough", is_flag=True, help="Finish the fault sweep, however long it takes."),
     click.option(
         "-j", "--jobs", type=click.IntRange(1, 256), help="Processes. By default one a core, up to 4."
     ),
     click.option("--shard", default="1/1", callback=_parse_shard, metavar="I/N", help="Run one part of N."),
     injector_option,
+    click.option("--known", "known_file", type=_file, help="Rules that are known to fail, one a line."),
+    click.option("--write-known", "new_known_file", type=_file, help="Write the broken rules, for --known."),
     click.option("--json", "json_file", type=_file, help="Write the report as JSON."),
+    click.option("--junit", "junit_file", type=_file, help="Write the report as JUnit XML."),
+    click.option("--html", "html_file", type=_file, help="Write the report as one page, with plots."),
     click.option(
         "--out",
         type=click.Path(file_okay=False, path_type=Path),
@@ -114,7 +122,11 @@ def run_check(
     jobs: int | None,
     shard: tuple[int, int],
     injector: str,
+    known_file: Path | None,
+    new_known_file: Path | None,
     json_file: Path | None,
+    junit_file: Path | None,
+    html_file: Path | None,
     out: Path,
 ) -> None:
     """Check, report and exit."""
@@ -130,29 +142,34 @@ def run_check(
     jobs = jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT)
     plan = Plan(seed, budget / max(len(subjects), 1), rules, jobs, shard, thorough)
 
-    results: list[Result] = []
+    outcome = Outcome(known.load(known_file) if known_file else frozenset(), strict)
     for subject in subjects:
-        result = checking.check(subject, plan)
-        results.append(result)
-        for rule, finding in result.tally.findings.items():
-            path = out / f"{result.profile}-{rule}.json"
-            write_file(path, finding.scenario.dumps())
-            finding.path = str(path)
-        terminal.show(console(), result)
-        if result.interrupted or result.error:
+        with showing_progress() as progress:
+            result = checking.check(subject, plan, progress)
+        outcome.results.append(result)
+        _save_scenarios(result, out)
+        terminal.show(console(), outcome, result)
+        if not outcome.complete:
             break
+    terminal.show_conclusion(console(), outcome)
+
     if json_file:
-        write_file(json_file, json.dumps(as_json(results), indent=2) + "\n")
-    sys.exit(_exit_status(results, strict))
+        write_file(json_file, json.dumps(as_json(outcome), indent=2) + "\n")
+    if junit_file:
+        write_file(junit_file, as_junit(outcome))
+    if html_file:
+        write_file(html_file, as_html(outcome))
+    if any(result.interrupted for result in outcome.results):
+        sys.exit(INTERRUPTED)
+    if outcome.no_verdict:
+        raise NoVerdict(outcome.no_verdict)
+    if new_known_file:
+        write_file(new_known_file, known.dumps((outcome.known - outcome.stale) | outcome.broken))
+    sys.exit(1 if outcome.failed else 0)
 
 
-def _exit_status(results: list[Result], strict: bool) -> int:
-    if any(result.interrupted for result in results):
-        return INTERRUPTED
-    for result in results:
-        if result.error:
-            raise NoVerdict(result.error)
-    verdicts = [verdict for result in results for verdict in result.rules()]
-    if all(each.verdict == "not-exercised" for each in verdicts):
-        raise NoVerdict("no selected rule was exercised")
-    return int(any(each.verdict == "fail" and (strict or each.rule.level == "MUST") for each in verdicts))
+def _save_scenarios(result: Result, out: Path) -> None:
+    for rule, finding in result.tally.findings.items():
+        path = out / (f"{rule}.json" if rule.startswith(result.profile) else f"{result.profile}-{rule}.json")
+        write_file(path, finding.scenario.dumps())
+        finding.path = str(path)

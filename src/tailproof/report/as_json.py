@@ -1,16 +1,18 @@
 """The JSON report. `spec/schemas/report.json` describes it."""
 
 from tailproof.check import Result, RuleResult
+from tailproof.report.outcome import Outcome, replay_command
+from tailproof.report.wording import finding_lines
 from tailproof.spec.history import Json
 
 FORMAT = 1
 
 
-def as_json(results: list[Result], known: frozenset[str] = frozenset()) -> Json:
-    return {"format": FORMAT, "runs": [_run(result, known) for result in results]}
+def as_json(outcome: Outcome) -> Json:
+    return {"format": FORMAT, "runs": [_run(outcome, result) for result in outcome.results]}
 
 
-def _run(result: Result, known: frozenset[str]) -> Json:
+def _run(outcome: Outcome, result: Result) -> Json:
     tally, sweep = result.tally, result.tally.sweep
     return {
         "name": result.name,
@@ -28,18 +30,26 @@ def _run(result: Result, known: frozenset[str]) -> Json:
             "pairsTried": sweep.pairs_tried,
             "finished": sweep.points > 0 and not sweep.waiting,
         },
-        "rules": [_rule(each) for each in result.rules(known)],
+        "rules": [_rule(outcome, result, each) for each in outcome.rules(result)],
     }
 
 
-def _rule(result: RuleResult) -> Json:
+def _rule(outcome: Outcome, result: Result, each: RuleResult) -> Json:
     rule: Json = {
-        "id": result.rule.id,
-        "level": result.rule.level,
-        "verdict": result.verdict,
-        "checks": result.checks,
+        "id": each.rule.id,
+        "level": each.rule.level,
+        "verdict": each.verdict,
+        "checks": each.checks,
     }
-    if finding := result.finding:
-        rule |= {"message": finding.failure.message, "scenario": finding.path}
-        rule |= {"recurs": finding.recurs, "foundAfterSeconds": round(finding.seconds, 3)}
+    if each.rule.id in outcome.stale:
+        rule["stale"] = True
+    if finding := each.finding:
+        rule |= {
+            "message": finding.failure.message,
+            "scenario": finding.path,
+            "replay": replay_command(result, finding),
+            "details": finding_lines(result, finding),
+            "recurs": finding.recurs,
+            "foundAfterSeconds": round(finding.seconds, 3),
+        }
     return rule

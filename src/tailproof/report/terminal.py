@@ -3,40 +3,48 @@
 from rich.console import Console
 from rich.text import Text
 
-from tailproof.check import Result
-from tailproof.report.text import printable, printable_lines, shell_command
+from tailproof.check import Result, RuleResult
+from tailproof.report import wording
+from tailproof.report.outcome import Outcome
+from tailproof.report.text import counted, printable
 from tailproof.spec.book import Rule
 from tailproof.spec.rules.judge import Failure
-from tailproof.spec.scenario import Scenario, describe
+from tailproof.spec.scenario import Scenario
+
+_STYLES = {"pass": "green", "fail": "yellow", "known": "yellow", "not-exercised": "dim"}
+_CONCLUSION_STYLES = {"PASSED": "bold green", "FAILED": "bold red", "NO VERDICT": "bold yellow"}
 
 
-def show(out: Console, result: Result) -> None:
-    tally, sweep = result.tally, result.tally.sweep
-    if result.notice:
-        out.print(result.notice)
-    out.print(f"{printable(result.name)} ({result.profile}), seed {result.plan.seed}")
-    for each in result.rules():
-        out.print(f"  {each.verdict:14}{each.rule.id:26}{each.rule.level:7}{each.checks:>9,} checks")
-    for each in result.rules():
-        if finding := each.finding:
-            show_failure(out, each.rule, finding.failure, finding.scenario)
-            subject = result.subject
-            injector = ["--injector", "portable"] if result.injector == "portable" else []
-            adapter = ["--", *subject.command] if subject.command else []
-            out.print(
-                "  replay    "
-                + shell_command(["tailproof", "replay", *injector, str(finding.path), *adapter])
-            )
-    out.print(
-        f"\n{tally.scenarios:,} scenarios and {tally.faults_fired:,} faults in {result.seconds:.1f} s. Sweep: "
-        f"{sweep.points_tried:,} of {sweep.points:,} fault points, {sweep.pairs_tried:,} of {sweep.pairs:,} pairs.\n"
-    )
+def show(out: Console, outcome: Outcome, result: Result) -> None:
+    def style(each: RuleResult) -> str:
+        return "bold red" if outcome.fails(each) else _STYLES[each.verdict]
+
+    rules = outcome.rules(result)
+    out.print(Text.assemble((printable(result.name), "bold"), f": {wording.setup(result)}"))
+    for each in rules:
+        checks = counted(each.checks, "check") if each.checks else ""
+        line = f"{each.rule.id:24}{each.rule.level:7}{checks:>17}".rstrip()
+        out.print(Text.assemble("  ", (each.verdict.ljust(15), style(each)), line))
+    out.print(f"  {wording.effort(result)}")
+    if any(each.verdict == "not-exercised" for each in rules):
+        out.print(f"  If a rule is not exercised, {wording.why_unexercised(result)}.", style="dim")
+    for each in rules:
+        if each.finding and each.verdict == "fail":
+            _show_block(out, each.rule, style(each), wording.finding_lines(result, each.finding))
+    out.print()
+
+
+def show_conclusion(out: Console, outcome: Outcome) -> None:
+    for rule in sorted(outcome.stale):
+        out.print(f"stale: {rule} {wording.STALE}.", style="yellow")
+    word, counts = wording.conclusion(outcome)
+    out.print(Text.assemble((word, _CONCLUSION_STYLES[word]), f": {counts}"))
 
 
 def show_failure(out: Console, rule: Rule, failure: Failure, scenario: Scenario) -> None:
-    out.print(Text.assemble("\n", (f"{rule.id} ({rule.level})", "bold red"), f": {rule.summary}"))
-    out.print("  " + printable(describe({"do": "config", **scenario.config})))
-    for number, step in enumerate(scenario.steps, 1):
-        out.print(f"  {number}. {printable(describe(step))}")
-    out.print(f"  expected  {printable_lines(failure.expected)}")
-    out.print(f"  seen      {printable_lines(failure.seen)}")
+    _show_block(out, rule, "bold red", wording.failure_lines(failure, scenario))
+
+
+def _show_block(out: Console, rule: Rule, style: str, lines: list[str]) -> None:
+    out.print(Text.assemble("\n", (f"{rule.id} ({rule.level})", style), f": {rule.summary}"))
+    out.print("\n".join(lines))

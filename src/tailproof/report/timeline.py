@@ -1,0 +1,157 @@
+"""What happened while a failing scenario was played again: file calls by step, and sizes over time."""
+
+import errno
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from tailproof.check import Result
+from tailproof.engine.profiles import play, run_class
+from tailproof.report.text import counted, printable
+from tailproof.spec.errors import NoVerdict
+from tailproof.spec.history import (
+    Call,
+    Died,
+    Files,
+    Held,
+    Hindered,
+    Hung,
+    Json,
+    Killed,
+    Placed,
+    Quiet,
+    Record,
+    Reply,
+    Request,
+    Rest,
+    Stepped,
+)
+
+MarkKind = Literal["trim", "rotation", "reset", "fault", "kill"]
+
+_SHRINKING: dict[str, MarkKind] = {"sink": "trim", "daemon": "reset"}
+_FILES_PLOTTED = 6
+
+
+@dataclass
+class Entry:
+    text: str
+    fault: bool
+    times: int = 1
+
+
+class Timeline:
+    """Time is counted in ticks: one for each change of a size, each mark and each step."""
+
+    def __init__(self, profile: str, config: Json) -> None:
+        self.profile = profile
+        self.ticks = 0
+        self.sizes: dict[str, list[tuple[int, int | None]]] = {}  # by name; None while there is no such file
+        self.caps = [(0, self._cap(config))]
+        self.marks: list[tuple[int, MarkKind]] = []
+        self.step_starts: list[int] = []
+        self.entries: defaultdict[int, list[Entry]] = defaultdict(list)  # by step
+        self.failed_again = False
+        self._files: Files = {}
+
+    def _cap(self, config: Json) -> int:
+        config = run_class(self.profile).defaults | config
+        return int(config.get("maxFileBytes", config.get("maxBytes", 0)))
+
+    def see(self, record: Record) -> None:
+        match record:
+            case Stepped():
+                self.step_starts.append(self.ticks)
+                self.ticks += 1
+            case Request(op="open"):
+                self.caps.append((self.ticks, self._cap(record.fields["config"])))
+            case Call():
+                self._log(_describe(record), fault=record.injected)
+                if record.injected:
+                    self._mark("fault")
+                if record.files or record.kind == "unlink":
+                    self._look(record.files)
+            case Held():
+                self._log(f"write {record.call.name or '(unlinked)'} is held", fault=True)
+                self._mark("fault")
+            case Hindered():
+                self._log(f"obstacle: {record.what}", fault=True)
+                self._mark("fault")
+            case Killed() | Died():
+                self._log("the process is killed" if isinstance(record, Killed) else "the process ends", True)
+                self._look(record.files)
+                self._mark("kill")
+            case Hung():
+                self._log(f"{record.op} does not return", fault=True)
+            case Placed():
+                self._look(record.files, by_writer=False)
+            case Reply() | Quiet() | Rest():
+                self._look(record.files)
+                if isinstance(record, Reply) and "threw" in record.body:
+                    self._log(f"{record.op} throws", fault=True)
+
+    def _log(self, text: str, fault: bool) -> None:
+        entries, text = self.entries[len(self.step_starts) - 1], printable(text)
+        if entries and entries[-1].text == text:
+            entries[-1].times += 1
+        else:
+            entries.append(Entry(text, fault))
+
+    def _mark(self, kind: MarkKind) -> None:
+        self.marks.append((self.ticks, kind))
+        self.ticks += 1
+
+    def _look(self, files: Files, *, by_writer: bool = True) -> None:
+        before, self._files = self._files, {name: file for name, file in files.items() if file.kind == "file"}
+        changed = False
+        for name in before | self._files:
+            size = self._files[name].size if name in self._files else None
+            if name in self.sizes or len(self.sizes) < _FILES_PLOTTED:
+                points = self.sizes.setdefault(name, [])
+                if not points or points[-1][1] != size:
+                    points.append((self.ticks, size))
+                    changed = True
+        if by_writer and self._made_room(before):
+            self._mark(_SHRINKING.get(self.profile, "rotation"))
+        else:
+            self.ticks += changed
+
+    def _made_room(self, before: Files) -> bool:
+        names = {file.inode: name for name, file in self._files.items()}
+        for name, old in before.items():
+            new = self._files.get(name)
+            if self.profile == "sink":
+                made = name.endswith(".ndjson") and new and (new.inode != old.inode or new.size < old.size)
+            else:
+                made = names.get(old.inode, name) != name or (new and new.size < old.size / 2)
+            if made and (self.profile != "daemon" or name == "trace.jsonl"):
+                return True
+        return False
+
+
+def _describe(call: Call) -> str:
+    text = f"{'create' if call.creates else call.kind} {call.name or '(unlinked)'}"
+    if call.target:
+        text += f" to {call.target}"
+    if call.kind == "write":
+        text += f", {counted(len(call.data), 'byte')}"
+    if call.errno:
+        return f"{text}: {errno.errorcode.get(call.errno, call.errno)}"
+    return f"{text}: only {call.stored:,} stored" if call.short else text
+
+
+def timelines(result: Result) -> dict[str, Timeline]:
+    """By broken rule. A check keeps no histories, so that its memory stays flat."""
+    found: dict[str, Timeline] = {}
+    if not result.tally.findings or result.interrupted or result.error:
+        return found
+    try:
+        with result.subject.start() as target:
+            for rule, finding in result.tally.findings.items():
+                timeline = Timeline(result.profile, finding.scenario.config)
+                run = play(target, finding.scenario, observer=timeline.see)
+                timeline.failed_again = rule in run.judge.failures
+                found[rule] = timeline
+    except NoVerdict:
+        pass  # the verdicts stand, and the page says which plots it lacks
+    return found

@@ -1,0 +1,86 @@
+"""The sentences that the terminal, JUnit, HTML and pytest reports have in common."""
+
+from collections import Counter
+
+from tailproof.check import Finding, Result
+from tailproof.report.outcome import Outcome, replay_command
+from tailproof.report.text import counted, printable, printable_lines
+from tailproof.spec.rules.judge import Failure
+from tailproof.spec.scenario import Scenario, describe
+
+STALE = "is listed as a known failure, but passed. If it is fixed, delete the entry"
+UNREPEATABLE = "It was seen once, but replays did not show it again, so it may be a race."
+
+_LABEL_WIDTH = 12
+_STEPS_SHOWN = 40
+
+
+def config_of(scenario: Scenario) -> str:
+    return printable(describe({"do": "", **scenario.config}).strip() or "the defaults")
+
+
+def steps_of(scenario: Scenario, failure: Failure) -> list[str]:
+    """The steps up to the one at which the failure showed."""
+    steps = [printable(describe(step)) for step in scenario.steps] + ["close (every scenario ends with one)"]
+    return steps[: failure.step + 1]
+
+
+def failure_lines(failure: Failure, scenario: Scenario) -> list[str]:
+    steps = [f"{number}. {step}" for number, step in enumerate(steps_of(scenario, failure), 1)]
+    if len(steps) > _STEPS_SHOWN:
+        steps[: 1 - _STEPS_SHOWN] = [f"({len(steps) + 1 - _STEPS_SHOWN} earlier steps are in the file)"]
+    return [
+        *_labelled("config", config_of(scenario)),
+        *_labelled("steps", "\n".join(steps)),
+        *_labelled("expected", failure.expected),
+        *_labelled("saw", failure.seen),
+    ]
+
+
+def finding_lines(result: Result, finding: Finding) -> list[str]:
+    note = [] if finding.recurs else _labelled("note", UNREPEATABLE)
+    replay = _labelled("replay", replay_command(result, finding))
+    return failure_lines(finding.failure, finding.scenario) + note + replay
+
+
+def _labelled(label: str, text: str) -> list[str]:
+    """Later lines are indented, so that a target's text cannot pass for a line of the report."""
+    first, *rest = printable_lines(text).split("\n")
+    return [f"  {label}".ljust(_LABEL_WIDTH) + first, *(" " * _LABEL_WIDTH + line for line in rest)]
+
+
+def setup(result: Result) -> str:
+    injector = "in-process" if result.injector == "simulated" else f"{result.injector} injector"
+    return f"{result.profile} profile, {injector}, seed {result.plan.seed}"
+
+
+def effort(result: Result) -> str:
+    tally, sweep = result.tally, result.tally.sweep
+    text = f"{counted(tally.scenarios, 'scenario')} and {counted(tally.faults_fired, 'fault')}"
+    text += f" in {result.seconds:.1f} s."
+    if sweep.points:
+        text += f" Swept {sweep.points_tried:,} of {sweep.points:,} fault points"
+        text += f" and {sweep.pairs_tried:,} of {sweep.pairs:,} pairs." if sweep.pairs else "."
+    return text
+
+
+def why_unexercised(result: Result) -> str:
+    if result.injector == "portable":
+        return "its precondition never arose: it may need the seccomp injector, or a feature of the adapter"
+    return "its precondition never arose: it may need a feature of the adapter, or a larger --budget"
+
+
+def conclusion(outcome: Outcome) -> tuple[str, str]:
+    """The verdict in a word or two, and the counts behind it."""
+    levels = Counter(each.rule.level for each in outcome.with_verdict("fail"))
+    lenient = "" if outcome.strict else " (fails only with --strict)"
+    counts = {
+        "MUST broken": levels["MUST"],
+        f"SHOULD broken{lenient}": levels["SHOULD"],
+        "known": len(outcome.with_verdict("known")),
+        "passed": len(outcome.with_verdict("pass")),
+        "not exercised": len(outcome.with_verdict("not-exercised")),
+        f"stale in the known failures{lenient}": len(outcome.stale),
+    }
+    word = "NO VERDICT" if outcome.no_verdict else "FAILED" if outcome.failed else "PASSED"
+    return word, ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "no rule selected"
