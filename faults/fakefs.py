@@ -36,7 +36,7 @@ class FakeDisk(Disk):
         super().__init__(ROOT, FakeOsModule(self.fs))
 
     def node(self, path: str) -> Any:
-        """The fake file at a path that exists and has no symlink on the way. Much faster than resolving it."""
+        """The fake file at an existing path without symlinks. Much faster than resolving the path."""
         node = self._root
         for part in path[len(ROOT) :].split("/")[1:]:
             node = node.entries[part]

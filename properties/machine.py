@@ -22,6 +22,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from tailproof.engine.profiles import run_class
 from tailproof.engine.run import PATIENCE, Run
 from tailproof.engine.target import Target
+from tailproof.properties import evenly
 from tailproof.spec.book import all_rules
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
@@ -167,6 +168,7 @@ def explore(bench: Bench, seed: int, examples: int, *, steps: int = 12, shrink: 
         stateful_step_count=steps,
         phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
         deadline=None,
+        backend=evenly.backend(seed),
         database=None,
         derandomize=False,
         report_multiple_bugs=False,
