@@ -15,9 +15,12 @@ class Subject:
     command: tuple[str, ...] = ()
     profile: str = ""
     injector: str = "auto"
+    package: str | None = None  # a patched copy of the reference, to run in its place
 
     def start(self) -> Target:
-        return ProcessTarget(self.command, self.injector) if self.command else SimulatedTarget(self.profile)
+        if self.command:
+            return ProcessTarget(self.command, self.injector)
+        return SimulatedTarget(self.profile, self.package)
 
 
 @dataclass(frozen=True)
