@@ -46,14 +46,16 @@ class Connection:
         self._daemon.set_opt_in(self, False)
 
     def _query(self, command: Json) -> Json:
-        limit = command.get("limit", MAX_LIMIT)
-        if type(limit) is not int or not 1 <= limit <= MAX_LIMIT:
-            raise InvalidCommand
         report = self._daemon.stats()
         spans = report["spans"]
         if "sessionId" in command:  # daemon.ring: the filter comes before the limit
             spans = [span for span in spans if span["metadata"].get("sessionId") == command["sessionId"]]
-        return {**report, "spans": spans[-limit:]}
+        if "limit" in command:
+            limit = command["limit"]
+            if type(limit) is not int or not 1 <= limit <= MAX_LIMIT:
+                raise InvalidCommand
+            spans = spans[-limit:]
+        return {**report, "spans": spans}
 
 
 def _allow(allowed: bool) -> None:

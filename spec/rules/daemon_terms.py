@@ -1,0 +1,129 @@
+"""What the daemon's judge, runner and collector share: limits, the span's schema, and HTTP records."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from tailproof.spec.history import Json, Record
+
+TRACE = "trace.jsonl"
+VICTIM, NOWHERE = "../victim", "../nowhere"  # where planted links lead
+LIMITS = {"ringSpans": 512, "maxBytes": 1_048_576, "queueSpans": 256, "batchSpans": 64, "deadlineMs": 1000}
+MAX_QUERY_LIMIT = 512
+
+# Texts that are handed to the implementation, and must not turn up again.
+TOKEN = "tok-7Qx2.not_a_real~token"
+SECRET = "private-words"
+
+_SCHEMA = json.loads((Path(__file__).parents[1] / "schemas" / "lines-daemon.json").read_bytes())["$defs"]
+NAMES: list[str] = _SCHEMA["name"]["enum"]
+STATUSES: list[str] = _SCHEMA["status"]["enum"]
+METADATA: Json = _SCHEMA["metadata"]["properties"]
+SPAN_FIELDS: Json = _SCHEMA["span"]["properties"]
+SAMPLE_NAMES: list[str] = _SCHEMA["sample"]["properties"]["name"]["enum"]
+SESSION_NAMES = ("session.turn", "session.llm")
+
+
+def is_number(value: object) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e30  # type: ignore[arg-type]
+
+
+def _fits(value: Any, schema: Json) -> bool:
+    """The few keywords that lines-daemon.json uses. A general validator is too slow for bursts."""
+    if "$ref" in schema:
+        schema = _SCHEMA[schema["$ref"].rpartition("/")[2]]
+    if "enum" in schema:
+        return value in schema["enum"]
+    if schema["type"] == "string":
+        return isinstance(value, str) and bool(re.fullmatch(schema["pattern"], value))
+    if schema["type"] == "object":
+        fields = schema["properties"]
+        return (
+            isinstance(value, dict)
+            and all(key in value for key in schema.get("required", ()))
+            and all(key in fields and _fits(item, fields[key]) for key, item in value.items())
+        )
+    return (
+        is_number(value)
+        and (schema["type"] == "number" or value == int(value))
+        and bool(schema.get("minimum", value) <= value <= schema.get("maximum", value))
+    )
+
+
+def is_valid(value: object, what: Literal["span", "sample", "metadata"]) -> bool:
+    return _fits(value, _SCHEMA[what])
+
+
+# The runner numbers each span. The number is its `seq`, or else is spelt in its operation or duration.
+NUMBERED_OPERATION = "n.{:06d}"
+NUMBERED_DURATIONS = range(80_000_000, 81_000_000)
+
+
+def number_of(span: Json) -> int | None:
+    operation, duration, metadata = span.get("operation"), span.get("durationMs", 0), span.get("metadata")
+    if isinstance(operation, str) and re.fullmatch(r"n\.[0-9]{6}", operation):
+        return int(operation[2:])
+    if is_number(duration) and round(duration) in NUMBERED_DURATIONS:
+        return int(round(duration) - NUMBERED_DURATIONS.start)
+    seq = metadata.get("seq", "") if isinstance(metadata, dict) else ""
+    return int(seq) if is_number(seq) else None
+
+
+def show(value: object) -> str:
+    return f"{json.dumps(value, separators=(',', ':')):.400}"
+
+
+@dataclass(frozen=True, slots=True)
+class WireSpan:
+    """A span of an OTLP request, decoded."""
+
+    name: str
+    trace_id: str
+    span_id: str
+    parent_id: str
+    kind: int
+    start_ns: int
+    end_ns: int
+    code: int
+    attributes: Json  # key to a str, int or bool; anything else is None
+
+
+@dataclass(slots=True)
+class Posted(Record):
+    """A whole HTTP request has reached the collector. It is open until `Answered` or `Abandoned`."""
+
+    number: int
+    method: str
+    target: str
+    headers: list[tuple[str, str]]  # names in lower case
+    body: bytes
+    spans: list[WireSpan]
+    flaw: str | None  # why it is not valid OTLP/HTTP JSON
+    redirected: bool  # it came to the address that a redirect named
+    time: float
+
+
+@dataclass(slots=True)
+class Answered(Record):
+    number: int
+    answer: str
+    succeeds: bool  # what `daemon.export-failure` makes of this answer, if it comes in time
+    time: float
+
+
+@dataclass(slots=True)
+class Abandoned(Record):
+    """The client closed the connection of an open request."""
+
+    number: int
+    time: float
+
+
+@dataclass(slots=True)
+class Behaves(Record):
+    """The collector changes its ways. A healthy one accepts each request at once."""
+
+    healthy: bool
+    time: float
