@@ -16,7 +16,8 @@ MEND_FRAGMENT = "if ends_in_fragment(fd, size):"
 
 MUTE_AT_THE_CAP = sink(
     READ_FOR_TRIM,
-    """            write_all(fd, encode({"type": MARKER, "seq": 0, "sessionId": session, "ts": 0, "reason": "full"}))
+    """            marker = {"type": MARKER, "seq": 0, "sessionId": session, "ts": 0, "reason": "full"}
+            write_all(fd, encode(marker))
             self._warned.add((session, TRIM_FAILED))
             return TRIM_FAILED
 """,
@@ -127,7 +128,11 @@ MUTANTS = [
         "It retries a failed rename until it succeeds.",
         sink(
             "        os.replace(temp, path)\n",
-            "        while True:\n            with suppress(OSError):\n                os.replace(temp, path)\n                break\n",
+            """        while True:
+            with suppress(OSError):
+                os.replace(temp, path)
+                break
+""",
         ),
     ),
     mutant(
@@ -287,7 +292,7 @@ MUTANTS = [
     mutant(
         "sink-needs-a-pair-of-faults",
         "sink.cap",
-        "Only if setting the temp file's mode fails, and then the stat that looks into why, it appends anyway.",
+        "If setting the temp file's mode fails, and so does the stat that follows, it appends anyway.",
         sink(
             "            os.fchmod(fd, mode)\n",
             """            try:

@@ -4,7 +4,6 @@ CrossHair's own command passes on "not confirmed". Here the only proof is "confi
 """
 
 import inspect
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +11,10 @@ from crosshair.core import analyze_function, run_checkables
 from crosshair.core_and_libs import MessageType
 from crosshair.options import AnalysisKind, AnalysisOptionSet
 
-# mutmut wraps every function in a dispatcher that CrossHair cannot see through quickly.
-UNDER_MUTMUT = "MUTANT_UNDER_TEST" in os.environ
+from tailproof.properties.effort import UNDER_MUTMUT
+
+__all__ = ["CONFIRMED", "REFUTED", "UNDER_MUTMUT", "off_by_one", "prove"]
+
 
 CONFIRMED, REFUTED = "confirmed", "refuted"
 

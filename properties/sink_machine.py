@@ -79,6 +79,18 @@ class SinkMachine(Machine):
         room = max(0, self.cap - self._size(session)) + halves * self.cap // 2
         self._emit(session, size, room // max(size, SMALLEST_EVENT_BYTES) + 2, **shape)
 
+    @rule(cap=st.integers(250, 1100), header=st.sampled_from([None, 0, 120, 250]))
+    def trim_as_often_as_possible(self, cap: int, header: int | None) -> None:
+        """Under a small cap, with the smallest events of which only one fits behind header and marker."""
+        self.play("restart", config={"maxBytes": cap})
+        if header is not None:
+            self._emit("small", header, header=True)
+        self._emit("small", EVENT_BYTES, cap // EVENT_BYTES + 2)
+        fixed = sum(len(line) for line in self._lines("small")[:2] if b'"step"' not in line)
+        if any(b"trace_truncated" in line for line in self._lines("small")[:2]):
+            self._emit("small", (cap - fixed) // 2 + 1, MOST_EVENTS_A_STEP)
+        self.play("restart", config=self.run.scenario.config)
+
     @rule(session=sessions, edge=event_edges, offset=offsets, text=texts)
     def emit_at_an_edge(self, session: str | None, edge: str, offset: int, text: str) -> None:
         cap, size, budget = self.cap, self._size(session), self._tail_budget(session)

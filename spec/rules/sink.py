@@ -171,6 +171,8 @@ class SinkJudge(Judge):
                 session.content = after
                 if own:
                     self._note_litter(session, turn)
+        if threw:
+            self._warnings = Warnings(most=math.inf)
         if turn.event and not self.faulted and not self._unsafe_seen:
             others = [name for name in files if name not in self.sessions and not name.startswith("../")]
             self.check("sink.one-file", not others, "one file per session", "also " + ", ".join(others))
@@ -184,14 +186,15 @@ class SinkJudge(Judge):
     # One change of one file.
 
     def _judge_sizes(self, turn: Turn, before: int, after: int) -> None:
-        """A file too large to keep, of which only the default cap is asked."""
+        """A file too large for the history to keep, so that only its size can be judged."""
         self._ledger_applies, self._warnings.most = False, math.inf
-        if turn.event and not self.faulted and self._probes_default(before):
-            fits = before + turn.size <= self.cap
+        fits = before + turn.size <= self.cap
+        by_default = self._probes_default(before)
+        if turn.event and not self.faulted and (fits or by_default):
             self.check(
-                "common.defaults",
+                "common.defaults" if by_default else "sink.tail",
                 after == before + turn.size if fits else after <= max(self.cap, before),
-                f"a cap of {self.cap} bytes: " + ("an append" if fits else "no append"),
+                f"a cap of {self.cap} bytes, and so " + ("an append" if fits else "no append"),
                 f"a {turn.size}-byte event take the file from {before} to {after} bytes",
             )
 
@@ -275,18 +278,16 @@ class SinkJudge(Judge):
         if torn and line.raw == torn + b"\n":
             return True
         glued = turn.event and line.size > turn.size and parse(line.raw[-turn.size :]) == turn.event
+        # A sink that cannot tell whether a failed write left a fragment may end one that is not there.
+        needless_newline = line.raw == b"\n" and (self.faulted or session.slack.events)
         if glued and (turn.tore or line.raw[: -turn.size] == torn):
             self.fail(
                 "common.torn-tail", "the event on a line of its own", f"it glued on: {excerpt(line.raw)}"
             )
             session.doubtful.add(turn.number)
-        elif not (turn.tore or turn.killed or line.number in session.doubtful):
-            # A sink that cannot tell whether a failed write left a fragment may end one that is not there.
-            if line.raw != b"\n" or not (self.faulted or session.slack.events):
-                self.fail(
-                    "common.whole-lines", "whole lines, as no write was cut short", repr(excerpt(line.raw))
-                )
-                return False
+        elif not (turn.tore or turn.killed or needless_newline or line.number in session.doubtful):
+            self.fail("common.whole-lines", "whole lines, as no write was cut short", repr(excerpt(line.raw)))
+            return False
         self._note_fragment(session, line)
         return True
 

@@ -109,7 +109,7 @@ class Trim:
         return True
 
     def _triggering_bytes(self) -> int:
-        """What the file owes to the triggering event, stored whole, torn or glued, and to ending a fragment."""
+        """What the file owes to the triggering event, whole, torn or glued, and to ending a fragment."""
         last = self.after.lines[-1] if self.after.lines else None
         fresh_fragment = last and last.kind == "fragment" and last not in self.before.lines
         if last and (last.number == self.turn.number or fresh_fragment):

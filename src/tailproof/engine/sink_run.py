@@ -10,6 +10,7 @@ from tailproof.spec.rules.sink_file import NO_FILE, SUFFIX
 
 EVENT_BYTES = 100
 SMALLEST_EVENT_BYTES = 90  # an upper bound: a smaller size is rounded up to what the fields need
+MOST_PLACED_EVENTS = 200  # a large file gets larger events, not more of them
 FIRST_TS = 1_700_000_000_000  # in the past, so that a marker stamped with the clock is out of order
 
 # Each stays inside the scratch directory, even in the hands of a sink that checks nothing.
@@ -101,8 +102,8 @@ class SinkRun(Run):
         torn_size = torn if torn >= 0 else size + torn
         room = step["size"] - sum(map(len, lines + legacy)) - torn_size
         if room >= SMALLEST_EVENT_BYTES:
-            count = max(1, room // max(size, SMALLEST_EVENT_BYTES))
-            size = size if count * size <= room and size >= SMALLEST_EVENT_BYTES else room // count
+            size = max(size, SMALLEST_EVENT_BYTES, room // MOST_PLACED_EVENTS)
+            count = max(1, room // size)
             sizes = [room - (count - 1) * size] + [size] * (count - 1)
             lines += [encode(self._event(session, each, step | {"header": False})) for each in sizes]
         for events_after, line in zip(sorted(step.get("legacy", [])), legacy, strict=True):

@@ -1,0 +1,25 @@
+"""The fixed scenarios, on the references."""
+
+import pytest
+
+from tailproof.engine.profiles import fixture_paths, fixtures, play
+from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
+from tailproof.spec.book import rules_of
+from tailproof.spec.scenario import load
+
+CASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in TESTED_PROFILES for path in fixture_paths(p)]
+
+
+@pytest.mark.parametrize(("profile", "path"), CASES)
+def test_fixed_scenario(reference, path):
+    judge = play(reference, load(path)).judge
+    assert not judge.failures
+    assert judge.checks.total() > 0
+
+
+@pytest.mark.skipif(UNDER_MUTMUT, reason="it repeats the scenarios above")
+@pytest.mark.parametrize("profile", TESTED_PROFILES)
+def test_fixed_scenarios_exercise_exactly_the_rules_in_the_book(reference, profile):
+    exercised = {rule for each in fixtures(profile) for rule in +play(reference, each).judge.checks}
+    lacking = set() if "ledger" in reference.hello.features else {"common.ledger"}
+    assert exercised == {rule.id for rule in rules_of(profile)} - lacking

@@ -1,0 +1,21 @@
+"""The state machines, on the references. Many short seeded runs spread evenly under pytest-xdist."""
+
+import pytest
+
+from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
+from tailproof.properties.machine import Bench, explore
+
+SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (6, 60)
+
+
+@pytest.mark.parametrize("profile", TESTED_PROFILES)
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_machine(reference, seed):
+    runs = []
+    explore(
+        Bench(reference, ran=lambda run: runs.append(run.faults_fired)),
+        seed,
+        EXAMPLES,
+        shrink=not UNDER_MUTMUT,
+    )
+    assert sum(runs) > 0, "no fault fired"

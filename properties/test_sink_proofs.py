@@ -1,0 +1,88 @@
+"""CrossHair proofs about the sink's planner, for all integers."""
+
+import pytest
+
+from tailproof.properties.proving import CONFIRMED, REFUTED, UNDER_MUTMUT, off_by_one, prove
+from tailproof.reference import sink_plan as plan
+
+pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="mutmut's wrappers hide the planner from CrossHair")
+
+
+def a_planned_append_fits_the_cap(size: int, line: int, cap: int) -> bool:
+    """
+    pre: size >= 0 and line > 0 and cap > 0
+    post: __return__
+    """
+    return plan.fits(size, line, cap) == (size + line <= cap)
+
+
+def a_trim_lands_within_half(header: int, marker: int, tail: int, line: int, cap: int) -> bool:
+    """
+    pre: header >= 0 and 0 < marker <= 512 and tail >= 0 and line > 0 and cap > 0
+    post: __return__
+    """
+    if not plan.trim_helps(header, line, cap) or tail > max(plan.tail_budget(header, cap), 0):
+        return True
+    left = header + marker + tail
+    return 2 * left <= cap and left + line <= cap
+
+
+def the_rewrite_cost_is_amortised(credit: int, size: int, header: int, line: int, cap: int) -> bool:
+    """One step of an induction. Each byte handed in earns two of credit, and a trim spends what it writes.
+
+    The invariant: the credit is never negative, and covers what the file has above half.
+    It starts at one cap, which covers any file within the cap.
+
+    pre: cap > 0 and 0 <= header <= size <= cap and line > 0
+    pre: credit >= 0 and credit >= size - cap // 2
+    post: __return__
+    """
+    credit += 2 * line
+    if plan.fits(size, line, cap):
+        size += line
+    elif plan.trim_helps(header, line, cap):
+        written = header + 512 + plan.tail_budget(header, cap)
+        credit, size = credit - written, written + line
+    return credit >= 0 and credit >= size - cap // 2 and size <= cap
+
+
+def counts_are_conserved(first: int, second: int, third: int, fourth: int, budget: int) -> bool:
+    """Each line is cut or kept, and the kept ones are the longest tail within the budget.
+
+    pre: first > 0 and second > 0 and third > 0 and fourth > 0 and budget >= 0
+    post: __return__
+    """
+    sizes = [first, second, third, fourth]
+    start = plan.tail_start(sizes, budget)
+    cut, kept = sum(sizes[:start]), sum(sizes[start:])
+    longest = start == 0 or kept + sizes[start - 1] > budget
+    return 0 <= start <= len(sizes) and cut + kept == sum(sizes) and kept <= budget and longest
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        a_planned_append_fits_the_cap,
+        a_trim_lands_within_half,
+        the_rewrite_cost_is_amortised,
+        counts_are_conserved,
+    ],
+)
+def test_proof(claim):
+    assert prove(claim) == CONFIRMED
+
+
+@pytest.mark.parametrize(
+    ("planner", "old", "new", "claim"),
+    [
+        ("fits", "<= cap", "<= cap + 1", a_planned_append_fits_the_cap),
+        ("tail_budget", "- MARKER_BYTES", "- MARKER_BYTES + 1", a_trim_lands_within_half),
+        ("tail_budget", "- MARKER_BYTES", "- MARKER_BYTES + 1", the_rewrite_cost_is_amortised),
+        ("trim_helps", "line <= cap // 2", "line <= cap // 2 + 1", a_trim_lands_within_half),
+        ("trim_helps", ">= 0", ">= -1", a_trim_lands_within_half),
+        ("tail_start", "<= budget", "< budget", counts_are_conserved),
+    ],
+)
+def test_an_off_by_one_is_refuted(monkeypatch, planner, old, new, claim):
+    monkeypatch.setattr(plan, planner, off_by_one(getattr(plan, planner), old, new))
+    assert prove(claim) == REFUTED
