@@ -4,7 +4,8 @@ import shutil
 import tracemalloc
 
 import pytest
-from commands import ROOT, runs_in, tailproof
+from commands import runs_in, tailproof
+from support import ROOT
 
 from tailproof.audit import reader
 from tailproof.spec.lines import encode

@@ -4,7 +4,10 @@ A case fails exactly when it fails the run. A known failure, and a broken SHOULD
 are skipped, with the details as their text.
 """
 
+import io
+
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+from junitparser.junitparser import FinalResult
 
 from tailproof.check import Result, RuleResult
 from tailproof.report import wording
@@ -31,11 +34,13 @@ def as_junit(outcome: Outcome) -> str:
             case.result = [Error(printable_lines(outcome.no_verdict))]
             suite.add_testcase(case)
         report.add_testsuite(suite)
-    report.update_statistics()
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{report.tostring().decode()}\n'
+    report.update_statistics()  # type: ignore[no-untyped-call]
+    document = io.BytesIO()
+    report.write(document)
+    return document.getvalue().decode() + "\n"
 
 
-def _marks(outcome: Outcome, result: Result, each: RuleResult) -> list[Failure | Skipped]:
+def _marks(outcome: Outcome, result: Result, each: RuleResult) -> list[FinalResult]:
     if each.verdict == "not-exercised":
         return [Skipped(f"not exercised: {wording.why_unexercised(result)}")]
     if each.rule.id in outcome.stale:

@@ -56,7 +56,7 @@ class Timeline:
 
     def _cap(self, config: Json) -> int:
         config = run_class(self.profile).defaults | config
-        return int(config.get("maxFileBytes", config.get("maxBytes", 0)))
+        return int(config.get("maxFileBytes") or config.get("maxBytes", 0))
 
     def see(self, record: Record) -> None:
         match record:
@@ -104,7 +104,7 @@ class Timeline:
     def _look(self, files: Files, *, by_writer: bool = True) -> None:
         before, self._files = self._files, {name: file for name, file in files.items() if file.kind == "file"}
         changed = False
-        for name in before | self._files:
+        for name in {**before, **self._files}:
             size = self._files[name].size if name in self._files else None
             if name in self.sizes or len(self.sizes) < _FILES_PLOTTED:
                 points = self.sizes.setdefault(name, [])
@@ -130,7 +130,7 @@ class Timeline:
 
 
 def _describe(call: Call) -> str:
-    text = f"{'create' if call.creates else call.kind} {call.name or '(unlinked)'}"
+    text = f"{call.kind} {call.name or '(unlinked)'}"
     if call.target:
         text += f" to {call.target}"
     if call.kind == "write":

@@ -1,0 +1,127 @@
+"""A check as part of a pytest suite, with one test for each rule.
+
+from tailproof.testing import conformance
+
+test_sink = conformance(["node", "adapter.mjs"], profile="sink", budget=20)
+"""
+
+import fcntl
+import hashlib
+import inspect
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pytest
+
+from tailproof.check.plan import Plan
+from tailproof.report.text import printable_lines
+from tailproof.spec.book import PROFILES, all_rules, rules_of
+from tailproof.spec.history import Json
+
+Word = str | os.PathLike[str]
+
+_TAILPROOF = (sys.executable, "-P", "-m", "tailproof")
+
+
+def conformance(
+    subject: Sequence[Word] | type,
+    *,
+    profile: str,
+    budget: float = Plan.budget,
+    seed: int | None = None,
+    rules: Sequence[str] = (),
+    strict: bool = False,
+    known: Word | None = None,
+    options: Sequence[Word] = (),
+) -> Callable[..., None]:
+    """Make a test, parametrised by rule. Give it a name that starts with `test_`.
+
+    `subject` is an adapter's command as a list, or a class as for `tailproof adapter --class`.
+    The keywords are the options of `tailproof check`, and `options` passes on any others.
+    The check runs once, however many rules and xdist workers there are.
+    """
+    if profile not in PROFILES:
+        raise ValueError(f"profile must be one of {', '.join(PROFILES)}, not {profile!r}")
+    if isinstance(rules, str) or isinstance(subject, str):
+        raise TypeError("give the command and the rules as lists of strings")
+    selected = [rule.id for rule in rules_of(profile) if Plan(rules=tuple(rules)).selects(rule.id)]
+    if not selected:
+        raise ValueError(f"no rule of the {profile} profile matches {', '.join(rules)}")
+    arguments = [
+        f"--budget={budget}",
+        *([] if seed is None else [f"--seed={seed}"]),
+        *(f"--rule={glob}" for glob in rules),
+        *([] if known is None else [f"--known={os.fspath(known)}"]),
+        *(os.fspath(word) for word in options),
+        "--",
+        *(_class_command(subject, profile) if isinstance(subject, type) else [os.fspath(w) for w in subject]),
+    ]
+
+    @pytest.mark.parametrize("rule", selected)
+    def test(rule: str, request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> None:
+        shared = tmp_path_factory.getbasetemp()
+        if hasattr(request.config, "workerinput"):  # xdist gives each worker a folder inside the run's
+            shared = shared.parent
+        test_id = request.node.nodeid.rpartition("[")[0]
+        folder = shared / f"tailproof-{hashlib.sha256(test_id.encode()).hexdigest()[:12]}"
+        _judge(_check_once(folder, arguments, profile), rule, strict)
+
+    return test
+
+
+def _class_command(subject: type, profile: str) -> list[str]:
+    if "<locals>" in subject.__qualname__:
+        raise ValueError(f"{subject.__name__} is run in another process, so define it outside any function")
+    return [*_TAILPROOF, "adapter", profile, "--class", f"{inspect.getfile(subject)}:{subject.__qualname__}"]
+
+
+def _check_once(folder: Path, arguments: list[str], profile: str) -> Json:
+    """The run's report. Whichever test comes first makes it, and the others wait for the lock."""
+    folder.mkdir(exist_ok=True)
+    report, ending = folder / "report.json", folder / "ending.json"
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not ending.exists():
+            done = subprocess.run(
+                [*_TAILPROOF, "check", f"--out={folder}", f"--json={report}", *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                env=_environment(has_class="--class" in arguments),
+            )
+            ending.write_text(json.dumps([done.returncode, done.stderr.decode(errors="replace")]))
+    status, complaint = json.loads(ending.read_text())
+    if status not in (0, 1) or not report.exists():
+        pytest.fail(f"no verdict: {printable_lines(complaint.strip())}", pytrace=False)
+    run: Json = json.loads(report.read_bytes())["runs"][0]
+    if run["profile"] != profile:
+        pytest.fail(f"the test is for a {profile}, but the adapter is a {run['profile']}", pytrace=False)
+    return run
+
+
+def _environment(*, has_class: bool) -> dict[str, str]:
+    """A class must find what its module imports, and pytest may have added to the path for that."""
+    return {**os.environ, **({"PYTHONPATH": os.pathsep.join(sys.path)} if has_class else {})}
+
+
+def _judge(run: Json, id: str, strict: bool) -> None:
+    result = next((each for each in run["rules"] if each["id"] == id), {"verdict": "not-exercised"})
+    if result["verdict"] == "not-exercised":
+        pytest.skip("not exercised")
+    if result.get("stale"):
+        stale = f"{id} is listed as a known failure, but passed"
+        if strict:
+            pytest.fail(stale, pytrace=False)
+        pytest.skip(stale)
+    if result["verdict"] == "pass":
+        return
+    rule = all_rules()[id]
+    if result["verdict"] == "known":
+        pytest.xfail(f"known failure: {printable_lines(result['message'])}")
+    if rule.level == "SHOULD" and not strict:
+        pytest.xfail(f"broken SHOULD: {printable_lines(result['message'])}")
+    heading = f"{id} ({rule.level}): {rule.summary}"
+    pytest.fail("\n".join([heading, *result["details"], f"  seed      {run['seed']}"]), pytrace=False)
