@@ -43,7 +43,7 @@ def test_the_lines_and_messages_of_the_fixed_scenarios(profile):
                         note(lines_schema, line)
 
     def note(schema, value):
-        found.setdefault((schema, shape(value)), {"id": 1} | value if "protocol" in schema else value)
+        found.setdefault((schema, shape(value)), value | {"id": 1} if "protocol" in schema else value)
 
     with Subject(profile=profile).start() as target:
         for scenario in fixtures(profile):
