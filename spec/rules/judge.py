@@ -36,6 +36,7 @@ class Failure:
     expected: str
     seen: str
     timing: bool = False  # a slow machine could explain it, so it counts only if it recurs
+    unless: str | None = None  # a more general rule; if that one is broken too, it is the cause
 
     @property
     def message(self) -> str:
@@ -63,11 +64,20 @@ class Judge:
             if handler:
                 handler(record)
 
-    def check(self, rule: str, holds: bool, expected: str, seen: str, *, timing: bool = False) -> bool:
+    def check(
+        self,
+        rule: str,
+        holds: bool,
+        expected: str,
+        seen: str,
+        *,
+        timing: bool = False,
+        unless: str | None = None,
+    ) -> bool:
         """Note that the rule's precondition was met, and whether the rule held."""
         self.checks[rule] += 1
         if not holds and rule not in self.failures:
-            self.failures[rule] = Failure(rule, self.step, expected, seen, timing)
+            self.failures[rule] = Failure(rule, self.step, expected, seen, timing, unless)
         return holds
 
     def fail(self, rule: str, expected: str, seen: str, *, timing: bool = False) -> None:

@@ -220,7 +220,7 @@ class SinkJudge(Judge):
         touched = stored or bool(trim)
         if turn.event and not stored and (turn.size > self.cap // 2 or before.tail_budget(self.cap) < 0):
             session.slack.add(turn.size)
-        if session.stopped:
+        if session.stopped and not session.mute:
             self.check("sink.degrade", not touched, "no more writes after a failed trim", "the file change")
         if turn.size > self.cap:
             seen = f"a {turn.size}-byte event take it from {before.file.size} to {after.file.size} bytes"
@@ -337,7 +337,7 @@ class SinkJudge(Judge):
         due = self._warnings
         due.most += trimmed or before.torn  # a sink may mention a trim or a repair
 
-        if session.stopped:
+        if session.stopped and not session.mute:
             due.most += not promised and not session.refused
             due.rule, due.cause = due.rule or "sink.degrade", due.cause or "a session that has stopped"
         elif turn.faulted and not fits and not trimmed and not before.torn and self._began_trim(turn):
@@ -381,7 +381,8 @@ class SinkJudge(Judge):
             rule = "sink.tail"
         expected = f"the {turn.size}-byte event in the {before.file.size}-byte file of session {session.id}"
         if rule != "sink.degrade" or not stored:  # going on is not enough to show that a sink degrades
-            self.check(rule, stored, expected, "it missing")
+            unless = None if rule == "sink.tail" or before.file.size > self.cap else "sink.tail"
+            self.check(rule, stored, expected, "it missing", unless=unless)
         session.found_full &= before.file.size >= self.cap
         if not stored:
             session.mute, self._warnings.most = True, math.inf

@@ -118,8 +118,8 @@ class Search:
         tally.checks.update(
             {rule: count for rule, count in judge.checks.items() if rule not in judge.failures}
         )
-        for rule in judge.failures:
-            if self._plan.selects(rule) and rule not in self.settled:
+        for rule, failure in judge.failures.items():
+            if self._plan.selects(rule) and not {rule, failure.unless} & self.settled:
                 began = time.monotonic()
                 self._look_into(run, rule)
                 if rule in self.settled:
