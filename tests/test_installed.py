@@ -54,7 +54,7 @@ def shell(installed, tmp_path):
 def contents(folder):
     (wheel,) = folder.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
-        return {name: archive.read(name) for name in archive.namelist() if ".dist-info/" not in name}
+        return {name for name in archive.namelist() if ".dist-info/" not in name}
 
 
 def test_the_wheel_holds_one_package_with_every_folder(installed):
@@ -62,7 +62,7 @@ def test_the_wheel_holds_one_package_with_every_folder(installed):
     assert {name.split("/")[0] for name in names} == {"tailproof"}
     for folder in FOLDERS:
         files = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".py", ".md", ".json")]
-        assert {f"tailproof/{path.relative_to(ROOT)}" for path in files} <= names.keys()
+        assert {f"tailproof/{path.relative_to(ROOT)}" for path in files} <= names
 
 
 def test_a_git_url_gives_the_same_files_as_the_wheel(installed, tmp_path):

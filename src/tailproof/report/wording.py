@@ -82,5 +82,7 @@ def conclusion(outcome: Outcome) -> tuple[str, str]:
         "not exercised": len(outcome.with_verdict("not-exercised")),
         f"stale in the known failures{lenient}": len(outcome.stale),
     }
-    word = "NO VERDICT" if outcome.no_verdict else "FAILED" if outcome.failed else "PASSED"
-    return word, ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "no rule selected"
+    summary = ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "no rule selected"
+    if outcome.no_verdict:
+        return "NO VERDICT", summary if outcome.complete else f"the check ended early; until then {summary}"
+    return "FAILED" if outcome.failed else "PASSED", summary
