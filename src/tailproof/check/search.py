@@ -18,6 +18,7 @@ from tailproof.engine.sweep import Sweep, Turn
 from tailproof.engine.target import Target
 from tailproof.faults.gate import Recorder
 from tailproof.properties.machine import Bench, explore
+from tailproof.spec.book import rules_of
 from tailproof.spec.history import Json
 from tailproof.spec.scenario import Scenario
 
@@ -45,6 +46,7 @@ class Search:
             report,
         )
         self._profile = target.hello.profile
+        self._selected = {rule.id for rule in rules_of(self._profile) if plan.selects(rule.id)}
         self._shrinking = 0.0  # seconds spent, which the budget does not pay for
         self._sweeping = self._search_began = 0.0
         self._dismissed: Counter[str] = Counter()
@@ -60,7 +62,7 @@ class Search:
     def run(self) -> None:
         plan = self._plan
         for scenario in fixtures(self._profile)[self._worker :: plan.jobs]:
-            if self._spent < max(plan.budget, FIXTURE_SECONDS):
+            if self._spent < max(plan.budget, FIXTURE_SECONDS) and self._selected - self.settled:
                 self._play(scenario)
         while self._sweep.next_turn == Turn.BASE and self._spent < max(plan.budget, FIXTURE_SECONDS):
             self._sweep.advance()  # whatever the budget, so that the report can say how many points there are
@@ -83,7 +85,7 @@ class Search:
         return number % shards == shard - 1 and number // shards % self._plan.jobs == self._worker
 
     def _check_the_time(self) -> None:
-        if self._spent >= self._plan.budget:
+        if self._spent >= self._plan.budget or self._selected <= self.settled:
             raise TimeoutError
 
     def _allows(self, step: Json) -> bool:
