@@ -1,0 +1,103 @@
+"""How fast the reference writers are, beside the standard library."""
+
+import json
+import logging
+import logging.handlers
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from unittest import mock
+
+from checker import ROUNDS, Row
+
+from tailproof.reference.lines import encode
+from tailproof.reference.mirror import Mirror
+from tailproof.reference.sink import Sink
+from tailproof.spec.lines import padded
+
+EVENT = padded({"type": "step", "seq": 1, "sessionId": "a", "ts": 1_700_000_000_000}, 3948)
+EVENTS = 20_000  # 79 MB, so that each writer trims or rotates several times
+CAP = 10 * 2**20
+STALL_SECONDS = 0.2
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+def _sink(folder: str) -> None:
+    sink = Sink(folder, max_bytes=CAP)
+    for _ in range(EVENTS):
+        sink.emit(EVENT)
+    assert sink.stats()["warnings"] == 0
+
+
+def _mirror(folder: str) -> None:
+    mirror = Mirror(folder, max_file_bytes=CAP, max_queued_bytes=2**30)
+    for _ in range(EVENTS):
+        mirror.emit(EVENT)
+    mirror.close()
+    assert mirror.stats()["droppedEvents"] == 0
+
+
+def _standard(folder: str) -> None:
+    handler = logging.handlers.RotatingFileHandler(
+        f"{folder}/log", maxBytes=CAP, backupCount=1, encoding="utf-8"
+    )
+    logger = logging.Logger("benchmark")
+    logger.addHandler(handler)
+    for _ in range(EVENTS):
+        logger.info(_ENCODER.encode(EVENT))
+    handler.close()
+
+
+def _rate(writer: Callable[[str], None]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        writer(folder)
+        return EVENTS / (time.perf_counter() - start)
+
+
+def events_a_second() -> list[Row]:
+    rounds = [[_rate(writer) for writer in (_sink, _mirror, _standard)] for _ in range(ROUNDS)]
+    sink, mirror, standard = map(statistics.median, zip(*rounds, strict=True))
+    return [
+        (
+            f"Reference {name}, 3,948-byte events a second, beside `RotatingFileHandler` with the same JSON",
+            f"{rate:,.0f} against {standard:,.0f}: {rate / standard:.2f}x",
+            "at least as fast",
+            rate >= standard,
+        )
+        for name, rate in (("sink", sink), ("mirror", mirror))
+    ]
+
+
+def worst_emit_while_the_disk_stalls() -> list[Row]:
+    write = os.write
+
+    def stalling(fd: int, data: bytes) -> int:
+        time.sleep(STALL_SECONDS)
+        return write(fd, data)
+
+    def worst(emit: Callable[[], object], times: int) -> float:
+        durations = []
+        for _ in range(times):
+            start = time.perf_counter()
+            emit()
+            durations.append(time.perf_counter() - start)
+            time.sleep(0.001)
+        return max(durations)
+
+    with tempfile.TemporaryDirectory() as folder, mock.patch("os.write", stalling):
+        mirror = Mirror(folder)
+        ours = worst(lambda: mirror.emit(EVENT), 1000)
+        mirror.close()
+        with open(f"{folder}/plain", "ab") as file:
+            theirs = worst(lambda: os.write(file.fileno(), encode(EVENT)), 5)
+    return [
+        (
+            f"The mirror's worst `emit` while each write stalls for {STALL_SECONDS} s, beside a synchronous append",
+            f"{ours * 1000:.1f} ms against {theirs * 1000:.0f} ms",
+            "never waits for the disk",
+            ours < STALL_SECONDS / 4,
+        )
+    ]

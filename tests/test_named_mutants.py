@@ -1,0 +1,91 @@
+"""Every named mutant is caught by the rule that it names, so no rule can be disabled unnoticed."""
+
+import sys
+
+import pytest
+
+from tailproof.check import Plan, Subject, check
+from tailproof.engine.profiles import play
+from tailproof.engine.simulated import SimulatedTarget
+from tailproof.mutants import PROFILES, mutants_of, named
+from tailproof.properties.machine import Bench, explore
+from tailproof.spec.book import all_rules
+
+MUTANTS = [mutant for profile in PROFILES for mutant in mutants_of(profile)]
+AMPLE = 600  # seconds; the search ends as soon as it has found the rule broken
+
+# Faults that have been seen in shipped sinks.
+SHIPPED = [
+    "sink-mute-at-the-cap",
+    "sink-marker-overshoots",
+    "sink-trims-then-refuses",
+    "sink-two-markers",
+    "sink-cleanup-throws",
+    "sink-large-header-overshoots",
+    "sink-rewrites-every-event",
+    "sink-failed-stat-means-empty",
+    "sink-glues-to-a-fragment",
+]
+
+
+def finding_for(mutant, subject, seed=0):
+    result = check(subject, Plan(seed=seed, budget=AMPLE, rules=(mutant.rule,)))
+    return result.tally.findings[mutant.rule]
+
+
+def in_process(mutant):
+    return Subject(profile=mutant.profile, package=mutant.package())
+
+
+def test_every_rule_has_a_mutant_and_every_mutant_a_name_of_its_own():
+    assert {mutant.rule for mutant in MUTANTS} == set(all_rules())
+    assert len({mutant.name for mutant in MUTANTS}) == len(MUTANTS)
+
+
+@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.name)
+def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
+    finding = finding_for(mutant, in_process(mutant))
+    assert finding.recurs
+    with SimulatedTarget(mutant.profile) as reference:
+        assert not play(reference, finding.scenario).judge.failures
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_fault_is_caught_behind_an_adapter_in_a_few_steps(name):
+    finding = finding_for(named(name), Subject((sys.executable, "-m", "tailproof.mutants", name)))
+    assert finding.recurs
+    assert len(finding.scenario.steps) <= 6
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_machine_alone_finds_a_shipped_fault(name):
+    mutant = named(name)
+
+    def stop_when_caught(run):
+        if mutant.rule in run.judge.failures:
+            raise TimeoutError
+
+    with in_process(mutant).start() as target, pytest.raises(TimeoutError):
+        explore(Bench(target, raises=False, ran=stop_when_caught), seed=0, examples=2000)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fault_that_needs_one_pair_is_found_on_every_seed(seed):
+    mutant = named("sink-needs-a-pair-of-faults")
+    steps = finding_for(mutant, in_process(mutant), seed).scenario.steps
+    assert [step["call"] for step in steps if step["do"] == "fault"] == ["chmod", "stat"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "sink-counts-start-afresh",
+        "sink-marker-goes-last",
+        "sink-rewrites-in-place",
+        "sink-trims-on-an-exact-fit",
+    ],
+)
+def test_one_fault_is_not_charged_to_unrelated_rules(name):
+    result = check(in_process(named(name)), Plan(budget=0))
+    assert named(name).rule in result.tally.findings
+    assert result.tally.findings.keys() <= {named(name).rule, "sink.tail"}

@@ -1,0 +1,154 @@
+"""The seccomp injector, call by call."""
+
+import errno
+import sys
+
+import psutil
+import pytest
+from support import ROOT
+
+from tailproof.engine.process import ProcessTarget
+from tailproof.engine.target import Gone
+from tailproof.spec.errors import NoVerdict
+from tailproof.spec.history import Call
+
+APPEND = "fd = os.open('f', os.O_WRONLY | os.O_CREAT | os.O_APPEND); "
+PLAIN = "fd = os.open('f', os.O_RDWR | os.O_CREAT); "
+SOURCE = "src = os.open('s', os.O_RDWR | os.O_CREAT); os.pwrite(src, b'abcdef', 0); "
+
+
+class Session:
+    def __init__(self, target):
+        self.target, self.records = target, []
+        target.begin(lambda name: None if name == "s" else "log", self.records.append)
+        target.disk.make_dir()
+
+    def send(self, code):
+        self.target.send("run", {"dir": self.target.disk.dir, "code": code})
+        return self.target.await_reply(10, 0)
+
+    def run(self, code, **fault):
+        if fault:
+            self.target.gate.arm({"do": "fault", **fault})
+        assert self.send(code)
+        return self.target.last_reply.body
+
+    def content(self, name="f"):
+        """As the history has it, which must be what is really there."""
+        recorded = self.target.disk.files[name]
+        assert recorded == self.target.disk.look()[name]
+        return recorded.data
+
+
+@pytest.fixture
+def session():
+    with ProcessTarget([sys.executable, str(ROOT / "tests/subjects/caller.py")], "seccomp") as target:
+        yield Session(target)
+
+
+WRITES = {
+    "append": APPEND + "result = os.write(fd, b'abcdef')",
+    "offset": PLAIN + "result = os.write(fd, b'abcdef')",
+    "pwrite": PLAIN + "result = os.pwrite(fd, b'abcdef', 0)",
+    "writev": APPEND + "result = os.writev(fd, [b'ab', b'cdef'])",
+    "sendfile": PLAIN + SOURCE + "result = os.sendfile(fd, src, 0, 99)",
+    "copy_file_range": PLAIN + SOURCE + "result = os.copy_file_range(src, fd, 99)",
+    "dup2": APPEND + "os.dup2(fd, 2); result = os.write(2, b'abcdef')",
+}
+
+
+@pytest.mark.parametrize("code", WRITES.values(), ids=WRITES)
+def test_every_way_to_write_can_be_shortened(session, code):
+    assert session.run(code, effect="short", keep=4)["result"] == 4
+    assert session.content() == b"abcd"
+
+
+def test_a_shortened_write_leaves_the_offset_and_the_size_limit_right(session):
+    session.run(PLAIN + "os.write(fd, b'abcdef'); os.write(fd, b'XYZ')", effect="short", keep=2)
+    assert session.content() == b"abXYZ"
+
+
+@pytest.mark.parametrize(
+    ("call", "code"),
+    [
+        ("open", "os.open('f', os.O_RDONLY)"),
+        ("stat", "os.stat('f')"),
+        ("stat", "os.fstat(fd)"),
+        ("read", "os.read(fd, 1)"),
+        ("read", "os.listdir('.')"),
+        ("write", "os.write(fd, b'x')"),
+        ("mkdir", "os.mkdir('d')"),
+        ("rename", "os.rename('f', 'g')"),
+        ("unlink", "os.unlink('f')"),
+        ("truncate", "os.ftruncate(fd, 0)"),
+        ("chmod", "os.chmod('f', 0o600)"),
+        ("fsync", "os.fsync(fd)"),
+    ],
+)
+def test_a_failed_call_reports_its_errno_and_has_no_effect(session, call, code):
+    fd = session.run(PLAIN + "os.write(fd, b'abc'); result = fd")["result"]
+    before = session.target.disk.look()
+    reply = session.run(f"fd = {fd}; {code}", call=call, errno="EDQUOT")
+    assert f"[Errno {errno.EDQUOT}]" in reply["threw"]
+    assert session.target.disk.look() == before
+
+
+def test_a_new_file_gets_the_targets_umask(session):
+    session.run("os.umask(0o027); os.open('f', os.O_CREAT, 0o666)")
+    assert session.target.disk.files["f"].mode == 0o640
+
+
+def test_a_read_only_directory_refuses_new_names_but_not_writes(session):
+    session.run(APPEND)
+    session.target.gate.make_read_only()
+    assert "PermissionError" in session.run("os.open('g', os.O_CREAT)")["threw"]
+    assert "PermissionError" in session.run("os.rename('f', 'g')")["threw"]
+    assert session.run(APPEND + "os.write(fd, b'x')")["ok"]
+
+
+def test_a_held_write_follows_its_file_through_a_rename_and_survives_signals(session):
+    session.target.gate.arm({"do": "hold"})
+    session.run(
+        APPEND + "signal.signal(signal.SIGUSR1, lambda *_: None); "
+        "os.writer = threading.Thread(target=os.write, args=(fd, b'abc')); os.writer.start()"
+    )
+    assert session.target.settle(10)
+    assert len(session.target.gate.held) == 1
+    session.run(
+        "os.rename('f', 'g'); [signal.pthread_kill(os.writer.ident, signal.SIGUSR1) for _ in range(5)]"
+    )
+    assert session.target.settle(10)
+    assert session.content("g") == b""
+    session.target.gate.release({})
+    session.run("os.writer.join()")
+    assert session.content("g") == b"abc"
+    assert [record.name for record in session.records if isinstance(record, Call) and record.stored] == ["g"]
+
+
+@pytest.mark.parametrize(("effect", "left"), [("kill-before", b"a"), ("kill-after", b"ab")])
+def test_a_kill_falls_exactly_between_two_calls(session, effect, left):
+    with pytest.raises(Gone):
+        session.run(
+            APPEND + "[os.write(fd, c) for c in (b'a', b'b', b'c')]", call="write", nth=2, effect=effect
+        )
+    assert session.content() == left
+
+
+def test_a_kill_reaches_a_grandchild_in_a_session_of_its_own(session):
+    pid = session.run("result = subprocess.Popen(['sleep', '600'], start_new_session=True).pid")["result"]
+    assert session.target.settle(10)
+    sleeper = psutil.Process(pid)
+    session.target.kill()
+    assert not sleeper.is_running() or sleeper.status() == psutil.STATUS_ZOMBIE
+
+
+def test_opening_a_fifo_blocks_the_target_and_not_the_harness(session):
+    session.target.disk.put_special("f", "fifo")
+    session.run("threading.Thread(target=os.open, args=('f', os.O_WRONLY | os.O_CREAT)).start()")
+    assert session.target.settle(10)
+    assert session.target.descriptors() == []
+
+
+def test_a_writable_mmap_means_no_verdict(session):
+    with pytest.raises(NoVerdict, match="mmap"):
+        session.run(PLAIN + "os.ftruncate(fd, 9); mmap.mmap(fd, 9)")
