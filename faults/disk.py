@@ -46,7 +46,8 @@ class Disk:
         return next((name for name, file in self.files.items() if file.inode == inode), None)
 
     def inode_of(self, name: str | None) -> int | None:
-        return self.files[name].inode if name in self.files else None
+        file = self.files.get(name or "")
+        return file.inode if file else None
 
     def inode(self, number: int, *, created: bool = False) -> int:
         """Filesystems reuse inode numbers, so a history has its own."""

@@ -37,7 +37,7 @@ class FakeDisk(Disk):
 
     def node(self, path: str) -> Any:
         """The fake file at an existing path without symlinks. Much faster than resolving the path."""
-        node = self._root
+        node: Any = self._root
         for part in path[len(ROOT) :].split("/")[1:]:
             node = node.entries[part]
         return node
@@ -182,7 +182,7 @@ class FaultyOs:
         file.offset = (
             position + {os.SEEK_SET: 0, os.SEEK_CUR: file.offset, os.SEEK_END: file.node.size}[whence]
         )
-        return file.offset
+        return int(file.offset)
 
     def listdir(self, path: str) -> Any:
         return self._attempt(self._on_path("read", path), lambda _: sorted(self._os.listdir(path)))

@@ -18,15 +18,16 @@ PAGE = """# What the rules catch
 
 ## Generated mutants
 
-`mutmut run`, at the project's root, makes small changes to every function in `reference/` and runs `properties/` on
-each. A mutant is killed if a test fails or runs out of time.
+`mutmut run`, at the project's root, makes small changes to every function in `reference/` and runs
+`properties/` on each. A mutant is killed if a test fails or runs out of time.
 
 | module | mutants | killed | equivalent | killed, of all |
 |---|---|---|---|---|
 {figures}
 
-Under mutmut the tests are a fixed sample: every fixed scenario, the single-fault sweep, a short seeded run of each
-machine, and the `test_*_library.py` files, which cover what no adapter shows, such as the text of a warning.
+Under mutmut the tests are a fixed sample: every fixed scenario, the single-fault sweep, a short seeded run
+of each machine, and the `test_*_library.py` files, which cover what no adapter shows, such as the text of a
+warning.
 
 `python -m tailproof.mutants.gate` then fails if:
 
@@ -36,14 +37,15 @@ machine, and the `test_*_library.py` files, which cover what no adapter shows, s
 - no known equivalent survived, which would mean that the tests fail whatever the code;
 - the canary, an off-by-one in the sink's `fits`, did not die.
 
-To kill a survivor, prefer a better rule, generator or fixed scenario, because outside implementations then get it too.
-`mutmut run "tailproof.reference.sink*"` reruns one part.
+To kill a survivor, prefer a better rule, generator or fixed scenario, because outside implementations then
+get it too. `mutmut run "tailproof.reference.sink*"` reruns one part.
 
 ## Named mutants
 
-mutmut leaves constants alone and makes no faults of design, so `mutants/` has {count} faulty implementations written for the
-purpose, each a small patch. For each, a test requires that the rule below catches it, from outside, in a scenario that
-the unpatched code passes. Every rule has one, so disabling any rule fails CI. To try one:
+mutmut leaves constants alone and makes no faults of design, so `mutants/` has {count} faulty
+implementations written for the purpose, each a small patch. For each, a test requires that the rule below
+catches it, from outside, in a scenario that the unpatched code passes. Every rule has one, so disabling any
+rule fails CI. To try one:
 
     tailproof check -- python -m tailproof.mutants sink-two-markers
 
@@ -62,7 +64,7 @@ def page() -> str:
         ("**all**", [killed for each in by_module.values() for killed in each]),
     ]
     figures = [
-        f"| {name} | {len(fates)} | {sum(fates)} | {len(fates) - sum(fates)} | {sum(fates) / len(fates):.1%} |"
+        f"| {name} | {len(fates)} | {sum(fates)} | {fates.count(False)} | {sum(fates) / len(fates):.1%} |"
         for name, fates in rows
     ]
     mutants = [mutant for profile in PROFILES for mutant in mutants_of(profile)]

@@ -9,9 +9,9 @@ sink, plan, lines = (partial(Patch, module) for module in ("sink", "sink_plan", 
 READ_FOR_TRIM = "            content = _read(fd, size)\n"
 OVERSIZE = "        if len(line) > self._cap:  # sink.oversize\n            return TOO_LARGE\n"
 REPLACE = "        if not _replace(path, kept + line, status.st_mode):\n            return TRIM_FAILED\n"
-HELPS = "tail_budget(header, cap) >= 0 and line <= cap // 2"
+HELPS = "tail_budget(header, cap) >= 0 and 2 * line <= cap"
 TRIM_FOR_ANY_SIZE = plan(HELPS, "tail_budget(header, cap) >= 0")
-TRIM_WITHOUT_ROOM = plan(HELPS, "line <= cap // 2")
+TRIM_WITHOUT_ROOM = plan(HELPS, "2 * line <= cap")
 MEND_FRAGMENT = "if ends_in_fragment(fd, size):"
 
 MUTE_AT_THE_CAP = sink(
@@ -109,6 +109,12 @@ MUTANTS = [
         "common.torn-tail",
         "It appends behind a fragment.",
         sink(MEND_FRAGMENT, "if False:"),
+    ),
+    mutant(
+        "sink-chokes-on-a-fragment",
+        "common.no-throw",
+        "A trim throws on a fragment in the middle of the file.",
+        sink("with suppress(ValueError, TypeError):", "if True:"),
     ),
     mutant(
         "sink-default-of-ten-million",

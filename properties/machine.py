@@ -175,9 +175,9 @@ def explore(bench: Bench, seed: int, examples: int, *, steps: int = 12, shrink: 
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.normal if bench.raises else Verbosity.quiet,
     )
-    factory = hypothesis.seed(seed)(lambda: machine(bench))
+    factory: Any = hypothesis.seed(seed)(lambda: machine(bench))
     try:
-        run_state_machine_as_test(factory, settings=settings)  # type: ignore[no-untyped-call]
+        run_state_machine_as_test(factory, settings=settings)
     except (Stop, FlakyStrategyDefinition) as error:
         # To Hypothesis, an example that was stopped early can look like one that draws inconsistently.
         cause = error if isinstance(error, Stop) else error.__context__

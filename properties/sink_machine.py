@@ -136,6 +136,7 @@ class SinkMachine(Machine):
                 "bytes": sizes,
                 "seam": st.booleans(),
                 "legacy": st.sampled_from([None, None, [0], [0], [2], [99], [0, 1, 12]]),
+                "scars": st.sampled_from([None, None, None, [0], [2], [99], [1, 12]]),
                 "torn": st.sampled_from([None, None, None, 30, 1, -1, -4, 700]),
                 "mode": st.sampled_from([None, "600", "666", "640"]),
                 "text": st.sampled_from([None, "multibyte"]),

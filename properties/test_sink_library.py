@@ -2,7 +2,9 @@
 
 import json
 import logging
+import os
 
+from tailproof.reference.lines import ends_in_fragment
 from tailproof.reference.sink import Sink
 
 EVENT = {"type": "step", "seq": 1, "sessionId": "a", "ts": 1}
@@ -24,3 +26,40 @@ def test_a_warning_is_logged_once_and_names_the_session_and_the_cause(tmp_path, 
 def test_the_directory_is_made_with_its_parents(tmp_path):
     Sink(tmp_path / "x" / "y").emit(EVENT)
     assert json.loads((tmp_path / "x" / "y" / "a.ndjson").read_text()) == EVENT
+
+
+def test_new_files_follow_the_umask_and_a_temp_file_starts_private(tmp_path, monkeypatch):
+    modes, fchmod = [], os.fchmod
+    monkeypatch.setattr(
+        os, "fchmod", lambda fd, mode: (modes.append(os.fstat(fd).st_mode & 0o777), fchmod(fd, mode))
+    )
+    sink, umask = Sink(tmp_path / "new", max_bytes=1024), os.umask(0o002)
+    try:
+        for event in [EVENT] * 25 + [{**EVENT, "sessionId": "b"}]:
+            sink.emit(event)
+    finally:
+        os.umask(umask)
+    assert modes == [0o600]
+    assert [path.stat().st_mode & 0o777 for path in (tmp_path / "new").iterdir()] == [0o664, 0o664]
+
+
+def test_another_process_may_make_the_directory_first(tmp_path, monkeypatch):
+    makedirs = os.makedirs
+    monkeypatch.setattr(os, "makedirs", lambda path, **options: (makedirs(path), makedirs(path, **options)))
+    sink = Sink(tmp_path / "new")
+    sink.emit(EVENT)
+    assert sink.stats() == {"warnings": 0, "lostEvents": 0}
+
+
+def test_a_trim_drops_lines_that_are_no_objects(tmp_path):
+    (tmp_path / "a.ndjson").write_text("12\n" * 400)
+    Sink(tmp_path, max_bytes=1200).emit(EVENT)
+    marker, event = map(json.loads, (tmp_path / "a.ndjson").read_text().splitlines())
+    assert (marker["droppedEvents"], event) == (0, EVENT)
+
+
+def test_a_file_that_ends_in_a_newline_is_not_taken_for_torn(tmp_path):
+    """Taking it for torn would lose nothing, but make every emit read the whole file."""
+    (tmp_path / "file").write_bytes(b"{}\n{")
+    with (tmp_path / "file").open("rb") as file:
+        assert [ends_in_fragment(file.fileno(), size) for size in (0, 1, 3, 4)] == [False, True, False, True]

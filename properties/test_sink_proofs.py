@@ -78,7 +78,7 @@ def test_proof(claim):
         ("fits", "<= cap", "<= cap + 1", a_planned_append_fits_the_cap),
         ("tail_budget", "- MARKER_BYTES", "- MARKER_BYTES + 1", a_trim_lands_within_half),
         ("tail_budget", "- MARKER_BYTES", "- MARKER_BYTES + 1", the_rewrite_cost_is_amortised),
-        ("trim_helps", "line <= cap // 2", "line <= cap // 2 + 1", a_trim_lands_within_half),
+        ("trim_helps", "line <= cap", "line <= cap + 2", a_trim_lands_within_half),
         ("trim_helps", ">= 0", ">= -1", a_trim_lands_within_half),
         ("tail_start", "<= budget", "< budget", counts_are_conserved),
     ],

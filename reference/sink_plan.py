@@ -18,7 +18,7 @@ def tail_budget(header: int, cap: int) -> int:
 
 def trim_helps(header: int, line: int, cap: int) -> bool:
     """Whether a line that does not fit is sure to after a trim. If not, history is kept instead."""
-    return tail_budget(header, cap) >= 0 and line <= cap // 2
+    return tail_budget(header, cap) >= 0 and 2 * line <= cap
 
 
 def tail_start(sizes: list[int], budget: int) -> int:

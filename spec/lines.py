@@ -1,6 +1,7 @@
 """Lines as the rule book defines them, and events of an exact size."""
 
 import json
+from typing import TypeGuard
 
 from tailproof.spec.history import Json
 
@@ -42,7 +43,7 @@ def padded(event: Json, size: int, filler: str = "ascii") -> Json:
     return {**event, "text": unit * repeats + "x" * rest}
 
 
-def is_count(value: object) -> bool:
+def is_count(value: object) -> TypeGuard[int]:
     return type(value) is int and value >= 0
 
 

@@ -123,6 +123,8 @@ class _Worker:
 
 
 def work(descriptor: int) -> None:
+    connection, reported_at = Connection(descriptor), 0.0
+
     def stop(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         raise KeyboardInterrupt
@@ -135,7 +137,6 @@ def work(descriptor: int) -> None:
             connection.send((search.tally, False))
             reported_at = time.monotonic()
 
-    connection, reported_at = Connection(descriptor), 0.0
     with suppress(KeyboardInterrupt, EOFError, ConnectionError):  # the check is over, one way or another
         signal.signal(signal.SIGTERM, stop)
         subject, plan, worker, started = connection.recv()

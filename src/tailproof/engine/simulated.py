@@ -8,6 +8,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import ModuleType
 
 from tailproof.engine import references
@@ -23,7 +24,7 @@ class SimulatedTarget(Target):
 
     def __init__(self, profile: str, package: str | None = None) -> None:
         self._package = package or references.home(profile)
-        self._new_host = lambda: references.host(profile, self._package)
+        self._new_host = partial(references.host, profile, self._package)
         self.host = self._new_host()
         hello = self.host.hello
         self.hello = Hello(hello["name"], profile, frozenset(hello["features"]), hello.get("declares", {}))

@@ -11,6 +11,7 @@ from tailproof.spec.rules.sink_file import NO_FILE, SUFFIX
 EVENT_BYTES = 100
 SMALLEST_EVENT_BYTES = 90  # an upper bound: a smaller size is rounded up to what the fields need
 MOST_PLACED_EVENTS = 200  # a large file gets larger events, not more of them
+SCAR_BYTES = 40  # of a fragment that a later writer has ended
 FIRST_TS = 1_700_000_000_000  # in the past, so that a marker stamped with the clock is out of order
 
 # Each stays inside the scratch directory, even in the hands of a sink that checks nothing.
@@ -98,16 +99,18 @@ class SinkRun(Run):
 
         # Older writers stamped their marker with the clock and a seq of their own.
         legacy = [encode({**marker, "seq": 10**6, "ts": 2 * FIRST_TS})] * len(step.get("legacy", []))
+        scars = [encode(self._event(session, 0, {}))[:SCAR_BYTES] + b"\n" for _ in step.get("scars", [])]
         size, torn = step.get("bytes", EVENT_BYTES), step.get("torn", 0)
         torn_size = torn if torn >= 0 else size + torn
-        room = step["size"] - sum(map(len, lines + legacy)) - torn_size
+        room = step["size"] - sum(map(len, lines + legacy + scars)) - torn_size
         if room >= SMALLEST_EVENT_BYTES:
             size = max(size, SMALLEST_EVENT_BYTES, room // MOST_PLACED_EVENTS)
             count = max(1, room // size)
             sizes = [room - (count - 1) * size] + [size] * (count - 1)
             lines += [encode(self._event(session, each, step | {"header": False})) for each in sizes]
-        for events_after, line in zip(sorted(step.get("legacy", [])), legacy, strict=True):
-            lines.insert(max(first_event, len(lines) - events_after), line)
+        positions = step.get("legacy", []) + step.get("scars", [])
+        for lines_after, line in sorted(zip(positions, legacy + scars, strict=True)):
+            lines.insert(max(first_event, len(lines) - lines_after), line)
         if torn:
             lines.append(
                 encode(self._event(session, torn + 20 if torn > 0 else size, step | {"header": False}))[:torn]
