@@ -185,7 +185,10 @@ MUTANTS = [
         Patch(
             "daemon_http",
             "return response.status, response.read()",
-            'if response.status == 307:\n                moved = Endpoint(response.headers["Location"], "t")\n                return moved.post(body, seconds)\n            return response.status, response.read()',
+            "if response.status == 307:\n"
+            '                moved = Endpoint(response.headers["Location"], "t")\n'
+            "                return moved.post(body, seconds)\n"
+            "            return response.status, response.read()",
         ),
     ),
     mutant(

@@ -34,7 +34,9 @@ MUTANTS = [
         Patch(
             "daemon_file",
             "self.errors = 0\n",
-            "self.errors = 0\n        with suppress(OSError):\n            os.close(os.open(self._path, FLAGS, PRIVATE))\n",
+            "self.errors = 0\n"
+            "        with suppress(OSError):\n"
+            "            os.close(os.open(self._path, FLAGS, PRIVATE))\n",
         ),
     ),
     mutant(
@@ -56,7 +58,8 @@ MUTANTS = [
         Patch(
             "daemon_control",
             'spans = report["spans"]',
-            'limit = command.get("limit")\n        spans = report["spans"][-limit if type(limit) is int else 0 :]',
+            'limit = command.get("limit")\n'
+            '        spans = report["spans"][-limit if type(limit) is int else 0 :]',
         ),
     ),
     mutant(
@@ -90,7 +93,8 @@ MUTANTS = [
         Patch(
             "daemon",
             'self._record({**fields, "durationMs"',
-            'fields.update({"error": outcome["error"]} if "error" in outcome else {})\n                self._record({**fields, "durationMs"',
+            'fields.update({"error": outcome["error"]} if "error" in outcome else {})\n'
+            '                self._record({**fields, "durationMs"',
         ),
     ),
     mutant(
@@ -134,7 +138,11 @@ MUTANTS = [
         Patch(
             "daemon",
             'fields["metadata"].update(outcome.get("metadata", {}))',
-            'later = outcome.get("metadata", {})\n                first = {k: v for k, v in fields["metadata"].items() if is_valid_entry(k, v)}\n                fields["metadata"].update({k: first.get(k, v) if is_valid_entry(k, v) else v for k, v in later.items()})',
+            'later = outcome.get("metadata", {})\n'
+            '                first = dict(e for e in fields["metadata"].items() if is_valid_entry(*e))\n'
+            '                fields["metadata"].update(later)\n'
+            "                if all(is_valid_entry(*entry) for entry in later.items()):\n"
+            '                    fields["metadata"].update(first)',
         ),
     ),
     mutant(

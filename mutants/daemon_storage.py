@@ -20,7 +20,12 @@ MUTANTS = [
         Patch(
             "daemon_file",
             "def append(self, line: bytes) -> None:\n        try:\n",
-            "broken = False\n\n    def append(self, line: bytes) -> None:\n        try:\n            if self.broken:\n                raise OSError\n",
+            "broken = False\n"
+            "\n"
+            "    def append(self, line: bytes) -> None:\n"
+            "        try:\n"
+            "            if self.broken:\n"
+            "                raise OSError\n",
         ),
         Patch(
             "daemon_file",
@@ -99,7 +104,8 @@ MUTANTS = [
         Patch(
             "daemon_file",
             "fd = os.open(self._path, FLAGS, PRIVATE)\n",
-            "os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, PRIVATE))\n            fd = os.open(self._path, FLAGS, PRIVATE)\n",
+            "os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, PRIVATE))\n"
+            "            fd = os.open(self._path, FLAGS, PRIVATE)\n",
         ),
     ),
     mutant(
@@ -121,7 +127,9 @@ MUTANTS = [
         Patch(
             "daemon_file",
             "write_all(fd, ending + line)",
-            'data = ending + line\n        if (done := os.write(fd, data)) < len(data):\n            write_all(fd, b"\\0" + data[done - 1 :])',
+            "data = ending + line\n"
+            "        if (done := os.write(fd, data)) < len(data):\n"
+            '            write_all(fd, b"\\0" + data[done - 1 :])',
         ),
     ),
     mutant(
@@ -141,7 +149,10 @@ MUTANTS = [
         Patch(
             "daemon_file",
             "write_all(fd, ending + line)",
-            "data = ending + line\n        while data:\n            with suppress(OSError):\n                data = data[os.write(fd, data) :]",
+            "data = ending + line\n"
+            "        while data:\n"
+            "            with suppress(OSError):\n"
+            "                data = data[os.write(fd, data) :]",
         ),
     ),
     mutant(

@@ -56,6 +56,8 @@ class ExportRules:
         self._free_since = now  # the next request's deadline cannot have started before this
         self._healthy_since = now if healthy else math.inf
         self._quiet_at = now
+        self._failed_unseen = 0  # counted in `exportErrors`, although the collector never saw them
+        self._counts_spans = False  # a failed batch of several has been counted right
 
     def in_flight(self) -> list[Exchange]:
         return [exchange for exchange in self.exchanges.values() if exchange.open]
@@ -216,7 +218,8 @@ class ExportRules:
             self._wrong_errors(errors, least, most, failed)
         elif errors and self._failed():
             self.judge.checks.update(["daemon.export-failure", "daemon.counters"])
-        self._judge_promptness(errors - seen_to_fail)
+            self._counts_spans |= errors > len(possible)
+        self._failed_unseen = errors - seen_to_fail
 
     def _wrong_errors(self, errors: int, least: int, most: int, failed: list[Exchange]) -> None:
         """Misjudging a response gets whole batches wrong. Any other error is one of arithmetic."""
@@ -229,7 +232,9 @@ class ExportRules:
         answers = ", ".join(f"{each.spans} got {each.answer}" for each in list(self.exchanges.values())[-4:])
         expected = f"exportErrors {least if errors < least else most} (of the latest spans sent, {answers})"
         rule = "daemon.export-failure" if misjudged else "daemon.counters"
-        if errors < least and any(exchange.open for exchange in failed):  # it is past its deadline
+        if partly and errors not in sums and not self._counts_spans:
+            pass  # it counts the batch as one, or only what was rejected. Another scenario will tell which.
+        elif errors < least and any(exchange.open for exchange in failed):  # it is past its deadline
             self.model.check_limit(rule, "deadlineMs", False, expected, f"exportErrors {errors}", timing=True)
         else:
             self.judge.fail(rule, expected, f"exportErrors {errors}", timing=True)
@@ -244,28 +249,22 @@ class ExportRules:
         since = max(self.waiting[1].ended.latest, self._healthy_since, latest)
         return since + PROMPT_DEADLINES * self.deadline + self.grace
 
-    def _judge_promptness(self, failed_unseen: int) -> None:
-        if self._quiet_at >= self.prompt_until and failed_unseen < len(self.waiting) - 1:
-            self.not_sent(self.waiting[0], "nothing of it after five deadlines")
-            self.judge.lost = True
-
-    def not_sent(self, entry: Entry, seen: str) -> None:
-        if self._failed():
+    def judge_unsent(self, counted: int) -> None:
+        """Spans that have not arrived and should have. `counted` is the part of `dropped` left for the queue."""
+        overdue = self._quiet_at >= self.prompt_until and self._failed_unseen < len(self.waiting) - 1
+        if not (self.unexplained or overdue):
+            return
+        entry, limit = (self.unexplained or self.waiting)[0], self.model.limit("queueSpans")
+        seen = "a later span arrive without it" if self.unexplained else "nothing of it after five deadlines"
+        if counted > self.evicted and (self.unexplained or len(self.waiting) <= counted + 1):
+            expected = f"room for {limit} spans, and the oldest to go first"
+            self.model.check_limit(
+                "daemon.export-bounds", "queueSpans", False, expected, f"{entry.label} evicted", timing=True
+            )
+        elif self._failed():
             self.judge.fail(
                 "daemon.export-failure", f"{entry.label} to be sent after a failure", seen, timing=True
             )
         else:
             self.judge.fail("daemon.otlp", f"{entry.label} to reach a healthy collector", seen, timing=True)
-
-    def judge_unexplained(self, counted: int) -> None:
-        """`counted` is the part of `dropped` that is left for the queue."""
-        if not self.unexplained:
-            return
-        entry, limit = self.unexplained[0], self.model.limit("queueSpans")
-        if counted > self.evicted:
-            expected, seen = f"room for {limit} spans, and the oldest to go first", f"{entry.label} evicted"
-            self.model.check_limit("daemon.export-bounds", "queueSpans", False, expected, seen, timing=True)
-        else:
-            self.not_sent(entry, "a later span arrive without it")
-        self.optional += len(self.unexplained)
-        self.unexplained = []
+        self.judge.lost = True

@@ -195,7 +195,11 @@ class FileRules:
             reset.first, reset.line = entry, len(line)
 
     def _stored_again(self, entry: Entry, line: bytes) -> None:
-        if any(entry is other for _, other in self.in_file) or not self._resets:
+        if entry.ends > 1:
+            self.judge.fail(
+                "daemon.gating", f"{entry.label} to be recorded by its first end only", "it twice"
+            )
+        elif any(entry is other for _, other in self.in_file) or not self._resets:
             self.judge.fail("common.whole-lines", f"{entry.label} to be stored once", "it twice")
         else:
             self.judge.fail("daemon.cap", "the file to be emptied", f"an old line kept: {excerpt(line)}")

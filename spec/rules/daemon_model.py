@@ -37,6 +37,8 @@ class Entry:
     starting: Json  # the metadata at its start
     turn: "Entry | None" = None
     free_ids: bool = False  # the book leaves its parent and trace open
+    ends: int = 0  # how often it has been ended
+    switches: tuple[object, ...] = ()  # at its start and its end
     index: int = -1  # among the recorded spans of its instance
     exported: bool = False  # queued for export
     seen: Json | None = None  # in a report or the file
@@ -62,12 +64,19 @@ class Model:
     invalid: int = 0
     kinds: dict[str, str] = field(default_factory=dict)  # of the connections
     opted_in: set[str] = field(default_factory=set)
+    _gated: tuple[list[object], list[object]] = field(default_factory=lambda: ([], []))  # invalid, valid
     _handles: dict[str, Entry] = field(default_factory=dict)
     _turns: dict[str, list[Entry]] = field(default_factory=dict)  # by turnId, also those that have ended
 
     @property
     def diagnostics(self) -> bool:
         return bool(self.config.get("daemonWide") or self.opted_in)
+
+    @property
+    def untested_gates(self) -> int:
+        """Invalid spans that were gated off, in a way that no valid span has shown to work."""
+        invalid, valid = self._gated
+        return sum(switches not in valid for switches in invalid)
 
     def limit(self, key: str) -> int:
         return int(self.config.get(key, LIMITS[key]))
@@ -92,6 +101,7 @@ class Model:
         entry = Entry(
             number, {**given, "metadata": starting}, "open" if live else "gated", now, now, starting
         )
+        entry.switches = (event.get("name"), self.diagnostics, self.setting)
         self.entries[number] = entry
         if "span" in event:
             self._handles[event["span"]] = entry
@@ -115,8 +125,10 @@ class Model:
 
     def end(self, entry: Entry | str, outcome: Json, now: Moment) -> None:
         entry = self._handles[entry] if isinstance(entry, str) else entry
-        if "status" in entry.given:
+        entry.ends += 1
+        if entry.ends > 1:
             return
+        entry.switches += (self.diagnostics, self.setting)
         entry.ended = now
         entry.given["status"] = outcome["status"]
         entry.given["metadata"] = {**entry.starting, **outcome.get("metadata", {})}
@@ -124,6 +136,7 @@ class Model:
             entry.fate = "late"
         elif entry.fate != "open" or not (self.diagnostics or self.setting):
             entry.fate = "gated"
+            self._gated[is_valid(entry.given["metadata"], "metadata")].append(entry.switches)
         elif not is_valid(entry.given["metadata"], "metadata"):
             entry.fate = "invalid"
             self.invalid += 1

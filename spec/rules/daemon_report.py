@@ -102,14 +102,16 @@ class ReportRules:
         from_ring = max(0, len(model.recorded) - self.size)
         for_queue = report["dropped"] - from_ring - model.invalid
         if self._ring_broken:
-            export.optional += len(export.unexplained)
-            export.unexplained = []
             return
-        export.judge_unexplained(for_queue)
+        export.judge_unsent(for_queue)
+        if self.judge.lost:
+            return
         # A span that has not arrived may be in the queue still, or may have been evicted.
         most = export.evicted + export.unseen + export.optional + len(export.waiting)
         least = max(export.evicted, export.evicted + export.unseen - report["exportErrors"])
-        if from_ring or model.invalid or least or not least <= for_queue <= most:
+        if most < for_queue <= most + model.untested_gates:
+            self.judge.lost = True  # the gate or the counter is wrong. Another scenario will tell which.
+        elif from_ring or model.invalid or least or not least <= for_queue <= most:
             queue = least if for_queue < least else most
             self.judge.check(
                 "daemon.counters",

@@ -16,6 +16,7 @@ class Switches:
         self._unsaved = False  # it was changed, and a kill may come before it is stored
         self._storage_hit = False  # a fault may have kept it from being stored or read
         self._had_opt_in = False
+        self._started_off = False  # an instance has come up with diagnostics off, so it can
         self._last = "open"  # what has changed last: open, opt-in or setting
 
     def at_open(self, config: Json) -> bool:
@@ -60,8 +61,9 @@ class Switches:
             model.ever_on |= setting
         self._check("daemon.setting", "openTelemetry", setting, model.setting)
         rule = {"opt-in": "daemon.access", "setting": "daemon.setting", "open": "daemon.setting"}[self._last]
-        if self._last == "open" and not (self._had_opt_in or model.setting):
+        if self._last == "open" and not (self._started_off and (self._had_opt_in or model.setting)):
             rule = "daemon.gating" if "daemonWide" in model.config else "common.defaults"
+            self._started_off |= enabled is False
         elif model.config.get("daemonWide"):
             rule = "daemon.gating"
         self._check(rule, "enabled", enabled, model.diagnostics)

@@ -31,7 +31,7 @@ class DaemonRun(Run):
     profile = "daemon"
     judge_class = DaemonJudge
     judge: DaemonJudge
-    defaults: ClassVar[Json] = LIMITS
+    defaults: ClassVar[Json] = {**LIMITS, "daemonWide": False}
     plain_config: ClassVar[Json] = {"daemonWide": True}
 
     def __enter__(self) -> "DaemonRun":
