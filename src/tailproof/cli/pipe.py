@@ -1,0 +1,77 @@
+"""`tailproof pipe`."""
+
+import json
+import os
+from typing import Any
+
+import click
+
+from tailproof.cli.check import check_options, run_check
+from tailproof.loggers import ADAPTER
+from tailproof.loggers.trial import tried
+
+_on_fault = click.Choice(["drop", "grow", "block", "stop"])
+
+
+@click.command(context_settings={"allow_interspersed_args": False, "show_default": True})
+@click.option(
+    "--files", multiple=True, required=True, metavar="GLOB", help="Its log files within {dir}. Repeatable."
+)
+@click.option(
+    "--cap",
+    type=click.Choice(["hard", "one-record"]),
+    default="one-record",
+    help="Whether a file may pass the cap by its last record.",
+)
+@click.option(
+    "--oversize",
+    type=click.Choice(["whole", "dropped", "split"]),
+    default="whole",
+    help="What becomes of a long record.",
+)
+@click.option("--on-write-fault", type=_on_fault, default="stop", help="What it does while writes fail.")
+@click.option("--on-rotate-fault", type=_on_fault, default="stop", help="What it does if it cannot rotate.")
+@click.option(
+    "--retention",
+    type=click.Choice(["directory", "instance"]),
+    default="directory",
+    help="Whether it counts all its files, or only those made since it started.",
+)
+@click.option("--settle-ms", type=click.IntRange(0), help="How long its timers need to rest or recover.")
+@check_options
+@click.argument("program", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- PROGRAM ARGS...")
+def pipe(
+    program: tuple[str, ...],
+    files: tuple[str, ...],
+    cap: str,
+    oversize: str,
+    on_write_fault: str,
+    on_rotate_fault: str,
+    retention: str,
+    settle_ms: int | None,
+    **options: Any,
+) -> None:
+    """Check a program that logs the lines on its stdin to rotating files.
+
+    In its arguments, {dir} becomes the log directory, {cap} the size limit in bytes, {keep} the number of
+    files and {backups} one less. No shell is involved. For example:
+
+    \b
+      tailproof pipe --files 'app.log*' -- rotatelogs -n {keep} {dir}/app.log {cap}B
+
+    Exit status: 0 conforms, 1 a rule is broken, 2 no verdict.
+    """
+    for placeholder, meaning in ("{dir}", "where to write"), ("{cap}", "its size limit"):
+        if not any(placeholder in argument for argument in program[1:]):
+            raise click.UsageError(f"no argument has {placeholder}, so the program is not told {meaning}")
+    if any(not glob or os.path.isabs(glob) or "{dir}" in glob for glob in files):
+        raise click.UsageError("--files takes a glob that is relative to {dir}, such as 'app.log*'")
+    declares = {
+        "files": files,
+        "cap": cap,
+        "oversize": oversize,
+        "onFault": {"write": on_write_fault, "rotate": on_rotate_fault},
+        "retention": retention,
+        **({} if settle_ms is None else {"settleMs": settle_ms}),
+    }
+    run_check(tried([*ADAPTER, "pipe", json.dumps(declares, separators=(",", ":")), *program]), **options)

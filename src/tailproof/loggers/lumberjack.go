@@ -1,0 +1,106 @@
+// The adapter for lumberjack. lumberjack.py builds it.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	_ "unsafe" // for go:linkname
+
+	"gopkg.in/natefinch/lumberjack.v2"
+)
+
+// The unit of MaxSize. lumberjack's own tests set it to 1, to count in bytes.
+//
+//go:linkname megabyte gopkg.in/natefinch/lumberjack%2ev2.megabyte
+var megabyte int
+
+var version string // set by the linker
+
+type object = map[string]interface{}
+
+// The doc comments of Logger and Write: it rotates "whenever a write would cause the current log file exceed
+// MaxSize", returns an error for a longer write, and keeps the newest MaxBackups files, by the time in their names.
+var declares = object{
+	"files":    []string{"app*.log"},
+	"cap":      "hard",
+	"oversize": "dropped",
+	"onFault":  object{"write": "drop", "rotate": "drop"},
+}
+
+type request struct {
+	ID     interface{}
+	Op     string
+	Dir    string
+	Config struct{ MaxBytes, Keep int }
+	Events []string
+}
+
+type adapter struct {
+	logger *lumberjack.Logger
+	errors int // returned by Write, which is how an io.Writer reports
+}
+
+func (a *adapter) answer(r request) (reply object) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			reply = object{"ok": false, "threw": fmt.Sprint(cause)}
+		}
+	}()
+	switch r.Op {
+	case "hello":
+		name := "lumberjack " + version
+		return object{"ok": true, "name": name, "profile": "rotating", "features": []string{}, "declares": declares}
+	case "open":
+		if r.Config.MaxBytes < 1 || r.Config.Keep < 2 { // a MaxBackups of 0 keeps every file
+			return object{"ok": false, "refused": "invalid_config"}
+		}
+		name := filepath.Join(r.Dir, "app.log")
+		*a = adapter{logger: &lumberjack.Logger{Filename: name, MaxSize: r.Config.MaxBytes, MaxBackups: r.Config.Keep - 1}}
+	case "emit":
+		for _, event := range r.Events {
+			if _, err := a.logger.Write([]byte(event + "\n")); err != nil {
+				a.errors++
+			}
+		}
+	case "flush":
+	case "stats":
+		return object{"ok": true, "stats": object{"errors": a.errors}}
+	case "close":
+		if err := a.logger.Close(); err != nil {
+			return object{"ok": false, "threw": err.Error()}
+		}
+	default:
+		return object{"ok": false, "refused": "unsupported"}
+	}
+	return object{"ok": true}
+}
+
+func main() {
+	if megabyte != 1024*1024 {
+		fail("this lumberjack has no variable megabyte, so its cap cannot be set in bytes")
+	}
+	megabyte = 1
+	requests, replies := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
+	var a adapter
+	for {
+		var r request
+		if err := requests.Decode(&r); err == io.EOF {
+			return
+		} else if err != nil {
+			fail("a request is one JSON object a line: " + err.Error())
+		}
+		reply := a.answer(r)
+		reply["id"] = r.ID
+		if err := replies.Encode(reply); err != nil {
+			fail(err.Error())
+		}
+	}
+}
+
+func fail(message string) {
+	fmt.Fprintln(os.Stderr, message)
+	os.Exit(2)
+}

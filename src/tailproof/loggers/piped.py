@@ -1,0 +1,122 @@
+"""The adapter for a program that logs the lines on its stdin."""
+
+import json
+import os
+import re
+import select
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from tailproof.engine.hosting import Json
+from tailproof.loggers.host import LoggerHost
+from tailproof.spec.errors import NoVerdict
+
+CommandFor = Callable[[str, int, int], Sequence[str]]  # from dir, max_bytes and keep
+
+
+class Complaints:
+    """Passes a program's stderr on as it comes, and counts its lines."""
+
+    def __init__(self) -> None:
+        self._source, self.inlet = os.pipe()
+        os.set_blocking(self._source, False)
+        self._lock = threading.Lock()
+        self._lines = 0
+        self._mid_line = False
+        self._ended = False
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def _follow(self) -> None:
+        while not self._ended:
+            select.select([self._source], [], [])
+            self.count()
+        os.close(self._source)
+
+    def count(self) -> int:
+        """The lines so far, with those that are still in the pipe."""
+        with self._lock, suppress(BlockingIOError):
+            while not self._ended:
+                if data := os.read(self._source, 65536):
+                    self._lines += data.count(b"\n")
+                    self._mid_line = not data.endswith(b"\n")
+                    # Not by sys.stderr, whose lock this thread might hold as the interpreter ends.
+                    _write_all(sys.stderr.fileno(), data)
+                else:
+                    self._ended = True
+        return self._lines + self._mid_line
+
+
+def _write_all(fd: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(fd, rest) :]
+
+
+class Program:
+    def __init__(self, command: Sequence[str]) -> None:
+        self._complaints = Complaints()
+        try:
+            # Its stdout is no report: tee, for one, echoes every record.
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=self._complaints.inlet
+            )
+        finally:
+            os.close(self._complaints.inlet)
+        assert self._process.stdin
+        self._stdin = self._process.stdin
+        self._left_early = False
+
+    def send(self, events: list[str]) -> None:
+        try:
+            _write_all(self._stdin.fileno(), "".join(event + "\n" for event in events).encode())
+        except BrokenPipeError:
+            self._left_early = True
+
+    def close(self) -> None:
+        self._notice_exit()
+        self._stdin.close()
+        self._process.wait()
+        self._complaints.count()  # so that its last words precede the reply
+
+    def errors(self) -> int:
+        self._notice_exit()
+        return self._complaints.count() + (self._left_early or bool(self._process.returncode))
+
+    def _notice_exit(self) -> None:
+        if not self._stdin.closed and self._process.poll() is not None:
+            self._left_early = True
+
+
+class PipeHost(LoggerHost):
+    def __init__(self, command_for: CommandFor, name: str, declares: Json) -> None:
+        super().__init__(lambda *config: Program(command_for(*config)), name, declares)
+
+    def op_emit(self, request: Json) -> None:
+        self.instance.send(request["events"])
+
+
+def filled(template: Sequence[str]) -> CommandFor:
+    """Replaces the four placeholders. Other braces stay, as in an awk program."""
+
+    def command_for(directory: str, max_bytes: int, keep: int) -> list[str]:
+        if keep == 1 and any("{backups}" in word for word in template):
+            raise ValueError("to many programs, 0 backups means no limit or no rotation")
+        values = {"dir": directory, "cap": max_bytes, "keep": keep, "backups": keep - 1}
+        placeholder = re.compile(r"\{(dir|cap|keep|backups)\}")
+        return [placeholder.sub(lambda match: str(values[match[1]]), word) for word in template]
+
+    return command_for
+
+
+def from_arguments(declares: str, program: str, *arguments: str) -> PipeHost:
+    if not shutil.which(program):
+        raise NoVerdict(f"cannot run {program!r}: no such program, or it is not executable")
+    try:
+        declared = dict(json.loads(declares))
+    except (ValueError, TypeError):
+        raise NoVerdict(f"the declarations must be a JSON object, not {declares!r}") from None
+    return PipeHost(filled([program, *arguments]), os.path.basename(program), declared)

@@ -1,0 +1,63 @@
+"""Logs one record through an adapter before a check, so that a wrong setup is not blamed on the logger."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tailproof.engine.hosting import Json
+from tailproof.spec.errors import NoVerdict
+from tailproof.spec.lines import parse
+
+SECONDS = 15.0
+CONFIG = {"maxBytes": 4096, "keep": 3}
+SHOWN = 8  # lines of stderr, and names of files
+
+
+def tried(command: list[str]) -> list[str]:
+    """The command, unless it cannot start, or leaves no file that it declares. All else is for the rules."""
+    with tempfile.TemporaryDirectory(prefix="tailproof-", ignore_cleanup_errors=True) as directory:
+        replies, stderr, status = _log_one_record(command, directory)
+        files = [path for path in Path(directory).rglob("*") if path.is_file()]
+        names = sorted(str(path.relative_to(directory)) for path in files)
+    if not replies and status:
+        raise NoVerdict(stderr or f"the adapter exited with status {status} as it started")
+    if len(replies) < 2 or "refused" in replies[1]:
+        return command
+    if "threw" in replies[1]:
+        raise NoVerdict(f"the logger cannot be opened on an empty directory: {replies[1]['threw']}")
+    globs = replies[0]["declares"]["files"]
+    if isinstance(globs, list) and not any(fnmatchcase(name, str(glob)) for name in names for glob in globs):
+        raise NoVerdict(
+            f"after one record, no file in the logger's directory matches {' or '.join(map(repr, globs))}"
+            f"\n  the directory holds: {', '.join(names[:SHOWN]) or 'nothing'}"
+            + "".join(f"\n  stderr: {line}" for line in stderr.splitlines()[:SHOWN])
+        )
+    return command
+
+
+def _log_one_record(command: list[str], directory: str) -> tuple[list[Json], str, int | None]:
+    """The replies, stderr, and the exit status if it ended in time."""
+    requests: list[Json] = [
+        {"op": "hello", "protocol": 1},
+        {"op": "open", "dir": directory, "config": CONFIG},
+        {"op": "emit", "events": ["a trial record"]},
+        {"op": "close"},
+    ]
+    lines = "".join(json.dumps({"id": n, **request}) + "\n" for n, request in enumerate(requests, 1))
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as process:
+        try:
+            stdout, stderr = process.communicate(lines.encode(), SECONDS)
+        except subprocess.TimeoutExpired as expired:
+            stdout, stderr = expired.stdout or b"", expired.stderr or b""
+        finally:
+            status = process.poll()
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+    replies = [reply for reply in map(parse, stdout.splitlines()) if reply and "ok" in reply]
+    return replies, stderr.decode(errors="replace").strip(), status
