@@ -44,7 +44,7 @@ class Sink {
 
     let { size, torn } = measure(file);
     if (size + line.length > this.#cap && size > this.#half) {
-      const trim = planTrim(fs.readFileSync(file), this.#half, event);
+      const trim = planTrim(read(file), this.#half, event);
       if (!trim) return this.#refuse(event);
       try {
         replace(file, trim.content);
@@ -103,6 +103,11 @@ function measure(file) {
     if (error.code === 'ENOENT') return { size: 0, torn: false };
     throw error;
   }
+}
+
+function read(file) {
+  // Given a path, readFileSync in Node 20 leaks its descriptor when its fstat fails.
+  return withFile(file, 'r', (fd) => fs.readFileSync(fd));
 }
 
 function append(file, data) {
