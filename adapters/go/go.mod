@@ -1,0 +1,3 @@
+module tailproof.example/mirror
+
+go 1.19
