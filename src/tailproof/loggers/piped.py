@@ -60,9 +60,12 @@ class Program:
     def __init__(self, command: Sequence[str]) -> None:
         self._complaints = Complaints()
         try:
-            # Its stdout is no report: tee, for one, echoes every record.
             self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=self._complaints.inlet
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,  # no report: tee, for one, echoes every record
+                stderr=self._complaints.inlet,
+                restore_signals=False,  # or the portable injector's full disk would kill it, by SIGXFSZ
             )
         finally:
             os.close(self._complaints.inlet)
