@@ -120,7 +120,7 @@ class Search:
         tally.checks.update(
             {rule: count for rule, count in judge.checks.items() if rule not in judge.failures}
         )
-        for rule, failure in judge.failures.items():
+        for rule, failure in sorted(judge.failures.items(), key=lambda item: bool(item[1].unless)):
             if self._plan.selects(rule) and not {rule, failure.unless} & self.settled:
                 began = time.monotonic()
                 self._look_into(run, rule)
