@@ -36,7 +36,7 @@ shapes = st.sampled_from(
 edges = st.sampled_from(
     ["file", "bare-file", "fresh", "cap", "queue", "bare-queue", "rotating-queue", "marker", "twice"]
 )
-endings = st.one_of(
+endings: st.SearchStrategy[Json] = st.one_of(
     st.just({}),
     st.fixed_dictionaries({"errno": errnos}),
     st.fixed_dictionaries({"keep": keeps, "errno": errnos | st.none()}),
