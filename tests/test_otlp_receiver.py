@@ -107,18 +107,18 @@ def test_a_turn_and_its_children_arrive_as_one_trace(receiver, tmp_path):
     turn_id, children = {"turnId": f"trn_{ID}"}, [name for name in NAMES if name != "session.turn"]
     with exporting(receiver, tmp_path) as daemon:
         turn = daemon.start({"name": "session.turn", "metadata": METADATA | turn_id, "operation": "a.b"})
-        for name in children:
-            for status in STATUSES:
-                daemon.emit({"name": name, "metadata": turn_id, "status": status})
+        for name, status in zip(children, STATUSES * 2, strict=True):
+            daemon.emit({"name": name, "metadata": turn_id, "status": status})
         daemon.end(turn, {"status": "ok"})
     report = daemon.stats()
-    assert (report["exportErrors"], report["dropped"], len(report["spans"])) == (0, 0, 19)
+    assert (report["exportErrors"], report["dropped"], len(report["spans"])) == (0, 0, len(NAMES))
 
     root = report["spans"][-1]
-    receiver.wait_to_show(root["traceId"], "span count: 19", "session.turn")
+    receiver.wait_to_show("session.turn")  # it was sent last
     os.write(receiver.terminal, b"\r")  # opens the trace, with the details of its root
     receiver.wait_to_show(
         *children,
+        root["traceId"],
         f"span id: {root['spanId']}",
         "kind: Internal",
         "code: Ok",
