@@ -35,7 +35,8 @@ class Endpoint:
         if token is None or not TOKEN.fullmatch(token):
             raise ValueError(BAD_TOKEN)
         self._url = urlsplit(url)
-        self._address = (self._url.hostname, self._url.port or DEFAULT_PORTS[self._url.scheme])
+        port = DEFAULT_PORTS[self._url.scheme] if self._url.port is None else self._url.port
+        self._address = (self._url.hostname, port)
         self._headers = {**HEADERS, AUTHORIZATION: BEARER + token.encode()}
 
     def post(self, body: bytes, seconds: float) -> tuple[int, bytes]:
