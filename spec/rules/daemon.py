@@ -5,7 +5,6 @@ the replies, and hands what else is seen to the parts that judge spans, the file
 """
 
 import json
-from urllib.parse import urlsplit
 
 from tailproof.spec.history import (
     Call,
@@ -25,20 +24,18 @@ from tailproof.spec.history import (
     Setting,
     Stepped,
 )
-from tailproof.spec.rules.daemon_export import UNANSWERED, ExportRules
+from tailproof.spec.rules.daemon_export import ExportRules
 from tailproof.spec.rules.daemon_file import FileRules, Lines
+from tailproof.spec.rules.daemon_http import judge_post
 from tailproof.spec.rules.daemon_model import Entry, Model, Moment
 from tailproof.spec.rules.daemon_report import ReportRules
 from tailproof.spec.rules.daemon_spans import Spans
-from tailproof.spec.rules.daemon_startup import must_accept, parsed_flags
+from tailproof.spec.rules.daemon_startup import judge_endpoint, judge_flags
 from tailproof.spec.rules.daemon_switches import Switches
 from tailproof.spec.rules.daemon_terms import (
-    LIMITS,
-    NOWHERE,
     SECRET,
     TOKEN,
     TRACE,
-    VICTIM,
     Abandoned,
     Answered,
     Behaves,
@@ -46,10 +43,12 @@ from tailproof.spec.rules.daemon_terms import (
     number_of,
     show,
 )
+from tailproof.spec.rules.daemon_trap import Trap, is_trapped
+from tailproof.spec.rules.daemon_waits import SHUTDOWN_DEADLINES, judge_recording, judge_shutdown
 from tailproof.spec.rules.judge import Judge
 
-SHUTDOWN_DEADLINES = 6
 PRIVATE_MODE = 0o600
+FEW_CALLS = 100  # a request with more file calls may be slow because of the checker
 
 
 def records_spans(op: str, fields: Json) -> bool:
@@ -64,10 +63,7 @@ class DaemonJudge(Judge):
         self.switches = Switches(self)
         self.files: Files = {}
         self.healthy = True  # the collector
-        self._trap: Files | None = (
-            None  # the directory as it was when something odd was put at the file's path
-        )
-        self._trap_rule = ""
+        self._trap: Trap | None = None
         self._request = Request("", {}, 0)
         self._moment = Moment(0)
         self._refusals: set[str] = set()  # what the pending command may be answered with
@@ -150,9 +146,9 @@ class DaemonJudge(Judge):
             text = json.dumps(body)
             self.check("daemon.token", TOKEN not in text, "no token in a reply", f"it in the reply to {op}")
         if op == "open" and "endpoint" in self.config:
-            self._judge_endpoint(reply)
-        if "threw" in body and self._trap_rule == "daemon.special-files":
-            self._fail_on_trap(f"{op} throw {body['threw']!s:.200}")
+            judge_endpoint(self, reply)
+        if "threw" in body and self._trap and self._trap.special:
+            self._trap.fail(f"{op} throw {body['threw']!s:.200}")
         elif not (op == "open" and self._probing):
             super().on_reply(reply)
         if "threw" in body and op not in ("open", "flush", "close", "stats"):
@@ -160,31 +156,17 @@ class DaemonJudge(Judge):
         elif op == "command":
             self._judge_command(fields["command"], body)
         elif op == "flags":
-            expected = parsed_flags(fields["argv"], fields["env"])
-            seen = {key: body.get(key) for key in expected}
-            holds = seen["trace"] is expected["trace"] and (seen["rest"] or []) == expected["rest"]
-            self.check("daemon.flags", holds, f"{show(expected)} for {show(fields)}", show(seen))
+            judge_flags(self, fields, body)
         elif op == "stats" and isinstance(body.get("stats"), dict) and not self._probing:
             self._judge_report(body["stats"], reply.time)
-        elif op == "close":
-            self._judge_shutdown(reply.time - self._request.time)
+        elif op == "close" and self._close_at_risk and self._calls <= FEW_CALLS:
+            judge_shutdown(self.export, reply.time - self._request.time)
         if self._turns_off:
             self.export.discard(reply.time)
-        if records_spans(op, fields):
-            self._judge_waiting(reply.time)
+        if records_spans(op, fields) and self._calls <= FEW_CALLS:
+            judge_recording(self.export, self._request, reply.time)
         if self.spans.gating_rule == "daemon.access" and not self.switches.suspect:
             self.spans.gating_rule = "daemon.gating"
-
-    def _judge_endpoint(self, reply: Reply) -> None:
-        accept = must_accept(self.config)
-        if accept is False or (accept and "threw" not in reply.body and not self.config.keys() & LIMITS):
-            token = self.config.get("token", "(absent)").replace(TOKEN, "T")
-            holds = reply.ok if accept else reply.body.get("refused") == "invalid_config"
-            expected = f"{self.config['endpoint']!r} with the token {token!r} to be "
-            seen = "it accepted" if reply.ok else show(reply.body).replace(TOKEN, "T")
-            self.check(
-                "daemon.endpoint", holds, expected + ("accepted" if accept else "invalid_config"), seen
-            )
 
     def _judge_command(self, command: Json, body: Json) -> None:
         kind, code, refusals = command["type"], body.get("refused"), self._refusals
@@ -213,34 +195,10 @@ class DaemonJudge(Judge):
             if not self.lost:
                 self.reports.judge_dropped(report)
 
-    def _judge_waiting(self, now: float) -> None:
-        """A short request that took as long as a stalled export did, and ended with it, waited for it."""
-        export, asked = self.export, self._request.time
-        stalled = [
-            each for each in export.exchanges.values() if each.ended > asked and each.answer == UNANSWERED
-        ]
-        short = len(self._request.fields.get("events", ())) <= 10 and self._calls <= 100
-        if stalled and short and (self.setting.in_process or export.deadline >= 0.5):
-            waited = now - asked > export.deadline / 2 and any(now >= each.sure_until for each in stalled)
-            seen = f"{self._request.op} take {(now - asked) * 1000:.0f} ms, until the request's deadline"
-            self.check(
-                "daemon.export-bounds",
-                not waited,
-                "recording not to wait for the collector",
-                seen,
-                timing=True,
-            )
-
-    def _judge_shutdown(self, seconds: float) -> None:
-        if self._close_at_risk and self._calls <= 100:
-            most = SHUTDOWN_DEADLINES * self.export.deadline
-            expected, seen = f"close to return within {most:.2f} s", f"it take {seconds:.2f} s"
-            self.check("daemon.shutdown", seconds <= most + self.export.grace, expected, seen, timing=True)
-
     def on_hung(self, record: Hung) -> None:
         seen = f"no reply to {record.op} after {record.seconds:.1f} s"
-        if self._trap_rule == "daemon.special-files":
-            self._fail_on_trap(seen, timing=True)
+        if self._trap and self._trap.special:
+            self._trap.fail(seen, timing=True)
         elif record.op == "close" and self._close_at_risk:
             self.fail(
                 "daemon.shutdown", f"close to return within {SHUTDOWN_DEADLINES} deadlines", seen, timing=True
@@ -265,32 +223,10 @@ class DaemonJudge(Judge):
             self.fail(
                 self.spans.gating_rule, "no request while all is off", f"a {post.method} to {post.target}"
             )
-        self._judge_request(post)
+        judge_post(self, post)
         entries = [self.spans.posted(wire) for wire in post.spans if not self.lost]
         if not self.lost:
             self.export.on_posted(post, [entry for entry in entries if entry])
-
-    def _judge_request(self, post: Posted) -> None:
-        bearer = [value.split(" ", 1) for name, value in post.headers if name == "authorization"]
-        if post.method:
-            holds = [[part.lower() for part in value[:1]] + value[1:] for value in bearer] == [
-                ["bearer", TOKEN]
-            ]
-            self.check("daemon.token", holds, "one header Authorization: Bearer TOKEN", show(bearer))
-        elsewhere = {name: value for name, value in post.headers if name != "authorization"}
-        elsewhere |= {"the body": post.body.decode(errors="replace"), "the URL": post.target}
-        for place, text in elsewhere.items():
-            self.check("daemon.token", TOKEN not in text, "the token in its header only", f"it in {place}")
-            self.check(
-                "daemon.content-free", SECRET not in text, "no content in a request", f"some in {place}"
-            )
-        path = urlsplit(self.config["endpoint"]).path or "/"
-        if post.flaw:
-            self.fail("daemon.otlp", "valid OTLP/HTTP JSON", post.flaw)
-            self.lost = True
-        elif TOKEN not in post.target:
-            holds = (post.method, post.target) == ("POST", path)
-            self.check("daemon.otlp", holds, f"POST {path}", f"{post.method} {post.target}")
 
     def on_answered(self, record: Answered) -> None:
         self.checks["daemon.endpoint"] += record.answer.startswith("redirect")
@@ -304,13 +240,8 @@ class DaemonJudge(Judge):
 
     def on_placed(self, record: Placed) -> None:
         self.files = files = record.files
-        file = files[TRACE]
-        linked = any(other.inode == file.inode for name, other in files.items() if name != TRACE)
-        self._trap = files if file.kind != "file" or linked else None
-        self._trap_rule = (
-            "daemon.private" if file.kind == "symlink" else "daemon.special-files" if self._trap else ""
-        )
-        self.lines.inherit(None if self._trap else file)
+        self._trap = Trap(self, files) if is_trapped(files) else None
+        self.lines.inherit(None if self._trap else files[TRACE])
 
     def on_held(self, record: Held) -> None:
         self._calls += 1000
@@ -358,8 +289,8 @@ class DaemonJudge(Judge):
         self._on_gone(record.files)
 
     def on_died(self, record: Died) -> None:
-        if self._trap_rule == "daemon.special-files" and not self.instance_faulted:
-            self._fail_on_trap(record.how)
+        if self._trap and self._trap.special and not self.instance_faulted:
+            self._trap.fail(record.how)
         else:
             super().on_died(record)
         self._on_gone(record.files)
@@ -383,7 +314,7 @@ class DaemonJudge(Judge):
         elif any(entry.fate in ("gated", "recorded") for entry in self.entries.values()):
             self.checks["daemon.gating"] += 1
         if self._trap:
-            self._judge_trap(self._trap, rest.files, stats)
+            self._trap.judge_rest(rest.files, stats, 0 if self._emitted_late else len(model.recorded))
             return
         if self.lost:
             return
@@ -391,41 +322,7 @@ class DaemonJudge(Judge):
         if file and self.file.sizes:
             self.check("daemon.private", file.mode == PRIVATE_MODE, "mode 600", f"mode {file.mode:o}")
         if not self.lost and rest.stats is not None:
-            self._judge_losses(stats)
-
-    def _judge_losses(self, stats: Json) -> None:
-        model, file = self.model, self.file
-        (least, most), errors = file.errors, stats.get("writeErrors")
-        if not self._emitted_late and type(errors) is int and (most or errors):
-            oversize = any(file.size_range(entry)[0] > file.cap for entry in model.recorded[-8:])
-            rule = (
-                "daemon.cap"
-                if oversize and not self.instance_faulted and errors < least
-                else "daemon.counters"
-            )
-            expected = f"writeErrors {least if errors < least else most}, the spans not wholly written"
-            self.check(rule, least <= errors <= most, expected, f"writeErrors {errors}")
-        if not self._files_at_open:
-            present = {entry for _, entry in file.in_file}
-            doubtful = len(present & file.doubtful) + (self.lines.tail < len(self.lines.data))
-            doubtful += len(file.doubtful - present - file.sizes.keys())
-            self.check_ledger(
-                stats, len(model.recorded) + model.invalid, len(present - file.doubtful), doubtful
-            )
-
-    def _judge_trap(self, before: Files, files: Files, stats: Json) -> None:
-        rule, spans = self._trap_rule, len(self.model.recorded)
-        for name in (VICTIM, NOWHERE):
-            if before.get(name) != files.get(name):
-                self._fail_on_trap(f"{name}, where the link leads, {'changed' if name in before else 'made'}")
-        if spans and not self._emitted_late:
-            errors = stats.get("writeErrors", spans)
-            self.lost |= not self.check(
-                rule, errors == spans, f"writeErrors {spans}", f"writeErrors {errors}"
-            )
-
-    def _fail_on_trap(self, seen: str, *, timing: bool = False) -> None:
-        assert self._trap
-        kind = self._trap[TRACE].kind.replace("file", "hard link")
-        self.fail(self._trap_rule, f"a {kind} at {TRACE} to be a write error, no more", seen, timing=timing)
-        self.lost = True
+            if not self._emitted_late:
+                self.reports.judge_write_errors(stats)
+            if not self._files_at_open:
+                self.reports.judge_ledger(stats)

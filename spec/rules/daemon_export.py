@@ -250,7 +250,7 @@ class ExportRules:
         return since + PROMPT_DEADLINES * self.deadline + self.grace
 
     def judge_unsent(self, counted: int) -> None:
-        """Spans that have not arrived and should have. `counted` is the part of `dropped` left for the queue."""
+        """Spans that have not arrived and should have. `counted` is the queue's part of `dropped`."""
         overdue = self._quiet_at >= self.prompt_until and self._failed_unseen < len(self.waiting) - 1
         if not (self.unexplained or overdue):
             return

@@ -96,7 +96,7 @@ class Model:
         assert number is not None, "the runner numbers every span"
         starting = event.get("metadata") if isinstance(event.get("metadata"), dict) else {}
         assert starting is not None
-        given = {key: event[key] for key in ("name", "operation", "durationMs") if key in event}
+        given: Json = {key: event[key] for key in ("name", "operation", "durationMs") if key in event}
         live = self.diagnostics or (self.setting and event.get("name") in SESSION_NAMES)
         entry = Entry(
             number, {**given, "metadata": starting}, "open" if live else "gated", now, now, starting

@@ -1,4 +1,4 @@
-"""Judges a report: its ring, and the counters that are exact at any time."""
+"""Judges a report: its ring and its counters."""
 
 from tailproof.spec.history import Json
 from tailproof.spec.lines import is_count
@@ -121,3 +121,23 @@ class ReportRules:
                 f"dropped {report['dropped']}",
                 timing=bool(export.exchanges),
             )
+
+    # At rest.
+
+    def judge_write_errors(self, stats: Json) -> None:
+        file, errors = self.file, stats.get("writeErrors")
+        least, most = file.errors
+        if type(errors) is int and (most or errors):
+            oversize = any(file.size_range(entry)[0] > file.cap for entry in self.model.recorded[-8:])
+            uncounted = oversize and not self.judge.instance_faulted and errors < least
+            rule = "daemon.cap" if uncounted else "daemon.counters"
+            expected = f"writeErrors {least if errors < least else most}, the spans not wholly written"
+            self.judge.check(rule, least <= errors <= most, expected, f"writeErrors {errors}")
+
+    def judge_ledger(self, stats: Json) -> None:
+        model, file = self.model, self.file
+        present = {entry for _, entry in file.in_file}
+        doubtful = len(present & file.doubtful) + (file.lines.tail < len(file.lines.data))
+        doubtful += len(file.doubtful - present - file.sizes.keys())
+        handed_in = len(model.recorded) + model.invalid
+        self.judge.check_ledger(stats, handed_in, len(present - file.doubtful), doubtful)

@@ -85,7 +85,7 @@ class FreeExporter extends Exporter {
   #timer = null;
 
   wake() {
-    if (uses('with-next') && this.queue.length < 2) return;
+    if (uses('with-next') && this.queue.length < Math.min(2, this.queueSpans)) return;
     if (!uses('timer')) return super.wake();
     this.#timer ??= setTimeout(() => {
       this.#timer = null;

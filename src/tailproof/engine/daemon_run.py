@@ -17,9 +17,10 @@ from tailproof.faults.collector_loopback import LoopbackNetwork
 from tailproof.faults.collector_simulated import SimulatedNetwork
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Placed, Reply, Role
-from tailproof.spec.rules.daemon import SHUTDOWN_DEADLINES, DaemonJudge
+from tailproof.spec.rules.daemon import DaemonJudge
 from tailproof.spec.rules.daemon_export import PROMPT_DEADLINES
 from tailproof.spec.rules.daemon_terms import LIMITS, NOWHERE, TOKEN, TRACE, VICTIM
+from tailproof.spec.rules.daemon_waits import SHUTDOWN_DEADLINES
 
 PROBE_DIR = "../probe"  # stays empty, so that the setting is off when endpoints are tried
 POLL_SECONDS = 0.02
