@@ -3,6 +3,7 @@
 No test here opens a socket or starts a thread: a mutant could aim the one anywhere, and hang the other.
 """
 
+import gc
 import io
 import json
 import os
@@ -11,10 +12,18 @@ from types import SimpleNamespace
 
 import pytest
 
+from tailproof.engine.profiles import run_class
+from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.reference import daemon_http
 from tailproof.reference.daemon import Daemon
 from tailproof.reference.daemon_http import Endpoint
 from tailproof.reference.daemon_otlp import encode_request
+
+if UNDER_MUTMUT:
+    # mutmut collects once, and forks for each mutant. Without these two lines every fork would import
+    # the collector again and search the inherited heap for garbage, which costs more than its tests.
+    run_class("daemon")
+    os.register_at_fork(after_in_child=gc.freeze)
 
 URL = "http://127.0.0.1:4318/v1/traces"
 EVENT = {"name": "session.llm", "metadata": {}, "status": "ok"}
