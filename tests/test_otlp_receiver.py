@@ -1,6 +1,7 @@
 """The reference daemon's export, against the OpenTelemetry Collector's own receiver, which otel-tui embeds.
 
-otel-tui shows what it has received on a terminal, so that is where these tests look.
+otel-tui shows what it has received on a terminal, so that is where these tests look. It has no TLS,
+so the test of https has a server of its own.
 """
 
 import os
@@ -8,10 +9,13 @@ import pty
 import re
 import select
 import socket
+import ssl
 import subprocess
 import termios
+import threading
 import time
 from contextlib import ExitStack, closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
@@ -95,17 +99,15 @@ def receiver(tmp_path):
         yield receiver
 
 
-def exporting(receiver, directory, token=TOKEN):
-    daemon = Daemon(
-        str(directory), daemon_wide=True, endpoint=receiver.url, token=token, deadline_ms=PATIENCE * 1000
-    )
+def exporting(url, directory, token=TOKEN):
+    daemon = Daemon(str(directory), daemon_wide=True, endpoint=url, token=token, deadline_ms=PATIENCE * 1000)
     daemon.set_open_telemetry(True)
     return closing(daemon)  # which waits for the queue to be sent
 
 
 def test_a_turn_and_its_children_arrive_as_one_trace(receiver, tmp_path):
     turn_id, children = {"turnId": f"trn_{ID}"}, [name for name in NAMES if name != "session.turn"]
-    with exporting(receiver, tmp_path) as daemon:
+    with exporting(receiver.url, tmp_path) as daemon:
         turn = daemon.start({"name": "session.turn", "metadata": METADATA | turn_id, "operation": "a.b"})
         for name, status in zip(children, STATUSES * 2, strict=True):
             daemon.emit({"name": name, "metadata": turn_id, "status": status})
@@ -148,7 +150,41 @@ def test_only_a_flawed_request_is_refused(receiver, tmp_path, monkeypatch, flaw,
         return status, body
 
     monkeypatch.setattr(Endpoint, "post", noting_the_status)
-    with exporting(receiver, tmp_path, token) as daemon:
+    with exporting(receiver.url, tmp_path, token) as daemon:
         daemon.emit({"name": "session.llm", "metadata": METADATA, "status": "ok"})
     assert statuses == [answer]
     assert daemon.stats()["exportErrors"] == (0 if answer == 200 else 1)
+
+
+@pytest.mark.parametrize(
+    ("issued_to", "trusted", "delivered"),
+    [("IP:127.0.0.1", True, 1), ("IP:127.0.0.1", False, 0), ("DNS:collector.invalid", True, 0)],
+)
+def test_https_needs_a_trusted_certificate_for_the_address(
+    tmp_path, monkeypatch, issued_to, trusted, delivered
+):
+    certificate, key, bodies = tmp_path / "certificate.pem", tmp_path / "key.pem", []
+    command = [need("openssl"), "req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", "/CN=test"]
+    command += ["-addext", f"subjectAltName={issued_to}", "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    if trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket, server.timeout = context.wrap_socket(server.socket, server_side=True), PATIENCE
+        serving = threading.Thread(target=server.handle_request)
+        serving.start()
+        with exporting(f"https://127.0.0.1:{server.server_port}/v1/traces", tmp_path) as daemon:
+            daemon.emit({"name": "session.llm", "metadata": METADATA, "status": "ok"})
+        serving.join()
+    assert [ID.encode() in body for body in bodies] == [True] * delivered
+    assert daemon.stats()["exportErrors"] == 1 - delivered

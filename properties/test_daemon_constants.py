@@ -1,0 +1,45 @@
+"""mutmut skips module constants, so each of the daemon's needs a named mutant that changes it."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+from tailproof import reference
+from tailproof.mutants import mutants_of
+from tailproof.properties.effort import UNDER_MUTMUT
+
+pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="it runs none of the reference")
+
+# No rule can see these from outside. test_daemon_library.py checks their values.
+UNSEEN = {
+    "daemon.BAD_LIMIT",
+    "daemon_http.BAD_ENDPOINT",
+    "daemon_http.BAD_TOKEN",
+    "daemon_http.DEFAULT_PORTS",
+}
+
+
+def constants(module, source):
+    """Each constant, with the expression that defines it."""
+    found = set()
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.Assign):
+            (target,) = node.targets
+            several = isinstance(target, ast.Tuple)
+            pairs = zip(target.elts, node.value.elts, strict=True) if several else [(target, node.value)]
+            found |= {(f"{module}.{name.id}", ast.dump(value)) for name, value in pairs if name.id.isupper()}
+    return found
+
+
+def test_every_constant_has_a_named_mutant():
+    sources = {
+        path.stem: path.read_text("utf-8") for path in Path(reference.__file__).parent.glob("daemon*.py")
+    }
+    untouched = set().union(*(constants(*each) for each in sources.items()))
+    for patch in (patch for mutant in mutants_of("daemon") for patch in mutant.patches):
+        source = sources[patch.module]
+        untouched -= constants(patch.module, source) - constants(
+            patch.module, source.replace(patch.old, patch.new)
+        )
+    assert {name for name, _ in untouched} == UNSEEN
