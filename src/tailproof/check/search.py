@@ -90,7 +90,7 @@ class Search:
 
     def _allows(self, step: Json) -> bool:
         self._check_the_time()
-        kills = step["do"] == "kill" or "kill" in step.get("effect", "")
+        kills = step["do"] in ("kill", "tear") or "kill" in step.get("effect", "")
         if kills and not self._target.setting.in_process:
             if self._kills * SCENARIOS_A_KILL > self._examples:
                 return False

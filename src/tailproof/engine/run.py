@@ -122,7 +122,7 @@ class Run(ABC):
         self._rest_due = op in ("flush", "close")
         self.target.send(op, fields or {})
         # Only flush and close are meant to wait. Others get time to show that they really do.
-        if not self.target.await_reply(self.patience_for(op), 0 if self._rest_due else self.patience / 4):
+        if not self.await_reply(0 if self._rest_due else self.patience / 4):
             self.record(Waiting(op))
             return None
         reply = self.target.last_reply
@@ -131,13 +131,17 @@ class Run(ABC):
         return reply
 
     def patience_for(self, op: str) -> float:
+        """For a reply or, with "settle", for quiet."""
         return self.patience
+
+    def await_reply(self, grace: float = 0) -> bool:
+        return self.target.await_reply(self.patience_for(self.target.pending or ""), grace)
 
     def drain(self) -> None:
         """If a request is waiting for a held write, let go of everything and see it through."""
         if self.target.pending:
             self.gate.release({})
-            self.target.await_reply(self.patience_for(self.target.pending), 0)
+            self.await_reply()
             self.come_to_rest()
 
     def ensure_open(self) -> None:
@@ -169,7 +173,7 @@ class Run(ABC):
         """Let the process run until it is quiet. False if it never was."""
         if self.synchronous or self.instance == "none":
             return True
-        quiet = self.target.settle(self.patience)
+        quiet = self.target.settle(self.patience_for("settle"))
         if quiet:
             self.record(Quiet(self.target.look(), len(self.gate.held), self.target.now()))
         return quiet
@@ -177,9 +181,10 @@ class Run(ABC):
     def come_to_rest(self) -> None:
         quiet = self.settle()
         if self.target.pending and not self.gate.held:
-            self.target.await_reply(self.patience_for(self.target.pending), 0)
+            self.await_reply()
             quiet = self.settle()
         if quiet and self._rest_due and not self.target.pending and not self.gate.held:
+            self.let_timers_finish()
             closed = self.instance == "closed"
             descriptors = self._leaks() if closed else None
             reply = self.request("stats")
@@ -188,6 +193,9 @@ class Run(ABC):
                 if reply.ok and not isinstance(stats, dict):
                     raise NoVerdict('the reply to "stats" must hold an object under the key "stats"')
                 self.record(Rest(self.target.look(), stats, closed, descriptors))
+
+    def let_timers_finish(self) -> None:  # noqa: B027
+        """Just before a rest, for a profile whose writers may leave work to a timer."""
 
     def _leaks(self) -> list[str]:
         if self.target.descriptors():  # a runtime may close in the background

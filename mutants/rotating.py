@@ -1,0 +1,146 @@
+"""Faulty rotating loggers."""
+
+from functools import partial
+
+from tailproof.mutants import Patch, mutant
+
+example = partial(Patch, "example")
+
+FULL = "size + len(newline + line) > self._cap"
+SIZE = "        size = os.fstat(fd).st_size\n"
+RENAME = '        os.replace(self._path, f"{self._path}.{numbers[-1]}")\n'
+DOOMED = "numbers[: max(0, len(numbers) - self._keep + 1)]"
+WRITE = "        while data:\n            data = data[os.write(fd, data) :]\n"
+REPORT = "            self._errors += 1  # rotating.reported\n"
+START = "        self._errors = 0\n"
+EMIT = "    def emit(self, record: str) -> None:\n"
+
+MUTANTS = [
+    mutant(
+        "rotating-counts-characters",
+        "rotating.cap",
+        "It measures a record in characters.",
+        example(FULL, "size + len((newline + line).decode()) > self._cap"),
+    ),
+    mutant(
+        "rotating-forgets-the-newline",
+        "rotating.cap",
+        "It does not count a record's newline.",
+        example(FULL, "size + len(newline + line) - 1 > self._cap"),
+    ),
+    mutant(
+        "rotating-restart-forgets-the-size",
+        "rotating.cap",
+        "It counts only the bytes that this instance has written.",
+        example(START, START + "        self._found = None\n"),
+        example(
+            SIZE, SIZE + "        self._found = size if self._found is None else min(size, self._found)\n"
+        ),
+        example(FULL, "size - self._found + len(newline + line) > self._cap"),
+    ),
+    mutant(
+        "rotating-grows-undeclared",
+        "rotating.cap",
+        "When it cannot rotate it writes on, though it declares `drop`.",
+        example(
+            "            self._rotate()\n",
+            "            with suppress(OSError):\n                self._rotate()\n",
+        ),
+    ),
+    mutant(
+        "rotating-keeps-one-more",
+        "rotating.keep",
+        "It does not count the active file.",
+        example("self._keep + 1)]", "self._keep)]"),
+    ),
+    mutant(
+        "rotating-keeps-one-fewer",
+        "rotating.newest",
+        "It deletes a file before `keep` exist.",
+        example("self._keep + 1)]", "self._keep + 2)]"),
+    ),
+    mutant(
+        "rotating-sorts-numbers-as-text",
+        "rotating.newest",
+        "It takes `app.log.10` to be older than `app.log.9`.",
+        example(DOOMED, "sorted(numbers, key=str)[: max(0, len(numbers) - self._keep + 1)]"),
+    ),
+    mutant(
+        "rotating-restart-empties-the-file",
+        "rotating.newest",
+        "It opens the active file with O_TRUNC.",
+        example("os.O_APPEND | os.O_CREAT", "os.O_APPEND | os.O_CREAT | os.O_TRUNC"),
+    ),
+    mutant(
+        "rotating-close-forgets-the-buffer",
+        "rotating.closed",
+        "It holds back one record, which `close` does not write.",
+        example(START, START + "        self._held = None\n"),
+        example(
+            EMIT,
+            EMIT
+            + "        record, self._held = self._held, record\n        if not record:\n            return\n",
+        ),
+    ),
+    mutant(
+        "rotating-loses-the-rotating-record",
+        "rotating.closed",
+        "The record that causes a rotation is not written.",
+        example('fd, newline = self._open(), b""', 'fd, newline, line = self._open(), b"", b""'),
+    ),
+    mutant("rotating-fails-silently", "rotating.reported", "It reports no failure.", example(REPORT, "")),
+    mutant(
+        "rotating-ignores-a-short-write",
+        "rotating.reported",
+        "It takes a short write for a whole one.",
+        example(WRITE, "        os.write(fd, data)\n"),
+    ),
+    mutant(
+        "rotating-mute-after-a-failure",
+        "rotating.recovers",
+        "After one failure it writes no more, though it declares `drop`.",
+        example(EMIT, EMIT + "        if self._errors:\n            return\n"),
+    ),
+    mutant(
+        "rotating-deletes-before-each-attempt",
+        "rotating.keeps-data",
+        "It deletes a backup before each rename, so failing renames delete them all.",
+        example(
+            RENAME,
+            "        if len(numbers) > 1 and (self._errors or len(numbers) >= self._keep):\n"
+            '            os.unlink(f"{self._path}.{numbers.pop(0)}")\n' + RENAME,
+        ),
+    ),
+    mutant(
+        "rotating-empties-the-file-to-make-room",
+        "rotating.keeps-data",
+        "When a write fails it empties the active file.",
+        example(
+            REPORT,
+            REPORT
+            + "            with suppress(OSError, TypeError):\n                os.ftruncate(self._fd, 0)\n",
+        ),
+    ),
+    mutant(
+        "rotating-splits-at-the-cap",
+        "common.whole-lines",
+        "It fills the file to the cap, and puts the rest of the record in the next one.",
+        example(
+            "            self._rotate()\n",
+            "            line = line[os.write(fd, line[: max(0, self._cap - size)]) :]\n"
+            "            self._rotate()\n",
+        ),
+    ),
+    mutant(
+        "rotating-glues-to-a-fragment",
+        "common.torn-tail",
+        "It appends to a fragment.",
+        example('b"\\n" if torn else b""', 'b""'),
+    ),
+    mutant(
+        "rotating-emit-throws",
+        "common.no-throw",
+        "A failure reaches the caller of `emit`.",
+        example(REPORT, "            raise\n"),
+    ),
+]
