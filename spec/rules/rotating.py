@@ -1,5 +1,6 @@
 """The rules of the `rotating` profile, as `rotating.md` states them."""
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -22,6 +23,7 @@ from tailproof.spec.lines import is_count
 from tailproof.spec.rules.rotating_files import START, Contents, Record
 from tailproof.spec.rules.rotating_terms import Instance, RotatingTerms
 
+NOTICE = re.compile(rb"lost|drop|error|fail", re.IGNORECASE)  # of a loss, in the log itself
 GRACE_RECORDS = 2  # after a fault has cleared
 
 
@@ -103,6 +105,8 @@ class RotatingJudge(RotatingTerms):
                 self._note_policies("write")
             else:
                 self._note_policies("write", "rotate")
+        elif call.stored and self.instance_faulted:
+            self._instance.reported |= bool(NOTICE.search(call.data) and not START.search(call.data))
         self._look(call.files, short=call.short)
 
     def on_hindered(self, record: Hindered) -> None:
@@ -246,16 +250,14 @@ class RotatingJudge(RotatingTerms):
         since = [r for r in self.records[instance.first :] if (r.generation or 0) > instance.generations_then]
         present = directory.present()
         destroyed = [
-            record
-            for record in {*at_risk, *since} - present
-            if record.generation and not record.by_short_write
+            record for record in {*at_risk, *since} - present if record.generation and not record.provisional
         ]
         if self.declares.get("retention") == "instance":
             destroyed = [record for record in destroyed if record.number > instance.first]
         emptied = {record.generation for record in destroyed}
         begun = directory.generations - instance.generations_then
         begun += any(
-            not contents.ended for contents in directory.logs.values()
+            not contents.whole for contents in directory.logs.values()
         )  # one that has yet to get a record
         holds = not emptied or (
             len(emptied) <= begun + 1

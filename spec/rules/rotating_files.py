@@ -38,7 +38,7 @@ class Record:
     seen: bool = False  # whole, in a log file, if only without its newline
     home: int | None = None  # the inode in which its start first showed
     generation: int | None = None  # which filling of a file took it
-    by_short_write: bool = False
+    provisional: bool = False  # a short write stored it, or it lacks its newline, so it may be taken back
 
     @property
     def escaped_size(self) -> int:
@@ -149,10 +149,11 @@ class Directory:
         self.stored_since_deletion &= not shrunk
         for record in found:
             record.home = record.home or file.inode
-        for record in contents.ended[0 if shrunk else already_ended :]:
-            if record.generation is None and record.home == file.inode:
-                self._assign_generation(contents, record)
-                record.by_short_write = short
+        for record in contents.ended[0 if shrunk else already_ended :] + contents.unended:
+            if record.home == file.inode:
+                record.provisional = short or record in contents.unended
+                if record.generation is None:
+                    self._assign_generation(contents, record)
         if contents.ended:
             self.wrapping = max(self.wrapping or 0, contents.wrapping)
         if not (shrunk or len(contents.data) > size) or not self._records:
@@ -161,7 +162,7 @@ class Directory:
         return newest if newest.home == file.inode or not found else None
 
     def _assign_generation(self, contents: Contents, record: Record) -> None:
-        first = contents.ended[0].generation
+        first = (contents.ended or contents.unended)[0].generation
         self.generations += first is None
         record.generation, self.stored_since_deletion = first or self.generations, True
 

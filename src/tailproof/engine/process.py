@@ -21,6 +21,7 @@ from tailproof.spec.history import Json, Stderr
 
 START_SECONDS = 15.0  # for an adapter to answer `hello`
 BUSY_PATIENCES = 10  # a process that is visibly at work gets this much longer before it counts as hung
+FAILURES_AN_EVENT = 20  # more failed calls than this, with no progress, are a loop and not a long burst
 GLANCE_SECONDS = 0.001
 
 
@@ -32,6 +33,7 @@ class ProcessTarget(Target):
         self._adapter: Adapter | None = None
         self._spare: Adapter | None = None
         self._in_scenario = False
+        self._events_sent = 0
         self._scratch = Scratch()
         try:
             self._start_first(injector)
@@ -86,7 +88,7 @@ class ProcessTarget(Target):
     def begin(self, role_of: RoleOf, record: Recorder) -> None:
         self.disk = Disk(self._scratch.new_root())
         self.gate = self._child_class.new_gate(self.disk, role_of, record)
-        self._in_scenario = True
+        self._in_scenario, self._events_sent = True, 0
         if self._adapter:
             self._adapter.child.attach(self.gate)
 
@@ -100,6 +102,7 @@ class ProcessTarget(Target):
 
     def send(self, op: str, fields: Json) -> None:
         self._running()  # before the request's time is taken
+        self._events_sent += len(fields.get("events", ()))
         super().send(op, fields)
 
     def _send(self, request: Json) -> None:
@@ -142,7 +145,7 @@ class ProcessTarget(Target):
                 if overdue or (not served and now - progress_at >= grace and self._is_quiet()):
                     return not self.pending
             elif overdue or now - progress_at > patience:
-                retrying = self.gate.fired > fired + 1
+                retrying = self.gate.fired - fired > FAILURES_AN_EVENT * (self._events_sent + 5)
                 if (overdue or retrying or (not served and self._is_quiet())) and self.pending:
                     raise Stuck(now - start)
         return True
