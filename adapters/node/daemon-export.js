@@ -21,7 +21,8 @@ class Exporter {
   #draining = null;
 
   constructor({ endpoint, token, queueSpans, batchSpans, deadlineMs }) {
-    Object.assign(this, { url: new URL(endpoint), token, queueSpans, batchSpans, deadlineMs });
+    Object.assign(this, { url: new URL(endpoint), queueSpans, batchSpans, deadlineMs });
+    this.headers = { 'Content-Type': 'application/json', Authorization: `Bearer ${token}` };
   }
 
   add(span) {
@@ -82,8 +83,8 @@ class Exporter {
   }
 
   request(options) {
-    const headers = { 'Content-Type': 'application/json', Authorization: `Bearer ${this.token}` };
-    return (this.url.protocol === 'https:' ? https : http).request(this.url, { method: 'POST', headers, ...options });
+    const client = this.url.protocol === 'https:' ? https : http;
+    return client.request(this.url, { method: 'POST', headers: this.headers, ...options });
   }
 }
 

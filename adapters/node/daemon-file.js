@@ -47,6 +47,10 @@ class TraceFile {
   }
 
   flush() {} // every write is finished when append returns
+
+  close() {
+    return this.flush();
+  }
 }
 
 function endsInFragment(fd, size) {

@@ -114,7 +114,7 @@ class Tracer {
 
   async close() {
     this.#closed = true;
-    await Promise.all([this.flush(), this.exporter?.close()]);
+    await Promise.all([this.file.close(), this.exporter?.close()]);
   }
 }
 

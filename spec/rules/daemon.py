@@ -282,7 +282,7 @@ class DaemonJudge(Judge):
     def on_quiet(self, record: Quiet) -> None:
         self._look(record.files)
         self._in_shadow &= bool(record.held)
-        self.export.on_quiet(record.time)
+        self.export.on_quiet(record.time, held=bool(record.held))
 
     def on_killed(self, record: Killed) -> None:
         super().on_killed(record)

@@ -177,7 +177,10 @@ class ExportRules:
             if not exchange.open:
                 exchange.taken_in = min(exchange.taken_in, now)
 
-    def on_quiet(self, now: float) -> None:
+    def on_quiet(self, now: float, *, held: bool) -> None:
+        if self.judge.setting.sees_calls and not held and not self.in_flight():
+            # No request had begun at the last quiet, unless the kernel is still holding its bytes back.
+            self._free_since = max(self._free_since, self._quiet_at - self.grace)
         self._quiet_at = now
         self._take_in(now)
         if flights := len(self.in_flight()):

@@ -37,6 +37,7 @@ class Lines:
         self.data = b""
         self.solid = 0  # where the last whole line ends. What follows may be repaired.
         self.tears: dict[int, bytes] = {}  # fragments that a fault left, by where they start
+        self.after_fragment = False  # the next line follows a fragment, or takes its place
         self.unseen_tears = False  # the portable injector may have cut any line
         self.spelt_alike: dict[bool, bool] = {}  # do file and reports agree, for whole and other durations?
 
@@ -47,12 +48,13 @@ class Lines:
 
     def inherit(self, file: File | None) -> None:
         self.file, self.data, self.tears = file, file.data if file else b"", {}
-        self.solid = self.tail
+        self.solid, self.after_fragment = self.tail, False
         self.tear()
 
     def tear(self) -> None:
         if self.tail < len(self.data):
             self.tears[self.tail] = self.data[self.tail :]
+            self.after_fragment = True
 
 
 class FileRules:
@@ -123,7 +125,7 @@ class FileRules:
         else:
             size = len(lines.data) + (lines.tail < len(lines.data))
             self._resets.append(Reset(size, self._next, observed=True))
-            keep, self.in_file = 0, []
+            keep, self.in_file, lines.after_fragment = 0, [], False
             if new and lines.data.endswith(new[: len(lines.data)]) and b"\n" in new:
                 self.judge.fail("daemon.cap", "the file to be emptied", f"its last {len(new)} bytes kept")
                 self.judge.lost = True
@@ -136,8 +138,7 @@ class FileRules:
         lines, span = self.lines, parse(line)
         tear = lines.tears.get(at)
         if span is not None and not (tear == line[:-1] and not self._is_own(line)):
-            if lines.tears and max(lines.tears) >= lines.solid and not tear:
-                self.judge.checks["common.torn-tail"] += 1
+            self.judge.checks["common.torn-tail"] += lines.after_fragment and not tear
             self._store(line, at + len(line), doubtful=bool(tear))
         elif tear == line[:-1] or (line == b"\n" and self.judge.faulted):
             pass
@@ -169,7 +170,7 @@ class FileRules:
                 self.doubtful.add(entry)
 
     def _store(self, line: bytes, end: int, *, doubtful: bool) -> None:
-        self.lines.solid = end
+        self.lines.solid, self.lines.after_fragment = end, False
         number_seen = self.spans.find(parse(line) or {})
         if (
             number_seen

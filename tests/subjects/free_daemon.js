@@ -3,6 +3,7 @@
 
 const fs = require('node:fs');
 const http = require('node:http');
+const zlib = require('node:zlib');
 const { adapter } = require('../../adapters/node/daemon-adapter');
 const { Exporter } = require('../../adapters/node/daemon-export');
 const { TraceFile } = require('../../adapters/node/daemon-file');
@@ -16,11 +17,15 @@ const FREEDOMS = {
   'no-features': 'the limits are fixed, and there is no control, no flags and no ledger',
   'async-file': 'lines are written in the background, and a short write is resumed',
   replace: 'as async-file, and a full file is unlinked and made anew',
+  buffered: 'lines wait for flush or a timer and share a write; the file stays open; a reset renames an empty file',
   'key-order': 'lines and requests have their keys reversed',
-  timer: 'export starts on a timer, up to 200 ms after a span',
+  timer: 'export starts 30 ms after a span',
+  'slow-timer': 'export starts four deadlines after a span',
   'with-next': 'a lone span is not exported until another is recorded',
   'keep-alive': 'one connection carries many requests',
   chunked: 'request bodies are chunked',
+  fetch: 'requests are made by fetch, and compressed',
+  abandon: 'the request in flight is given up with the queue, and both are counted',
   vendor: 'another vendor prefix',
   drain: 'close sends the queue for four and a half deadlines, and waits for the last request',
 };
@@ -80,26 +85,113 @@ class AsyncFile extends TraceFile {
   }
 }
 
+class BufferedFile extends TraceFile {
+  #lines = [];
+  #timer = null;
+  #fd = null;
+  #stored = 0;
+
+  append(span) {
+    const line = Buffer.from(JSON.stringify(reordered(span)) + '\n');
+    if (line.length > this.maxBytes) this.writeErrors += 1;
+    else this.#lines.push(line);
+    this.#timer ??= setTimeout(() => this.flush(), 40);
+  }
+
+  flush() {
+    clearTimeout(this.#timer);
+    this.#timer = null;
+    while (this.#lines.length > 0) {
+      try {
+        this.#writeWhatFits();
+      } catch {
+        this.#lines.shift();
+        this.writeErrors += 1;
+        this.#release();
+      }
+    }
+  }
+
+  close() {
+    this.flush();
+    this.#release();
+  }
+
+  #release() {
+    if (this.#fd !== null) fs.closeSync(this.#fd);
+    this.#fd = null;
+  }
+
+  #writeWhatFits() {
+    this.#fd ??= fs.openSync(this.path, OPEN, 0o600);
+    const found = fs.fstatSync(this.#fd);
+    if (!found.isFile() || found.nlink !== 1) throw new Error('not a plain file');
+    if ((found.mode & 0o777) !== 0o600) fs.fchmodSync(this.#fd, 0o600);
+    const tail = Buffer.alloc(Math.min(found.size, 4096));
+    fs.readSync(this.#fd, tail, 0, tail.length, found.size - tail.length);
+    const whole = found.size - tail.length + tail.lastIndexOf('\n') + 1;
+    if (whole < found.size) fs.ftruncateSync(this.#fd, whole); // a fragment is removed, not ended
+
+    let size = whole;
+    const fitting = this.#lines.filter((line) => (size += line.length) <= this.maxBytes);
+    if (fitting.length === 0) return this.#reset();
+    let written = fs.writeSync(this.#fd, Buffer.concat(fitting));
+    for (const line of fitting) {
+      if ((written -= line.length) < 0) throw new Error('short write');
+      this.#lines.shift();
+      this.#stored += 1;
+    }
+  }
+
+  #reset() {
+    fs.writeFileSync(`${this.path}.new`, '', { mode: 0o600 });
+    fs.renameSync(`${this.path}.new`, this.path);
+    this.#release();
+    this.wiped += this.#stored;
+    this.#stored = 0;
+  }
+}
+
 class FreeExporter extends Exporter {
   #agent = uses('keep-alive') && new http.Agent({ keepAlive: true });
   #timer = null;
+  #abandon = null;
 
   wake() {
     if (uses('with-next') && this.queue.length < Math.min(2, this.queueSpans)) return;
-    if (!uses('timer')) return super.wake();
+    if (!uses('timer') && !uses('slow-timer')) return super.wake();
     this.#timer ??= setTimeout(() => {
       this.#timer = null;
       super.wake();
-    }, Math.min(this.deadlineMs / 2, 200));
+    }, uses('timer') ? 30 : 4 * this.deadlineMs);
   }
 
-  send(batch, signal) {
+  discard() {
+    if (uses('abandon')) {
+      this.evicted += this.queue.length;
+      this.#abandon?.abort();
+    }
+    super.discard();
+  }
+
+  send(batch, deadline) {
+    const abandon = (this.#abandon = new AbortController());
+    deadline.addEventListener('abort', () => abandon.abort());
+    const { signal } = abandon;
     const body = JSON.stringify(reordered(encodeRequest(batch, uses('vendor') ? 'org.example' : 'tailproof')));
+    if (uses('fetch')) return this.#fetch(body, signal);
     return new Promise((resolve, reject) => {
       const request = this.request({ signal, agent: this.#agent }).on('response', resolve).on('error', reject);
       if (uses('chunked')) request.write(body.slice(0, 50));
       request.end(uses('chunked') ? body.slice(50) : body);
     });
+  }
+
+  async #fetch(text, signal) {
+    const headers = { ...this.headers, 'Content-Encoding': 'gzip' };
+    const body = zlib.gzipSync(text);
+    const response = await fetch(this.url, { method: 'POST', headers, body, signal, redirect: 'manual' });
+    return { statusCode: response.status, [Symbol.asyncIterator]: () => response.body.values() };
   }
 
   async close() {
@@ -110,7 +202,8 @@ class FreeExporter extends Exporter {
   }
 }
 
-const parts = { TraceFile: uses('async-file') || uses('replace') ? AsyncFile : SyncFile, Exporter: FreeExporter };
+const File = uses('buffered') ? BufferedFile : uses('async-file') || uses('replace') ? AsyncFile : SyncFile;
+const parts = { TraceFile: File, Exporter: FreeExporter };
 
 serve({
   ...adapter,

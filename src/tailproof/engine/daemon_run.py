@@ -24,6 +24,7 @@ from tailproof.spec.rules.daemon_waits import SHUTDOWN_DEADLINES
 
 PROBE_DIR = "../probe"  # stays empty, so that the setting is off when endpoints are tried
 POLL_SECONDS = 0.02
+GLANCES_A_DEADLINE = 10
 FIT_TRIES = 3  # a span's size can vary with the digits of its duration
 SIZED_BY = {"ring": "ringSpans", "queue": "queueSpans", "batch": "batchSpans"}
 
@@ -283,8 +284,14 @@ class DaemonRun(Run):
         if len(export.waiting) == 1:  # a span may wait for the next one
             self.do_emit({})
             self.drain()
-        limit = PROMPT_DEADLINES * export.deadline + export.grace + POLL_SECONDS
-        self._await(lambda: len(export.waiting) < 2 or export.in_flight(), limit)
+        until = self.target.now() + PROMPT_DEADLINES * export.deadline + export.grace + POLL_SECONDS
+
+        def sent() -> bool:
+            return len(export.waiting) < 2 or bool(export.in_flight()) or self.judge.lost
+
+        while not sent() and self.target.now() < until:
+            self.settle()  # each quiet tells the judge that the request's deadline has not started yet
+            self._await(sent, export.deadline / GLANCES_A_DEADLINE)
 
     def do_await_deadline(self, step: Json) -> None:
         """Until the open request has been given up, or should have been."""
