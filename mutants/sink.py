@@ -194,8 +194,8 @@ MUTANTS = [
         "sink.one-marker",
         "The seam marker is written behind the kept events.",
         sink(
-            "header, encode(marker), *(line for line, _ in events[cut:])",
-            "header, *(line for line, _ in events[cut:]), encode(marker)",
+            "header, encode(marker), *events[cut:]",
+            "header, *events[cut:], encode(marker)",
         ),
     ),
     mutant(

@@ -4,6 +4,7 @@ The file is the only state. Every emit asks it for its size, and every trim read
 counts from its marker, so a restart or a failed call leaves nothing to get out of step.
 """
 
+import io
 import json
 import logging
 import os
@@ -34,6 +35,7 @@ TOO_LARGE = "session %r has events that are too large for its file"
 WRITE_FAILED = "session %r lost events: its file could not be written"
 TRIM_FAILED = "session %r is no longer recorded: its file could not be trimmed"
 
+_decode = json.JSONDecoder().decode
 _log = logging.getLogger(__name__)
 
 
@@ -102,9 +104,10 @@ class Sink:
         return None
 
     def _open(self, path: str) -> int:
-        with suppress(FileNotFoundError):
+        try:
             return os.open(path, FILE_FLAGS, FILE_MODE)
-        os.makedirs(self._directory, exist_ok=True)
+        except FileNotFoundError:
+            os.makedirs(self._directory, exist_ok=True)
         return os.open(path, FILE_FLAGS, FILE_MODE)
 
 
@@ -114,16 +117,18 @@ def _read(fd: int, size: int) -> bytes:
 
 def _parse(line: bytes) -> dict[str, Any]:
     """Empty for a fragment."""
-    with suppress(ValueError, TypeError):
-        return dict(json.loads(line))
-    return {}
+    try:
+        value = _decode(line.decode())
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def _trimmed(content: bytes, session: str, incoming: int, cap: int) -> tuple[bytes, int] | None:
     """The content after a trim, and how many events that cuts. None if a trim would not help."""
     marker: dict[str, Any] = {**NO_MARKER, "sessionId": session}
     header, events = b"", []
-    for number, line in enumerate(content.splitlines(keepends=True)):
+    for number, line in enumerate(io.BytesIO(content)):
         value = _parse(line)
         if number == 0 and value.get("type") == HEADER:  # sink.header
             header = line
@@ -132,16 +137,16 @@ def _trimmed(content: bytes, session: str, incoming: int, cap: int) -> tuple[byt
             if "droppedEvents" in value:  # otherwise a legacy marker, which just goes (sink.legacy)
                 marker |= {key: value[key] for key in ("droppedEvents", "droppedBytes")} | _place_of(value)
         elif value:
-            events.append((line, _place_of(value)))
+            events.append(line)
     if not trim_helps(len(header), incoming, cap):
         return None
 
-    cut = tail_start([len(line) for line, _ in events], tail_budget(len(header), cap))
-    for line, place in events[:cut]:  # sink.counts, sink.order
-        marker["droppedEvents"] += 1
-        marker["droppedBytes"] += len(line)
-        marker |= place
-    return b"".join([header, encode(marker), *(line for line, _ in events[cut:])]), cut
+    cut = tail_start(list(map(len, events)), tail_budget(len(header), cap))
+    if cut:  # sink.counts, sink.order
+        marker["droppedEvents"] += cut
+        marker["droppedBytes"] += sum(map(len, events[:cut]))
+        marker |= _place_of(_parse(events[cut - 1]))
+    return b"".join([header, encode(marker), *events[cut:]]), cut
 
 
 def _place_of(value: dict[str, Any]) -> dict[str, Any]:
