@@ -95,7 +95,7 @@ def worst_emit_while_the_disk_stalls() -> list[Row]:
             theirs = worst(lambda: os.write(file.fileno(), encode(EVENT)), 5)
     return [
         (
-            f"The mirror's worst `emit` while writes stall for {STALL_SECONDS} s, beside a synchronous append",
+            f"The mirror's worst `emit` while writes stall for {STALL_SECONDS} s, beside a plain append",
             f"{ours * 1000:.1f} ms against {theirs * 1000:.0f} ms",
             "never waits for the disk",
             ours < STALL_SECONDS / 4,

@@ -55,6 +55,8 @@ class Gate:
         self.role_of = role_of
         self.record = record
         self.held: list[Attempt] = []
+        self.delaying = False  # calls that open or look at a file wait in `delayed`
+        self.delayed: list[Attempt] = []
         self.fired = 0  # failures, short writes, holds and kills that really happened
         self.sprung: list[Json] = []  # the steps that caused them
         self.changes = 0  # calls that changed something
@@ -96,13 +98,25 @@ class Gate:
                 self._decide(attempt, self._fault_for(call))
 
     def process_gone(self) -> None:
-        for attempt in self.held:
+        for attempt in self.held + self.delayed:
             attempt.abandon()
-        self.held, self._holds, self.kill_due = [], [], False
+        self.held, self.delayed, self._holds, self.kill_due = [], [], [], False
+
+    def admit_delayed(self) -> None:
+        while self.delayed:
+            call = self.delayed[0].call
+            call.inode = self.disk.inode_of(call.name) if call.kind == "open" else call.inode
+            self._admit(self.delayed.pop(0))
 
     # What an injector does.
 
     def enter(self, attempt: Attempt) -> None:
+        if self.delaying and attempt.call.kind in ("open", "stat", "read"):
+            self.delayed.append(attempt)
+        else:
+            self._admit(attempt)
+
+    def _admit(self, attempt: Attempt) -> None:
         call = attempt.call
         if self.kill_due:
             attempt.abandon()

@@ -236,7 +236,7 @@ class MirrorMachine(Machine):
         if aim:
             self._emit_at(*aim)
         else:
-            self._emit(EVENT_BYTES, 3)
+            self._emit(EVENT_BYTES, 3 + 9 * marker, cold=True)
 
     @rule(config=configs)
     def change_the_limits(self, config: Json) -> None:

@@ -68,9 +68,14 @@ class RotatingMachine(Machine):
         self._fill_files(files, **shape)
         self.play("restart" if restart else "flush")
 
-    @rule(size=sizes, count=st.sampled_from([20, 20, 40, 60, MOST_BURST_RECORDS]), close=st.booleans())
-    def burst(self, size: int, count: int, close: bool) -> None:
-        self._emit(size, count, hurry=close)
+    @rule(
+        size=sizes,
+        count=st.sampled_from([20, 20, 40, 60, MOST_BURST_RECORDS]),
+        close=st.booleans(),
+        cold=st.booleans(),
+    )
+    def burst(self, size: int, count: int, close: bool, cold: bool) -> None:
+        self._emit(size, count, hurry=close, cold=cold)
         self.play("close" if close else "flush")
 
     @rule(edge=st.sampled_from(["fit", "fit", "cap", "half", "thrice"]), offset=offsets, shape=shapes)

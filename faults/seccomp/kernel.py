@@ -87,7 +87,7 @@ class Notification:
         self._send(0, 0, _CONTINUE)
 
     def proceed_and_wait(self, fd: int | None = None) -> None:
-        """Let the kernel run the call. It has when `fd`'s offset moves, or else when the thread next sleeps."""
+        """Let the kernel run the call. It has when `fd`'s offset moves, or else when the thread sleeps."""
         deadline = time.monotonic() + 2
         try:
             before = fd is not None and self.fd_state(fd)

@@ -102,11 +102,8 @@ class SeccompChild(Child):
         os.close(pidfd)
 
     def activity(self) -> object | None:
-        held = (
-            {attempt.thread.tid for attempt in self.gate.held if isinstance(attempt, Trapped)}
-            if self.gate
-            else ()
-        )
+        waiting = self.gate.held + self.gate.delayed if self.gate else []
+        held = {attempt.thread.tid for attempt in waiting if isinstance(attempt, Trapped)}
         switches = []
         try:
             for pid in self._members:

@@ -19,11 +19,12 @@ _X86_64 = {
     "copy_file_range": 326, "preadv2": 327, "pwritev2": 328, "statx": 332,
 }
 _AARCH64 = {
-    "io_setup": 0, "mkdirat": 34, "unlinkat": 35, "symlinkat": 36, "linkat": 37, "renameat": 38, "truncate": 45,
-    "ftruncate": 46, "fallocate": 47, "faccessat": 48, "fchmod": 52, "fchmodat": 53, "openat": 56,
-    "getdents": 61, "read": 63, "write": 64, "readv": 65, "writev": 66, "pread": 67, "pwrite": 68, "preadv": 69,
-    "pwritev": 70, "sendfile": 71, "splice": 76, "fstatat": 79, "fstat": 80, "fsync": 82, "fdatasync": 83,
-    "mmap": 222, "renameat2": 276, "copy_file_range": 285, "preadv2": 286, "pwritev2": 287, "statx": 291,
+    "io_setup": 0, "mkdirat": 34, "unlinkat": 35, "symlinkat": 36, "linkat": 37, "renameat": 38,
+    "truncate": 45, "ftruncate": 46, "fallocate": 47, "faccessat": 48, "fchmod": 52, "fchmodat": 53,
+    "openat": 56, "getdents": 61, "read": 63, "write": 64, "readv": 65, "writev": 66, "pread": 67,
+    "pwrite": 68, "preadv": 69, "pwritev": 70, "sendfile": 71, "splice": 76, "fstatat": 79, "fstat": 80,
+    "fsync": 82, "fdatasync": 83, "mmap": 222, "renameat2": 276, "copy_file_range": 285, "preadv2": 286,
+    "pwritev2": 287, "statx": 291,
 }
 # fmt: on
 

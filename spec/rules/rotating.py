@@ -10,6 +10,7 @@ from tailproof.spec.history import (
     Files,
     Healed,
     Hindered,
+    Hung,
     Json,
     Killed,
     Placed,
@@ -79,6 +80,12 @@ class RotatingJudge(RotatingTerms):
         elif reply.op == "close" and reply.ok and not self.faulted:
             self._look(reply.files)
             self._check_closed()
+
+    def on_hung(self, record: Hung) -> None:
+        super().on_hung(record)
+        instance = self._instance
+        if record.op == "close" and instance.errors_read_at == (len(self.records), self._interruptions):
+            self._check_loss()  # what has not been written by now never will be
 
     def on_stderr(self, record: Stderr) -> None:
         self._instance.reported |= self.instance_faulted
@@ -213,7 +220,7 @@ class RotatingJudge(RotatingTerms):
         errors = (rest.stats or {}).get("errors")
         if is_count(errors):
             instance.reported |= self.instance_faulted and errors > instance.errors
-            instance.errors = errors
+            instance.errors, instance.errors_read_at = errors, (len(self.records), self._interruptions)
         surplus = self._surplus()
         seen = f"{len(surplus)}: {', '.join(surplus[:8])}"
         self.check("rotating.keep", not surplus, f"at most {self.config['keep']} files", seen)

@@ -20,6 +20,7 @@ class Instance:
     bursts_since: list[int] = field(default_factory=list)  # where each has ended
     grows_until: int = 0  # the last record that may pass the cap because of a fault that has been cleared
     errors: int = 0
+    errors_read_at: tuple[int, int] | None = None  # records and interruptions by then
     reported: bool = False
     open: bool = True
     # For `rotating.keeps-data`: what there was when the present spell of faults began.

@@ -35,6 +35,10 @@ class MirrorRun(Run):
         self._bytes_made += sum(sizes)
         if self._bytes_made > MOST_EMITTED_BYTES:
             raise NoVerdict(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
+        if step.get("cold"):
+            with self.starting_up():
+                self.request("emit", {"events": [self._event(size, step) for size in sizes]})
+            return
         late = step.get("late", False)
         if not (late and self.instance == "closed"):
             self.ensure_open()

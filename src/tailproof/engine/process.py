@@ -134,14 +134,17 @@ class ProcessTarget(Target):
         start = progress_at = time.monotonic()
         changes, fired = self.gate.changes, self.gate.fired
         while self.pending:
-            served = self._turn(GLANCE_SECONDS if self.gate.held else 0.02)
+            served = self._turn(GLANCE_SECONDS if self.gate.held or self.gate.delayed else 0.02)
             now = time.monotonic()
             if changes != self.gate.changes:
                 progress_at, changes, fired = now, self.gate.changes, self.gate.fired
             if not self.pending:
                 break
             overdue = now - start > patience * BUSY_PATIENCES
-            if self.gate.held:
+            if self.gate.delayed:
+                if now - start > patience / 4 or (not served and self._is_quiet() and self.pending):
+                    self.gate.admit_delayed()  # the reply is waiting for them
+            elif self.gate.held:
                 if overdue or (not served and now - progress_at >= grace and self._is_quiet()):
                     return not self.pending
             elif overdue or now - progress_at > patience:

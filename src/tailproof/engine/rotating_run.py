@@ -59,6 +59,9 @@ class RotatingRun(Run):
             )
             self.settle()
 
+    def _leaks(self) -> list[str]:
+        return [name for name in super()._leaks() if self.role_of(name.removesuffix(" (deleted)"))]
+
     def do_heal(self, step: Json) -> None:
         recovering = self.instance == "open" and self.judge.policies - {"block", "stop"}
         super().do_heal(step)
@@ -70,6 +73,10 @@ class RotatingRun(Run):
         self._bytes_made += sum(sizes)
         if self._bytes_made > MOST_EMITTED_BYTES:
             raise NoVerdict(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
+        if step.get("cold"):
+            with self.starting_up():
+                self.request("emit", {"events": [self._record(size, step) for size in sizes]})
+            return
         self.ensure_open()
         for burst in [[size] for size in sizes] if step.get("paced") else [sizes]:
             self.drain()  # first, so that no number is used up if the process dies meanwhile

@@ -5,7 +5,8 @@ the adapter's attention first lets go of whatever is held. That is what makes sh
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import ClassVar, Literal, Self
 
 from tailproof.engine.target import Gone, Stuck, Target
@@ -154,6 +155,20 @@ class Run(ABC):
         self.instance = "open" if reply.ok else "none"
         if not reply.ok:
             raise NoInstance
+        if not self.gate.delaying:
+            self.settle()
+
+    @contextmanager
+    def starting_up(self) -> Iterator[None]:
+        """Open a new instance, and keep the file calls that it leaves to other threads from finishing yet."""
+        self.shut()
+        self.gate.delaying = not self.target.setting.in_process
+        try:
+            self.ensure_open()
+            yield
+        finally:
+            self.gate.delaying = False
+            self.gate.admit_delayed()
 
     def open_config(self) -> Json:
         return self.config
