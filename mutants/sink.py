@@ -114,7 +114,7 @@ MUTANTS = [
         "sink-chokes-on-a-fragment",
         "common.no-throw",
         "A trim throws on a fragment in the middle of the file.",
-        sink("with suppress(ValueError, TypeError):", "if True:"),
+        sink("    except ValueError:\n        return {}", "    except KeyError:\n        return {}"),
     ),
     mutant(
         "sink-default-of-ten-million",

@@ -77,15 +77,16 @@ def test_a_fault_that_needs_one_pair_is_found_on_every_seed(seed):
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("name", "also_broken"),
     [
-        "sink-counts-start-afresh",
-        "sink-marker-goes-last",
-        "sink-rewrites-in-place",
-        "sink-trims-on-an-exact-fit",
+        ("sink-counts-start-afresh", set()),
+        ("sink-marker-goes-last", set()),
+        ("sink-trims-on-an-exact-fit", {"sink.tail"}),
+        # A fault in its trim does destroy the file, and it does not count what went.
+        ("sink-rewrites-in-place", {"sink.degrade", "common.ledger"}),
     ],
 )
-def test_one_fault_is_not_charged_to_unrelated_rules(name):
+def test_one_fault_is_not_charged_to_unrelated_rules(name, also_broken):
     result = check(in_process(named(name)), Plan(budget=0))
     assert named(name).rule in result.tally.findings
-    assert result.tally.findings.keys() <= {named(name).rule, "sink.tail"}
+    assert result.tally.findings.keys() <= {named(name).rule, *also_broken}

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from tailproof.engine.run import Run
-from tailproof.spec.errors import NoVerdict
+from tailproof.spec.errors import ScenarioTooLarge
 from tailproof.spec.history import TAIL_BYTES, Json, Role
 from tailproof.spec.lines import encode, padded
 from tailproof.spec.rules.mirror import MirrorJudge
@@ -34,7 +34,7 @@ class MirrorRun(Run):
         sizes = step.get("before", []) + [step.get("bytes", EVENT_BYTES)] * step.get("count", 1)
         self._bytes_made += sum(sizes)
         if self._bytes_made > MOST_EMITTED_BYTES:
-            raise NoVerdict(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
+            raise ScenarioTooLarge(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
         if step.get("cold"):
             with self.starting_up():
                 self.request("emit", {"events": [self._event(size, step) for size in sizes]})

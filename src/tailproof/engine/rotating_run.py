@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from tailproof.engine.run import Run
 from tailproof.engine.target import Stuck
-from tailproof.spec.errors import NoVerdict
+from tailproof.spec.errors import ScenarioTooLarge
 from tailproof.spec.history import Json, Killed, Role
 from tailproof.spec.rules.rotating import RotatingJudge
 from tailproof.spec.rules.rotating_files import is_log, record_text
@@ -72,7 +72,7 @@ class RotatingRun(Run):
         sizes = step.get("before", []) + [step.get("bytes", RECORD_BYTES)] * step.get("count", 1)
         self._bytes_made += sum(sizes)
         if self._bytes_made > MOST_EMITTED_BYTES:
-            raise NoVerdict(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
+            raise ScenarioTooLarge(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
         if step.get("cold"):
             with self.starting_up():
                 self.request("emit", {"events": [self._record(size, step) for size in sizes]})

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from tailproof.spec.errors import ScenarioTooLarge
 from tailproof.spec.history import Json
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.validation import validator
@@ -46,7 +47,10 @@ class _Shrinker:
         if text in self._tried or (changed and not self._is_valid(changed)):
             return False
         self._tried.add(text)
-        step = self._fails(candidate)
+        try:
+            step = self._fails(candidate)
+        except ScenarioTooLarge:  # merging steps can make one so
+            return False
         if step is not None:
             self.best = candidate.with_steps(candidate.steps[: step + 1])
         return step is not None

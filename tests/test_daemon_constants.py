@@ -3,13 +3,8 @@
 import ast
 from pathlib import Path
 
-import pytest
-
 from tailproof import reference
 from tailproof.mutants import mutants_of
-from tailproof.properties.effort import UNDER_MUTMUT
-
-pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="it runs none of the reference")
 
 # No rule can see these from outside. test_daemon_library.py checks their values.
 UNSEEN = {
