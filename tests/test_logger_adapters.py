@@ -1,24 +1,21 @@
 """The adapters for real loggers, spoken to directly."""
 
 import json
-import os
 import resource
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 import psutil
 import pytest
-from support import need
+from support import LOGGER_PROGRAMS, need_logger
 
-from tailproof.loggers import ADAPTER, command_for, lumberjack
+from tailproof.loggers import ADAPTER, command_for
 from tailproof.spec.errors import NoVerdict
 
-PROGRAMS = {"winston": "node", "lumberjack": "go", "rotatelogs": "rotatelogs", "svlogd": "svlogd"}
-NAMES = ["stdlib", "loguru", "concurrent-log-handler", *PROGRAMS]
+NAMES = ["stdlib", "loguru", "concurrent-log-handler", *LOGGER_PROGRAMS]
 FACTORY = """
 from logging.handlers import RotatingFileHandler
 
@@ -43,15 +40,7 @@ def private_cache(tmp_path_factory):
 
 
 def adapter_of(name):
-    if name in PROGRAMS:
-        need(PROGRAMS[name])
-    lacks_package = (
-        subprocess.run(["node", "-e", "require.resolve('winston')"], capture_output=True).returncode
-        if name == "winston"
-        else name == "lumberjack" and not Path(lumberjack.DEBIAN_GOPATH, lumberjack.PACKAGE).is_dir()
-    )
-    if lacks_package:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    need_logger(name)
     return [*ADAPTER, name]
 
 

@@ -1,0 +1,82 @@
+"""Mirrors as processes on real files: correct ones raise no alarm, and faulty ones are caught."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, need
+
+from tailproof.check import Plan, Subject, check
+from tailproof.engine.profiles import play
+from tailproof.mutants import named
+from tailproof.properties.machine import Bench, explore
+
+REFERENCE = (sys.executable, "-m", "tailproof", "adapter", "mirror")
+
+# Faults that have been seen in shipped or reviewed mirrors.
+SHIPPED = [
+    "mirror-burst-passes-the-cap",
+    "mirror-restart-passes-the-cap",
+    "mirror-writes-an-oversized-line",
+    "mirror-rotation-marker-uncounted",
+    "mirror-queue-per-file",
+    "mirror-rotation-marker-skips-the-bound",
+    "mirror-marker-under-a-tiny-bound",
+    "mirror-last-drops-unmarked",
+    "mirror-rotates-then-drops",
+    "mirror-flush-hangs-on-the-old-file",
+    "mirror-flush-returns-on-any-failure",
+    "mirror-default-cap-65-mib",
+]
+
+
+@pytest.fixture(scope="module")
+def commands(tmp_path_factory):
+    def go():
+        binary = tmp_path_factory.mktemp("go") / "mirror"
+        environment = os.environ | {"CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false"}
+        subprocess.run(
+            [need("go"), "build", "-o", binary], cwd=ROOT / "adapters/go", env=environment, check=True
+        )
+        return (str(binary),)
+
+    def node():
+        return need("node"), str(ROOT / "adapters/node/mirror-adapter.js")
+
+    return {"go": go, "node": node, "reference": lambda: REFERENCE}
+
+
+def not_passed(command, injector="seccomp"):
+    result = check(Subject(command, injector=injector), Plan(budget=0))
+    assert not result.error
+    return {each.rule.id: each.verdict for each in result.rules() if each.verdict != "pass"}
+
+
+@pytest.mark.parametrize("name", ["reference", "node", "go"])
+def test_a_correct_mirror_passes_with_every_rule_that_applies_exercised(commands, name):
+    command = commands[name]()
+    # A single writer that also renames never writes to a file that it has rotated out.
+    assert not_passed(command) == ({"mirror.isolation": "not-exercised"} if name == "go" else {})
+    with Subject(command).start() as target:
+        failures = []
+        explore(
+            Bench(target, raises=False, ran=lambda run: failures.extend(run.judge.failures.values())), 1, 40
+        )
+    assert not [failure for failure in failures if not failure.timing]
+
+
+def test_the_portable_injector_leaves_held_writes_unexercised():
+    found = not_passed(REFERENCE, "portable")
+    assert set(found.values()) == {"not-exercised"}
+    assert "mirror.async" in found and "mirror.cap" not in found
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_fault_is_caught_behind_an_adapter_and_replays(name):
+    rule = named(name).rule
+    result = check(Subject((sys.executable, "-m", "tailproof.mutants", name)), Plan(budget=20, rules=(rule,)))
+    finding = result.tally.findings[rule]
+    assert finding.recurs
+    with Subject(REFERENCE).start() as reference:
+        assert not play(reference, finding.scenario).judge.failures
