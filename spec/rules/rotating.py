@@ -80,6 +80,14 @@ class RotatingJudge(RotatingTerms):
         elif reply.op == "close" and reply.ok and not self.faulted:
             self._look(reply.files)
             self._check_closed()
+        elif reply.op == "stats" and isinstance(stats := reply.body.get("stats"), dict):
+            self._read_errors(stats.get("errors"))
+
+    def _read_errors(self, errors: object) -> None:
+        instance = self._instance
+        if is_count(errors):
+            instance.reported |= self.instance_faulted and errors > instance.errors
+            instance.errors, instance.errors_read_at = errors, (len(self.records), self._interruptions)
 
     def on_hung(self, record: Hung) -> None:
         super().on_hung(record)
@@ -217,10 +225,6 @@ class RotatingJudge(RotatingTerms):
         instance = self._instance
         if self.lost or not instance.open:
             return
-        errors = (rest.stats or {}).get("errors")
-        if is_count(errors):
-            instance.reported |= self.instance_faulted and errors > instance.errors
-            instance.errors, instance.errors_read_at = errors, (len(self.records), self._interruptions)
         surplus = self._surplus()
         seen = f"{len(surplus)}: {', '.join(surplus[:8])}"
         self.check("rotating.keep", not surplus, f"at most {self.config['keep']} files", seen)

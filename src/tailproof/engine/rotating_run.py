@@ -62,6 +62,11 @@ class RotatingRun(Run):
     def _leaks(self) -> list[str]:
         return [name for name in super()._leaks() if self.role_of(name.removesuffix(" (deleted)"))]
 
+    def do_close(self, step: Json) -> None:
+        if self.instance == "open" and self.judge.instance_faulted:
+            self.request("stats")  # should close hang, this is the last chance to learn what was reported
+        super().do_close(step)
+
     def do_heal(self, step: Json) -> None:
         recovering = self.instance == "open" and self.judge.policies - {"block", "stop"}
         super().do_heal(step)
