@@ -8,7 +8,7 @@ sink, plan, lines = (partial(Patch, module) for module in ("sink", "sink_plan", 
 
 READ_FOR_TRIM = "            content = _read(fd, size)\n"
 OVERSIZE = "        if len(line) > self._cap:  # sink.oversize\n            return TOO_LARGE\n"
-REPLACE = "        if not _replace(path, kept + line, status.st_mode):\n            return TRIM_FAILED\n"
+REPLACE = "        if not _replace(path, kept, status.st_mode):\n            return TRIM_FAILED\n"
 HELPS = "tail_budget(header, cap) >= 0 and 2 * line <= cap"
 TRIM_FOR_ANY_SIZE = plan(HELPS, "tail_budget(header, cap) >= 0")
 TRIM_WITHOUT_ROOM = plan(HELPS, "2 * line <= cap")
@@ -39,10 +39,10 @@ MUTANTS = [
         TRIM_FOR_ANY_SIZE,
         sink(
             REPLACE,
-            """        too_large = len(kept + line) > self._cap
+            """        too_large = len(kept) > self._cap
         if too_large and len(content) <= self._cap // 2:
             return TOO_LARGE
-        if not _replace(path, kept if too_large else kept + line, status.st_mode):
+        if not _replace(path, kept[: -len(line)] if too_large else kept, status.st_mode):
             return TRIM_FAILED
         if too_large:
             self._lost += cut
@@ -87,7 +87,7 @@ MUTANTS = [
         TRIM_WITHOUT_ROOM,
         sink(
             REPLACE,
-            "        if len(kept + line) > self._cap:\n            return TOO_LARGE\n" + REPLACE,
+            "        if len(kept) > self._cap:\n            return TOO_LARGE\n" + REPLACE,
         ),
     ),
     mutant(
@@ -197,6 +197,7 @@ MUTANTS = [
             "header, encode(marker), *events[cut:]",
             "header, *events[cut:], encode(marker)",
         ),
+        sink("if clean:", "if False:"),  # so that it still finds its marker
     ),
     mutant(
         "sink-long-reason",

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 
+from tailproof.reference import sink as module
 from tailproof.reference.lines import ends_in_fragment
 from tailproof.reference.sink import Sink
 
@@ -56,6 +57,17 @@ def test_a_trim_drops_lines_that_are_no_objects(tmp_path):
     Sink(tmp_path, max_bytes=1200).emit(EVENT)
     marker, event = map(json.loads, (tmp_path / "a.ndjson").read_text().splitlines())
     assert (marker["droppedEvents"], event) == (0, EVENT)
+
+
+def test_only_a_sessions_first_trim_parses_every_line(tmp_path, monkeypatch):
+    parse, parsed = module._parse, []
+    monkeypatch.setattr(module, "_parse", lambda line: parsed.append(line) or parse(line))
+    sink, counts = Sink(tmp_path, max_bytes=2000), []
+    for _ in range(80):
+        sink.emit(EVENT)
+        counts += [len(parsed)] * bool(parsed)
+        parsed.clear()
+    assert counts == [2000 // len(module.encode(EVENT)) + 1, 3]  # the marker, the first and the last cut
 
 
 def test_a_file_that_ends_in_a_newline_is_not_taken_for_torn(tmp_path):

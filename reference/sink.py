@@ -1,16 +1,15 @@
 """The sink: one file per session, written synchronously and trimmed from the head.
 
-The file is the only state. Every emit asks it for its size, and every trim reads the running
+The file is the state. Every emit asks it for its size, and every trim reads the running
 counts from its marker, so a restart or a failed call leaves nothing to get out of step.
 """
 
-import io
 import json
 import logging
 import os
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -47,6 +46,7 @@ class Sink:
         self._cap = max_bytes
         self._lock = threading.Lock()
         self._warned: set[tuple[str, str]] = set()
+        self._cleaned: set[str] = set()  # sessions whose file a trim has rid of all but events
         self._lost = 0
 
     def emit(self, event: Mapping[str, Any]) -> None:
@@ -94,12 +94,13 @@ class Sink:
             content = _read(fd, size)
         finally:
             os.close(fd)
-        trim = _trimmed(content, session, len(line), self._cap)
+        trim = _trimmed(content, session, line, self._cap, clean=session in self._cleaned)
         if not trim:
             return TOO_LARGE
         kept, cut = trim
-        if not _replace(path, kept + line, status.st_mode):
+        if not _replace(path, kept, status.st_mode):
             return TRIM_FAILED
+        self._cleaned.add(session)
         self._lost += cut
         return None
 
@@ -115,30 +116,43 @@ def _read(fd: int, size: int) -> bytes:
     return os.pread(fd, size, 0)
 
 
-def _parse(line: bytes) -> dict[str, Any]:
+def _lines(content: bytes) -> Iterator[memoryview]:
+    """As views, since copying megabytes is what makes a trim slow."""
+    view, start = memoryview(content), 0
+    while end := content.find(b"\n", start) + 1:
+        yield view[start:end]
+        start = end
+
+
+def _parse(line: memoryview) -> dict[str, Any]:
     """Empty for a fragment."""
     try:
-        value = _decode(line.decode())
+        value = _decode(str(line, "utf-8"))
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
 
 
-def _trimmed(content: bytes, session: str, incoming: int, cap: int) -> tuple[bytes, int] | None:
-    """The content after a trim, and how many events that cuts. None if a trim would not help."""
+def _trimmed(
+    content: bytes, session: str, incoming: bytes, cap: int, *, clean: bool
+) -> tuple[bytes, int] | None:
+    """The content after a trim, with `incoming`, and how many events it cuts. None if it would not help."""
     marker: dict[str, Any] = {**NO_MARKER, "sessionId": session}
     header, events = b"", []
-    for number, line in enumerate(io.BytesIO(content)):
+    lines = _lines(content)
+    for number, line in enumerate(lines):
         value = _parse(line)
         if number == 0 and value.get("type") == HEADER:  # sink.header
-            header = line
+            header = bytes(line)
             marker |= _place_of(value)
         elif value.get("type") == MARKER:
             if "droppedEvents" in value:  # otherwise a legacy marker, which just goes (sink.legacy)
                 marker |= {key: value[key] for key in ("droppedEvents", "droppedBytes")} | _place_of(value)
         elif value:
             events.append(line)
-    if not trim_helps(len(header), incoming, cap):
+            if clean:  # parsing the rest would take most of a trim's time
+                events += lines
+    if not trim_helps(len(header), len(incoming), cap):
         return None
 
     cut = tail_start(list(map(len, events)), tail_budget(len(header), cap))
@@ -146,7 +160,7 @@ def _trimmed(content: bytes, session: str, incoming: int, cap: int) -> tuple[byt
         marker["droppedEvents"] += cut
         marker["droppedBytes"] += sum(map(len, events[:cut]))
         marker |= _place_of(_parse(events[cut - 1]))
-    return b"".join([header, encode(marker), *events[cut:]]), cut
+    return b"".join([header, encode(marker), *events[cut:], incoming]), cut
 
 
 def _place_of(value: dict[str, Any]) -> dict[str, Any]:
