@@ -15,6 +15,7 @@ from tailproof.faults.loop import Loop
 class Child(ABC):
     process: subprocess.Popen[bytes]
     gate: Gate | None = None  # without one, every call passes
+    on_stdout: Callable[[bytes], None]  # for output that the injector takes before it reaches the pipe
 
     @abstractmethod
     def __init__(self, command: Sequence[str], loop: Loop) -> None: ...

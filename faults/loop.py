@@ -13,6 +13,7 @@ class Loop:
     def __init__(self) -> None:
         self.readers: dict[int, Callback] = {}
         self.writers: dict[int, Callback] = {}
+        self.postponed: list[Callback] = []  # until the next turn begins
         self._timers: list[tuple[float, int, Callback]] = []
         self._serial = itertools.count()
 
@@ -25,6 +26,8 @@ class Loop:
 
     def turn(self, timeout: float) -> bool:
         """Serve what is ready within `timeout` seconds, oldest registration first. False if nothing was."""
+        while self.postponed:
+            self.postponed.pop()()
         if self._timers:
             timeout = min(timeout, self._timers[0][0] - time.monotonic())
         readable, writable, _ = select.select(self.readers, self.writers, (), max(timeout, 0))

@@ -13,6 +13,7 @@ class Sink {
   #log;
   #warned = new Set();
   #stopped = new Set(); // Sessions whose trim failed.
+  #sizes = new Map(); // By file, where the last append succeeded. Any other file has to be measured.
   #lostEvents = 0;
 
   constructor(dir, { maxBytes = 10_485_760, log = console.warn } = {}) {
@@ -42,7 +43,8 @@ class Sink {
     const line = encode(event);
     if (line.length > this.#cap) return this.#refuse(event);
 
-    let { size, torn } = measure(file);
+    let { size, torn } = this.#sizes.has(file) ? { size: this.#sizes.get(file), torn: false } : measure(file);
+    this.#sizes.delete(file);
     if (size + line.length > this.#cap && size > this.#half) {
       const trim = planTrim(read(file), this.#half, event);
       if (!trim) return this.#refuse(event);
@@ -60,7 +62,8 @@ class Sink {
     if (size + line.length > this.#cap) return this.#refuse(event);
 
     if (size === 0) fs.mkdirSync(this.#dir, { recursive: true });
-    append(file, torn ? Buffer.concat([Buffer.of(NEWLINE), line]) : line);
+    const ended = append(file, torn ? Buffer.concat([Buffer.of(NEWLINE), line]) : line);
+    if (ended) this.#sizes.set(file, size + line.length);
     return true;
   }
 
@@ -110,8 +113,9 @@ function read(file) {
   return withFile(file, 'r', (fd) => fs.readFileSync(fd));
 }
 
+/** Returns whether the last newline was written too. */
 function append(file, data) {
-  withFile(file, 'a', (fd) => {
+  return withFile(file, 'a', (fd) => {
     let written = 0;
     try {
       while (written < data.length) written += fs.writeSync(fd, data, written);
@@ -119,6 +123,7 @@ function append(file, data) {
       // An event that lacks only its newline gets one from the next append, so it is not lost.
       if (written < data.length - 1) throw error;
     }
+    return written === data.length;
   });
 }
 

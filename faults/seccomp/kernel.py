@@ -17,7 +17,9 @@ _PAGE = 4096
 _PATH_MAX = 4096
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_Vector = ctypes.c_size_t * 2
+_VECTOR = struct.Struct("qq").pack
+_ZERO, _ONE = ctypes.c_ulong(0), ctypes.c_ulong(1)
+_SMALL_BUFFER = ctypes.create_string_buffer(_PAGE)  # reused, as making one costs more than filling it
 
 
 def proc_text(path: str) -> bytes:
@@ -53,12 +55,11 @@ class Notification:
         self.listener = listener
 
     def memory(self, address: int, length: int) -> bytes:
-        buffer = ctypes.create_string_buffer(length)
-        ours, theirs = _Vector(ctypes.addressof(buffer), length), _Vector(address, length)
-        one, zero = ctypes.c_ulong(1), ctypes.c_ulong(0)
-        if _libc.process_vm_readv(self.tid, ours, one, theirs, one, zero) != length:
+        buffer = _SMALL_BUFFER if length <= _PAGE else ctypes.create_string_buffer(length)
+        ours, theirs = _VECTOR(ctypes.addressof(buffer), length), _VECTOR(address, length)
+        if _libc.process_vm_readv(self.tid, ours, _ONE, theirs, _ONE, _ZERO) != length:
             raise OSError(ctypes.get_errno() or errno.EFAULT, "cannot read the target's memory")
-        return buffer.raw
+        return bytes(memoryview(buffer)[:length])
 
     def string(self, address: int) -> str:
         text = b""

@@ -18,6 +18,8 @@ from tailproof.faults.seccomp.decoding import Decoder, Elsewhere
 from tailproof.faults.seccomp.kernel import Notification, prefer_one_core, proc_field, proc_text
 from tailproof.spec.errors import NoVerdict
 
+MOST_TAKEN_BYTES = 2**24  # of one write to stdout; more than a reply may have
+
 
 class Unavailable(Exception):
     """This machine cannot run the seccomp injector."""
@@ -44,6 +46,9 @@ class SeccompChild(Child):
             launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
             arguments = [str(theirs.fileno()), str(architecture.seccomp), architecture.filter().hex()]
             self._start([*launcher, *arguments, *command], [theirs.fileno()])
+        assert self.process.stdout
+        self._stdout = os.readlink(f"/proc/self/fd/{self.process.stdout.fileno()}")
+        self._writes = {architecture.numbers[name]: name for name in ("write", "writev")}
         loop.readers[self._channel.fileno()] = self._accept_listener
 
     def attach(self, gate: Gate | None) -> None:
@@ -77,6 +82,8 @@ class SeccompChild(Child):
         try:
             if thread.tid not in self._threads_seen:
                 self._meet(thread)
+            if thread.arguments[0] == 1 and thread.number in self._writes and self._take_reply(thread):
+                return
             if not self.gate:
                 raise Elsewhere
             attempt = self._decoders[thread.number](Decoder(thread, self.gate.disk), *thread.arguments)
@@ -88,6 +95,22 @@ class SeccompChild(Child):
             thread.proceed()
         else:
             self.gate.enter(attempt)
+
+    def _take_reply(self, thread: Notification) -> bool:
+        """Take a write to stdout ourselves, and end it only once the next request may have been sent.
+
+        Then neither side sleeps on a pipe. Waking from one moves a process to an idle core, which is slow.
+        """
+        fd, address, length = thread.arguments[:3]
+        if os.readlink(thread.fd_path(fd)) != self._stdout:
+            return False
+        if self._writes[thread.number] == "writev":
+            data = thread.vectors(address, length)
+        else:
+            data = thread.memory(address, min(length, MOST_TAKEN_BYTES))
+        self._loop.postponed.append(lambda: thread.finish(len(data), 0))
+        self.on_stdout(data)
+        return True
 
     def _meet(self, thread: Notification) -> None:
         self._threads_seen.add(thread.tid)

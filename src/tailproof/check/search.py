@@ -25,7 +25,9 @@ from tailproof.spec.scenario import Scenario
 SHRINK_SECONDS = 6.0  # for one rule
 ALL_SHRINKING_SECONDS = 40.0  # after which each further rule gets a second
 FIXTURE_SECONDS = 45.0  # the fixed scenarios may overrun a small budget, but a hung target's not for ever
-EXAMPLES_A_ROUND = 150  # Hypothesis remembers the examples of a round, so rounds keep memory flat
+# Examples, and rules in each. Short ones are cheap and try more configs; each round takes about as long.
+# Hypothesis remembers the examples of a round, so rounds also keep memory flat.
+ROUNDS = ((120, 3), (60, 6), (30, 12))
 SCENARIOS_A_KILL = 10  # in the random search, since each kill costs a new process
 FALSE_STARTS = 3  # after which a rule's doubtful failures are looked into ever more rarely
 
@@ -70,11 +72,10 @@ class Search:
         with tempfile.TemporaryDirectory(prefix="tailproof-") as home, suppress(TimeoutError):
             set_hypothesis_home_dir(home)  # or it leaves a cache in the user's directory
             try:
-                for round in itertools.count():
+                for round, (examples, steps) in enumerate(itertools.cycle(ROUNDS)):
                     self._check_the_time()
-                    explore(
-                        self._bench, hash((plan.seed, *plan.shard, self._worker, round)), EXAMPLES_A_ROUND
-                    )
+                    seed = hash((plan.seed, *plan.shard, self._worker, round))
+                    explore(self._bench, seed, examples, steps=steps)
             finally:
                 set_hypothesis_home_dir(None)
         while plan.thorough and self._sweep.advance():

@@ -52,6 +52,7 @@ class Adapter:
         self._stdin, self._stdout, self._stderr = _fd(process.stdin), _fd(process.stdout), _fd(process.stderr)
         loop.readers[self._stderr] = self._read_stderr  # first, so that a complaint precedes its reply
         loop.readers[self._stdout] = self._read_stdout
+        self.child.on_stdout = self._take_output
         self.send({"op": "hello", "protocol": PROTOCOL})
 
     def send(self, request: Json) -> None:
@@ -89,6 +90,9 @@ class Adapter:
         if not data:
             self._loop.forget(self._stdout)
             self.ended = True
+        self._take_output(data)
+
+    def _take_output(self, data: bytes) -> None:
         self._partial += data
         if b"\n" in data:
             *lines, self._partial = self._partial.split(b"\n")

@@ -1,6 +1,6 @@
 """The target behind the adapter protocol: any program, on real files.
 
-One process serves scenario after scenario. Once it has had to be killed, a spare is kept warm.
+One process serves scenario after scenario. Once it has had to be killed, spares are kept warm.
 """
 
 import shutil
@@ -23,6 +23,7 @@ START_SECONDS = 15.0  # for an adapter to answer `hello`
 BUSY_PATIENCES = 10  # a process that is visibly at work gets this much longer before it counts as hung
 FAILURES_AN_EVENT = 20  # more failed calls than this, with no progress, are a loop and not a long burst
 GLANCE_SECONDS = 0.001
+MOST_SPARES = 2  # while kills come faster than a process starts
 
 
 class ProcessTarget(Target):
@@ -31,7 +32,7 @@ class ProcessTarget(Target):
         self.loop = Loop()  # a collector may add its sockets
         self.notice: str | None = None  # why the portable injector was chosen
         self._adapter: Adapter | None = None
-        self._spare: Adapter | None = None
+        self._spares: list[Adapter] = []  # oldest first
         self._in_scenario = False
         self._events_sent = 0
         self._scratch = Scratch()
@@ -68,8 +69,9 @@ class ProcessTarget(Target):
         """The adapter, started and greeted if need be."""
         if self._adapter:
             return self._adapter
-        adapter = self._adapter = self._spare or self._spawn()
-        self._spare = self._spawn() if self._in_scenario else None
+        adapter = self._adapter = self._spares.pop(0) if self._spares else self._spawn()
+        while self._in_scenario and len(self._spares) < (1 if adapter.hello else MOST_SPARES):
+            self._spares.append(self._spawn())
         deadline = time.monotonic() + START_SECONDS
         while not adapter.hello:
             served = self.loop.turn(0.05)
@@ -80,6 +82,10 @@ class ProcessTarget(Target):
         adapter.on_reply, adapter.on_stderr = self._received, self._complained
         adapter.child.attach(self.gate if self._in_scenario else None)
         return adapter
+
+    @property
+    def can_restart_at_once(self) -> bool:
+        return not self._spares or self._spares[0].hello is not None
 
     def _complained(self, data: bytes) -> None:
         if self._in_scenario:
@@ -187,6 +193,7 @@ class ProcessTarget(Target):
 
     def close(self) -> None:
         self._discard()
-        self._adapter, self._spare = self._spare, None
-        self._discard()
+        while self._spares:
+            self._adapter = self._spares.pop()
+            self._discard()
         self._scratch.close()

@@ -12,6 +12,7 @@ EVENT_BYTES = 100
 SMALLEST_EVENT_BYTES = 90  # an upper bound: a smaller size is rounded up to what the fields need
 MOST_PLACED_EVENTS = 200  # a large file gets larger events, not more of them
 SCAR_BYTES = 40  # of a fragment that a later writer has ended
+PROMPT_READINGS = 3  # of the stats, in one step; after that its events are all alike, and one at its end does
 FIRST_TS = 1_700_000_000_000  # in the past, so that a marker stamped with the clock is out of order
 
 # Each stays inside the scratch directory, even in the hands of a sink that checks nothing.
@@ -67,6 +68,7 @@ class SinkRun(Run):
         session = step.get("session", "a")
         if "unsafe" in step:
             session = UNSAFE_SESSIONS[step["unsafe"]].format(root=self.disk.root)
+        doubts = 0
         for _ in range(step.get("count", 1)):
             before = self.size_of(session), self.gate.fired
             self.request("emit", {"events": [self._event(session, step.get("bytes", EVENT_BYTES), step)]})
@@ -75,8 +77,10 @@ class SinkRun(Run):
                 return
             # The warnings are read at once where one may be due, so that it is clear what it was for.
             if self.size_of(session) == before[0] or self.gate.fired != before[1]:
-                self._read_stats()
-        if "ledger" in self.target.hello.features and self.target.last_reply.op == "emit":
+                doubts += 1
+                if doubts <= PROMPT_READINGS:
+                    self._read_stats()
+        if (doubts or "ledger" in self.target.hello.features) and self.target.last_reply.op == "emit":
             self._read_stats()
 
     def _read_stats(self) -> None:

@@ -145,6 +145,7 @@ class Sweep:
         self.coverage = Coverage()
         self._target, self._bases, self._play, self._mine, self._pairs = target, bases, play, mine, pairs
         self._queue: list[_Job] = []
+        self._kills: list[_Job] = []  # apart, so that other jobs can pass them while a new process starts
         self._serial = itertools.count()
         self._plain: dict[int, set[Point]] = {}  # each base's calls when nothing fails
         for index in range(len(bases) if target.setting.sees_calls else 0):
@@ -152,19 +153,27 @@ class Sweep:
 
     @property
     def next_turn(self) -> Turn | None:
-        return self._queue[0].turn if self._queue else None
+        queue = self._next_queue()
+        return queue[0].turn if queue else None
+
+    def _next_queue(self) -> list[_Job]:
+        if not (self._kills and self._queue):
+            return self._kills or self._queue
+        kill_is_due = self._kills[0] < self._queue[0] and self._target.can_restart_at_once
+        return self._kills if kill_is_due else self._queue
 
     def _add(self, turn: Turn, base: int, faults: tuple[Fault, ...]) -> None:
-        heapq.heappush(self._queue, _Job(turn, next(self._serial), base, faults))
+        queue = self._kills if faults and faults[0].kills else self._queue
+        heapq.heappush(queue, _Job(turn, next(self._serial), base, faults))
         self.coverage.waiting += 1
         self.coverage.points += len(faults) == 1
         self.coverage.pairs += len(faults) == 2
 
     def advance(self) -> bool:
         """Play the next scenario. False if there was none left."""
-        if not self._queue:
+        if not (queue := self._next_queue()):
             return False
-        job = heapq.heappop(self._queue)
+        job = heapq.heappop(queue)
         base = self._bases[job.base]
         trace = _Trace(self._target, base)
         run = self._play(_scenario(base, job.faults), trace.see)

@@ -46,6 +46,11 @@ class Target(ABC):
         sees_calls, in_process = self.injector != "portable", self.injector == "simulated"
         return Setting(self.hello.features, self.hello.declares, sees_calls, in_process)
 
+    @property
+    def can_restart_at_once(self) -> bool:
+        """False while a kill would mean waiting for a new process."""
+        return True
+
     def send(self, op: str, fields: Json) -> None:
         self.gate.record(Request(op, fields, self.now()))
         self.pending = op
