@@ -164,14 +164,18 @@ def test_a_piped_program_gets_its_arguments_and_its_output_stays_off_the_protoco
         assert adapter.stderr() == "1000 3 2 {other} $HOME\n"
 
 
-def test_a_program_that_exits_early_has_reported_and_loses_later_records(tmp_path):
+def test_a_program_that_exits_before_it_reads_has_reported_and_is_started_again(tmp_path):
     with session(piping("true")) as adapter:
         adapter.open(tmp_path)
         children = psutil.Process(adapter.process.pid).children()
         wait_until(lambda: children[0].status() == psutil.STATUS_ZOMBIE)
-        adapter.do("emit", events=["lost"])
-        adapter.do("close")
         assert adapter.errors() == 1
+        adapter.do("emit", events=["lost"])
+        assert children[0] not in psutil.Process(adapter.process.pid).children()
+        (again,) = psutil.Process(adapter.process.pid).children()
+        wait_until(lambda: again.status() == psutil.STATUS_ZOMBIE)
+        adapter.do("close")
+        assert adapter.errors() == 2
 
 
 @pytest.mark.parametrize("status", [0, 3])

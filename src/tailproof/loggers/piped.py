@@ -1,5 +1,6 @@
 """The adapter for a program that logs the lines on its stdin."""
 
+import fcntl
 import json
 import os
 import re
@@ -7,6 +8,7 @@ import select
 import shutil
 import subprocess
 import sys
+import termios
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -58,10 +60,15 @@ def _write_all(fd: int, data: bytes) -> None:
 
 class Program:
     def __init__(self, command: Sequence[str]) -> None:
+        self._command = command
+        self._earlier_errors = 0
+        self._start()
+
+    def _start(self) -> None:
         self._complaints = Complaints()
         try:
             self._process = subprocess.Popen(
-                command,
+                self._command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,  # no report: tee, for one, echoes every record
                 stderr=self._complaints.inlet,
@@ -72,10 +79,25 @@ class Program:
         assert self._process.stdin
         self._stdin = self._process.stdin
         self._left_early = False
+        self._sent = 0
+
+    def _failed_to_start(self) -> bool:
+        """It has ended without reading a byte, which is how a program's `open` throws."""
+        if self._process.poll() is None:
+            return False
+        unread = fcntl.ioctl(self._stdin, termios.FIONREAD, bytes(4))
+        return int.from_bytes(unread, sys.byteorder) == self._sent
 
     def send(self, events: list[str]) -> None:
+        if self._failed_to_start():  # so try again, as the checker does after an `open` that threw
+            self._earlier_errors = self.errors()
+            self._stdin.close()
+            self._start()
+        rest = memoryview("".join(event + "\n" for event in events).encode())
         try:
-            _write_all(self._stdin.fileno(), "".join(event + "\n" for event in events).encode())
+            while rest:
+                count = os.write(self._stdin.fileno(), rest)
+                rest, self._sent = rest[count:], self._sent + count
         except BrokenPipeError:
             self._left_early = True
 
@@ -87,7 +109,8 @@ class Program:
 
     def errors(self) -> int:
         self._notice_exit()
-        return self._complaints.count() + (self._left_early or bool(self._process.returncode))
+        failed = self._left_early or bool(self._process.returncode)
+        return self._earlier_errors + self._complaints.count() + failed
 
     def _notice_exit(self) -> None:
         if not self._stdin.closed and self._process.poll() is not None:
