@@ -9,6 +9,7 @@ neither hides the others nor is charged to them. If it cannot, it sets `lost`.
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tailproof.spec.history import (
     Call,
@@ -44,6 +45,9 @@ class Failure:
 
 
 class Judge:
+    # Rules that apply only without a fault. One explains a failure only if it fails in the same steps too.
+    faultless_rules: ClassVar[tuple[str, ...]] = ()
+
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
         self.checks: Counter[str] = Counter()

@@ -39,6 +39,8 @@ def spans(records: Iterable[Record]) -> str:
 
 
 class RotatingJudge(RotatingTerms):
+    faultless_rules = ("rotating.closed", "rotating.newest")
+
     # For the run, which has to know when waiting could help.
 
     @property

@@ -43,6 +43,16 @@ def investigate(target: Target, scenario: Scenario, failure: Failure, allowance:
     return None if failure.timing else Finding(failure, scenario, 0, recurs=False)
 
 
+def fails_unfaulted(target: Target, scenario: Scenario, rule: str | None) -> bool:
+    """Whether the scenario breaks the rule even with its faults taken out and its kills made restarts."""
+    steps = [
+        {"do": "restart"} if step["do"] in ("kill", "tear") else step
+        for step in scenario.steps
+        if step["do"] not in ("fault", "read-only")
+    ]
+    return rule in play(target, scenario.with_steps(steps)).judge.failures
+
+
 def is_about_the_default(target: Target, scenario: Scenario) -> bool:
     """A writer that misses any cap by a byte misses its default too. Spelling the default out tells."""
     defaults = run_class(scenario.profile).defaults

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from tailproof.check.investigation import HASTY_PATIENCE, investigate, is_about_the_default
+from tailproof.check.investigation import HASTY_PATIENCE, fails_unfaulted, investigate, is_about_the_default
 from tailproof.check.plan import Plan
 from tailproof.check.result import Tally
 from tailproof.engine.profiles import fixtures, play
@@ -122,7 +122,8 @@ class Search:
             {rule: count for rule, count in judge.checks.items() if rule not in judge.failures}
         )
         for rule, failure in sorted(judge.failures.items(), key=lambda item: bool(item[1].unless)):
-            if self._plan.selects(rule) and not {rule, failure.unless} & self.settled:
+            explained = failure.unless in self.settled and failure.unless not in judge.faultless_rules
+            if self._plan.selects(rule) and rule not in self.settled and not explained:
                 began = time.monotonic()
                 self._look_into(run, rule)
                 if rule in self.settled:
@@ -140,8 +141,11 @@ class Search:
             return
         if rule == "common.defaults" and not is_about_the_default(self._target, run.scenario):
             return
+        failure = run.judge.failures[rule]
+        if failure.unless in self.settled and fails_unfaulted(self._target, run.scenario, failure.unless):
+            return
         allowance = SHRINK_SECONDS if self._shrinking < ALL_SHRINKING_SECONDS else 1.0
-        if finding := investigate(self._target, run.scenario, run.judge.failures[rule], allowance):
+        if finding := investigate(self._target, run.scenario, failure, allowance):
             finding.seconds = seconds
             self.tally.findings[rule] = finding
             self.settled.add(rule)
