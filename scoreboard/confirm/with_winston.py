@@ -13,10 +13,14 @@ from evidence import CAP, KEEP, RECORD_BYTES, records, stored
 SCRIPT = """
 const winston = require("winston"), fs = require("fs");
 const [dir, maxsize, maxFiles] = JSON.parse(process.argv[1]);
-const file = new winston.transports.File({ filename: dir + "/app.log", maxsize, maxFiles });
-const logger = winston.createLogger({ format: winston.format.printf((i) => i.message), transports: [file] });
 let reports = 0;
-for (const source of [logger, file]) for (const kind of ["error", "warn"]) source.on(kind, () => reports++);
+function create() {
+  const file = new winston.transports.File({ filename: dir + "/app.log", maxsize, maxFiles });
+  const made = winston.createLogger({ format: winston.format.printf((i) => i.message), transports: [file] });
+  for (const source of [made, file]) for (const kind of ["error", "warn"]) source.on(kind, () => reports++);
+  return made;
+}
+let logger = create();
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const end = () => new Promise((resolve) => logger.once("finish", () => resolve(true)).end());
 const calls = {
@@ -25,6 +29,8 @@ const calls = {
   paced: async (lines) => { for (const line of lines) { logger.info(line); await sleep(20); } },
   end: (ms) => Promise.race([end(), sleep(ms).then(() => false)]),
   burstAndExit: async (lines) => { calls.burst(lines); await end(); console.log(true); process.exit(); },
+  thrown: (lines) => calls.paced(lines).catch(String),
+  afreshAndEnd: (lines) => { logger = create(); calls.burst(lines); return calls.end(3000); },
   reports: () => reports,
 };
 require("readline").createInterface({ input: process.stdin }).on("line", async (line) => {
@@ -61,8 +67,8 @@ class Winston:
 
 
 @contextmanager
-def winston(directory: Path, cap: int = CAP) -> Iterator[Winston]:
-    command = ["node", "-e", SCRIPT, json.dumps([str(directory), cap, KEEP])]
+def winston(directory: Path, cap: int = CAP, keep: int = KEEP) -> Iterator[Winston]:
+    command = ["node", "-e", SCRIPT, json.dumps([str(directory), cap, keep])]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as node:
         try:

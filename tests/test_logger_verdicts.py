@@ -1,0 +1,109 @@
+"""The `rotating` profile on real loggers, and on correct ones of other designs."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from commands import quick_check, runs_in, verdicts
+from free_logger import FREEDOMS
+from support import ROOT, need, need_logger
+
+from tailproof.check import Plan, Subject, check
+from tailproof.engine.profiles import play
+from tailproof.loggers import ADAPTER
+from tailproof.properties.machine import Bench, explore
+from tailproof.spec.scenario import Scenario
+
+SCOREBOARD = ROOT / "scoreboard"
+FREE_LOGGER = (sys.executable, str(ROOT / "tests/free_logger.py"))
+
+# The start of the name that each pinned logger gives, and the faults that are known from the field.
+FIELD_CASES = {
+    "stdlib": ("RotatingFileHandler (Python 3.", {"rotating.cap", "common.torn-tail"}),
+    "loguru": ("loguru 0.8.0", {"rotating.cap", "common.torn-tail"}),
+    "concurrent-log-handler": ("concurrent-log-handler 0.9.31", {"common.torn-tail"}),
+    "winston": (
+        "winston 3.19.0",
+        {
+            "rotating.cap",
+            "rotating.closed",
+            "rotating.newest",
+            "rotating.reported",
+            "rotating.recovers",
+            "common.no-hang",
+            "common.torn-tail",
+        },
+    ),
+    "rotatelogs": (
+        "rotatelogs 2.4.",
+        {"rotating.cap", "common.whole-lines", "rotating.keeps-data", "common.torn-tail"},
+    ),
+}
+
+DESIGNS = [
+    "json worker stderr",
+    "buffer copy gzip",
+    "reuse late grow",
+    "block dropped worker",
+    "stop timer json",
+]
+
+
+@pytest.mark.parametrize("logger", FIELD_CASES)
+def test_a_real_logger_breaks_the_rules_that_it_is_known_to_and_no_others(tmp_path, monkeypatch, logger):
+    need_logger(logger)
+    monkeypatch.setattr("tailproof.check.search.FIXTURE_SECONDS", 600)  # all of them, on any machine
+    version, faults = FIELD_CASES[logger]
+    done = quick_check(tmp_path, "--logger", logger, "--known", SCOREBOARD / f"results/{logger}/known.txt")
+    assert done.exit_code == 0, done.output
+    (run,) = runs_in(tmp_path / "report.json")
+    assert run["name"].startswith(version)
+    assert faults <= {rule for rule, verdict in verdicts(run).items() if verdict == "known"}
+
+
+def test_pipe_needs_no_adapter(tmp_path):
+    program = [need("rotatelogs"), "-n", "{keep}", "{dir}/app.log", "{cap}B"]
+    command = [sys.executable, "-m", "tailproof", "pipe", "--files=app.log*", "--retention=instance"]
+    options = ["--budget=0", "-j1", "--rule=rotating.*", "--json=report.json"]
+    assert subprocess.run([*command, *options, "--", *program], cwd=tmp_path).returncode == 1
+    found = verdicts(runs_in(tmp_path / "report.json")[0])
+    assert (found["rotating.cap"], found["rotating.keep"]) == ("fail", "pass")
+
+
+def test_the_designs_use_every_freedom():
+    assert {freedom for design in DESIGNS for freedom in design.split()} == FREEDOMS.keys()
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_no_alarm_for_a_correct_logger_of_another_design(design):
+    subject = Subject((*FREE_LOGGER, *design.split()))
+    result = check(subject, Plan(budget=0))
+    assert not result.error and not result.tally.findings
+    assert result.tally.checks.keys() >= {
+        "rotating.cap",
+        "rotating.keep",
+        "rotating.newest",
+        "rotating.closed",
+    }
+    failures = []
+    with subject.start() as target:
+        explore(
+            Bench(target, raises=False, ran=lambda run: failures.extend(run.judge.failures.values())), 1, 15
+        )
+    assert not [failure for failure in failures if not failure.timing]
+
+
+def test_the_scoreboard_is_current_and_each_broken_must_is_confirmed():
+    script = "import json, make; print(json.dumps([make.page(), make.unconfirmed()]))"
+    page, unconfirmed = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=SCOREBOARD))
+    assert page == (ROOT / "docs/scoreboard.md").read_text()
+    assert unconfirmed == []
+
+
+def test_a_piped_program_that_fails_to_start_is_not_blamed_for_staying_down():
+    need_logger("svlogd")
+    steps = [{"do": "fault"}, {"do": "emit"}, {"do": "heal"}, {"do": "emit", "count": 3, "paced": True}]
+    with Subject((*ADAPTER, "svlogd")).start() as target:
+        judge = play(target, Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps)).judge
+    assert judge.checks["rotating.recovers"] and not judge.failures
