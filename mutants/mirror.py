@@ -325,4 +325,52 @@ MUTANTS = [
         "Nothing handles a write error of a rotated-out file.",
         mirror(DRAIN, DRAIN + "                if file is not self._current:\n                    raise\n"),
     ),
+    mutant(
+        "mirror-close-leaves-its-marker-queued",
+        "mirror.flush",
+        "`close` waits for the events, but not for its own marker.",
+        mirror(
+            "        for thread in self._threads:\n", "        for thread in self._threads * (not marker):\n"
+        ),
+    ),
+    mutant(
+        "mirror-torn-old-file-keeps-a-share",
+        "mirror.isolation",
+        "When an old file fails inside a line, the stored part of that line is put back on the queue.",
+        mirror(WRITE, WRITE + '            file.torn = count - 1 - batch.rfind(b"\\n", 0, count)\n'),
+        mirror(FREE_THE_SHARE, 'self._queued += getattr(file, "torn", 0)\n        ' + FREE_THE_SHARE),
+    ),
+    mutant(
+        "mirror-survives-a-failed-marker",
+        "mirror.stays-off",
+        "It goes on after a failed write that began with a drop marker.",
+        mirror(
+            WRITE,
+            "            try:\n    " + WRITE + "            except OSError:\n"
+            '                if not batch.startswith(b\'{"kind":"mirror-dropped\'):\n'
+            "                    raise\n"
+            "                count = len(batch)\n",
+        ),
+    ),
+    mutant(
+        "mirror-tenth-marker-is-a-byte-longer",
+        "mirror.cap",
+        "It sizes the rotation marker before it raises `rotations`.",
+        mirror(
+            "len(drop_marker), len(rotation_marker))",
+            "len(drop_marker), len(rotation_marker) - (self._current.rotations == 9))",
+        ),
+    ),
+    mutant(
+        "mirror-queue-of-1024-lines",
+        "mirror.accepts",
+        "Its queue has room for 1,024 lines, whatever their size.",
+        mirror(ROOM, ROOM.replace("self._bound", "self._bound * (len(self._current.ends) < 1024)")),
+    ),
+    mutant(
+        "mirror-rotates-on-an-exact-fit-with-a-marker",
+        "mirror.rotation",
+        "It rotates when a drop marker and its line would fill the file exactly.",
+        plan(ROTATE, "room.size + drop_marker + line + bool(drop_marker) > room.cap"),
+    ),
 ]

@@ -173,7 +173,8 @@ class MirrorMachine(Machine):
     ) -> None:
         self._fill(size, -2, paced=self.bound < self.cap)
         self.play("flush")
-        self.play("hold", lasting=True)
+        # What follows a short write to the old file has to get through, or the file would never fail.
+        self.play("hold", lasting=True, file="log" if "keep" in ending else None)
         self._emit(size)
         self._fill(size, more)
         if wait:

@@ -11,6 +11,7 @@ from tailproof.check import Plan, Subject, check
 from tailproof.engine.profiles import play
 from tailproof.mutants import named
 from tailproof.properties.machine import Bench, explore
+from tailproof.spec.scenario import Scenario
 
 REFERENCE = (sys.executable, "-m", "tailproof", "adapter", "mirror")
 
@@ -70,6 +71,12 @@ def test_the_portable_injector_leaves_held_writes_unexercised():
     found = not_passed(REFERENCE, "portable")
     assert set(found.values()) == {"not-exercised"}
     assert "mirror.async" in found and "mirror.cap" not in found
+
+
+def test_the_portable_injector_sees_lines_that_were_written_just_before_a_flush_returned():
+    steps = [{"do": "emit", "count": 3, "hurry": True}, {"do": "flush"}, {"do": "emit", "hurry": True}]
+    with Subject(REFERENCE, injector="portable").start() as target:
+        assert not play(target, Scenario("mirror", {"maxFileBytes": 1000}, steps)).judge.failures
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -100,6 +100,8 @@ class MirrorJudge(Judge):
             if self._held or self.setting.in_process:
                 self._moments.append(_Moment(self._returned))
         elif reply.op in ("flush", "close") and reply.ok:
+            if not self.setting.sees_calls:  # or lines written in time would be first seen after the reply
+                self._look(reply.files)
             self._flushed = len(self._events)
             held = [call for call in self._held if call.data.strip() and not self._has_failed(call)]
             seen = f"its reply while a write to {held[0].name or 'a replaced file'} was held" if held else ""
@@ -222,6 +224,8 @@ class MirrorJudge(Judge):
         event = self._events[number - 1] if is_count(number) and 0 < number <= len(self._events) else None
         if value.get("kind") in (ROTATED, DROPPED):
             intact, event = len(line.data) == len(encode(value)), None
+            if self._closed and not self.instance_faulted:
+                self.fail("mirror.flush", "every marker written before close returned", f"{text} afterwards")
         else:
             intact = bool(
                 event and not event.stored and event.value == value and event.size == len(line.data)

@@ -147,6 +147,8 @@ class Account:
             self._check(
                 "mirror.order", False, f"{what} on disk: {room}", "it neither stored nor counted as a drop"
             )
+            # The stats cannot tell which events they leave out, so later counts are not held against it.
+            self._most, self._sure, self._may_be_off = self._most.plus(event.size), False, True
             return
         self._check("mirror.accepts", fair, f"{what} to be accepted: {room}", "it dropped", *DEFAULTS)
         self._least = self._most = self._least.plus(event.size)
@@ -220,6 +222,8 @@ class Account:
         needed = max(*self._sizes, old.size + bool(old.fragment)) + write > self.cap
         in_time = fresh.number <= old.number + 1 and (not event or event.index < fresh.emitted_before)
         if not (needed and in_time):
+            if in_time and old.size + write + LARGEST_MARKER > self.cap:
+                self._just_dropped = []  # a slip in sizing this write explains it better than a drop does
             self._needless_rotation(fresh, f"a write of {write} bytes would have fitted" if in_time else "")
             return
         self._check("mirror.rotation", True, "", "", "maxFileBytes")
