@@ -11,4 +11,6 @@ if __name__ == "__main__":
     except LookupError as error:
         names = "\n".join(f"  {each.name}" for profile in PROFILES for each in mutants_of(profile))
         sys.exit(f"{error}. The mutants are:\n{names}")
-    host(chosen.profile, chosen.package()).serve()
+    adapter = host(chosen.profile, chosen.package())
+    adapter.hello["name"] = f"mutant {chosen.name}"
+    adapter.serve()
