@@ -317,4 +317,64 @@ MUTANTS = [
 """,
         ),
     ),
+    mutant(
+        "sink-tail-one-byte-too-long",
+        "sink.trim",
+        "It keeps all the tail that fits, but measures the marker without its newline.",
+        sink(
+            "    if cut:  # sink.counts, sink.order\n",
+            """    if cut > 1:
+        counts = {
+            "droppedEvents": marker["droppedEvents"] + cut - 1,
+            "droppedBytes": marker["droppedBytes"] + sum(map(len, events[: cut - 1])),
+        }
+        fixed = len(header) + len(encode(marker | counts | _place_of(_parse(events[cut - 2])))) - 1
+        cut -= fixed + sum(map(len, events[cut - 1 :])) <= cap // 2
+    if cut:
+""",
+        ),
+    ),
+    mutant(
+        "sink-writes-over-a-longer-temp-file",
+        "common.whole-lines",
+        "It reuses a leftover temp file without emptying it.",
+        sink(" | os.O_TRUNC", ""),
+    ),
+    mutant(
+        "sink-copies-when-rename-is-busy",
+        "sink.atomic",
+        "If the rename fails with `EBUSY`, it rewrites the file in place.",
+        sink(
+            "        os.replace(temp, path)\n",
+            """        try:
+            os.replace(temp, path)
+        except OSError as error:
+            if error.errno != 16:
+                raise
+            fd = os.open(path, TEMP_FLAGS)
+            try:
+                write_all(fd, content)
+            finally:
+                os.close(fd)
+            os.unlink(temp)
+""",
+        ),
+    ),
+    mutant(
+        "sink-warns-again-after-a-trim",
+        "sink.oversize",
+        "A trim makes it forget that it has warned of a refusal.",
+        sink(
+            "        self._cleaned.add(session)\n",
+            "        self._cleaned.add(session)\n"
+            "        if (session, TOO_LARGE) in self._warned:\n"
+            "            self._warned ^= {(session, TOO_LARGE), (session, str(self._lost))}\n",
+        ),
+    ),
+    mutant(
+        "sink-looks-for-a-short-header",
+        "sink.header",
+        "It looks for the header in the first 4,096 bytes only.",
+        sink("if number == 0 and", "if number == 0 and len(line) <= 4096 and"),
+    ),
 ]

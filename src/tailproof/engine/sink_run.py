@@ -10,6 +10,7 @@ from tailproof.spec.rules.sink_file import NO_FILE, SUFFIX
 
 EVENT_BYTES = 100
 SMALLEST_EVENT_BYTES = 90  # an upper bound: a smaller size is rounded up to what the fields need
+LARGEST_EVENT_BYTES = 1024 * 1024
 MOST_PLACED_EVENTS = 200  # a large file gets larger events, not more of them
 SCAR_BYTES = 40  # of a fragment that a later writer has ended
 PROMPT_READINGS = 3  # of the stats, in one step; after that its events are all alike, and one at its end does
@@ -69,9 +70,10 @@ class SinkRun(Run):
         if "unsafe" in step:
             session = UNSAFE_SESSIONS[step["unsafe"]].format(root=self.disk.root)
         doubts = 0
-        for _ in range(step.get("count", 1)):
+        for serial in range(step.get("count", 1)):
             before = self.size_of(session), self.gate.fired
-            self.request("emit", {"events": [self._event(session, step.get("bytes", EVENT_BYTES), step)]})
+            event = self._event(session, self._event_size(session, step, serial), step)
+            self.request("emit", {"events": [event]})
             self.drain()
             if self.judge.lost:
                 return
@@ -82,6 +84,12 @@ class SinkRun(Run):
                     self._read_stats()
         if (doubts or "ledger" in self.target.hello.features) and self.target.last_reply.op == "emit":
             self._read_stats()
+
+    def _event_size(self, session: str, step: Json, serial: int) -> int:
+        size: int = step.get("bytes", EVENT_BYTES) + serial * step.get("growing", False)
+        if "past" in step:  # what a trim leaves is up to the sink, so no fixed size can aim at the cap
+            size = self.config.get("maxBytes", DEFAULT_CAP) + step["past"] - self.size_of(session)
+        return min(size, LARGEST_EVENT_BYTES)
 
     def _read_stats(self) -> None:
         self.request("flush")
