@@ -14,6 +14,7 @@ from tailproof.properties.machine import Bench, explore
 from tailproof.spec.scenario import Scenario
 
 REFERENCE = (sys.executable, "-m", "tailproof", "adapter", "mirror")
+FREE_MIRROR = (sys.executable, str(ROOT / "tests/subjects/free_mirror.py"))
 
 # Faults that have been seen in shipped or reviewed mirrors.
 SHIPPED = [
@@ -65,6 +66,23 @@ def test_a_correct_mirror_passes_with_every_rule_that_applies_exercised(commands
             Bench(target, raises=False, ran=lambda run: failures.extend(run.judge.failures.values())), 1, 40
         )
     assert not [failure for failure in failures if not failure.timing]
+
+
+def test_no_alarm_for_a_mirror_that_uses_its_freedoms():
+    assert not_passed(FREE_MIRROR) == {"mirror.isolation": "not-exercised"}
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [{"do": "place", "size": 900, "torn": 1}, {"do": "emit"}],
+        [{"do": "place", "size": 1000}, {"do": "emit"}] * 2,
+    ],
+    ids=["the next line starts like the removed fragment", "a rotation leaves an old file like the last"],
+)
+def test_the_portable_injector_is_not_fooled_by_equal_bytes(steps):
+    with Subject(FREE_MIRROR, injector="portable").start() as target:
+        assert not play(target, Scenario("mirror", {"maxFileBytes": 1000}, steps)).judge.failures
 
 
 def test_the_portable_injector_leaves_held_writes_unexercised():

@@ -95,10 +95,16 @@ class Generation:
             return None
         self._seen = file
         unended = self.fragment + len(self.partial)
-        if file.size < self.size or (file.whole and not file.data.startswith(before.data)):
+        rewritten = file.whole and (not file.data.startswith(before.data) or self._line_over_fragment(file))
+        if file.size < self.size or rewritten:
             self.size -= unended  # the fragment was removed
             self.fragment, self.partial, self._after_fragment = 0, b"", True
         return file.data[max(0, len(file.data) - (file.size - self.size)) :]
+
+    def _line_over_fragment(self, file: File) -> bool:
+        """A fragment such as `{` may have been removed for a line that starts with the same bytes."""
+        line = file.data[self.size - self.fragment :].partition(b"\n")[0] if self.fragment else b""
+        return len(line) > self.fragment and parse(line) is not None
 
     def append(self, data: bytes) -> list[Line]:
         """The lines that this data completes."""
@@ -150,7 +156,8 @@ class Trail:
     def follow_content(self, files: Files, emitted: int) -> None:
         """Where calls are not seen, inodes are reused and whole generations can come and go unnoticed."""
         old, found = files.get(OLD, EMPTY), files.get(CURRENT, EMPTY)
-        if OLD in files and old.data != (self.old or EMPTY).data:
+        known = self.old or EMPTY
+        if OLD in files and (old.inode, old.data) != (known.inode, known.data):
             number = _rotations_in(old)
             follows = self.current.continues_in(old) and (self.current.size or number <= self.renames)
             if not follows:
