@@ -29,6 +29,12 @@ MUTANTS = [
         example(FULL, "size + len(newline + line) - 1 > self._cap"),
     ),
     mutant(
+        "rotating-ends-a-fragment-for-free",
+        "rotating.cap",
+        "It does not count the newline that ends a fragment.",
+        example(FULL, "size + len(line) > self._cap"),
+    ),
+    mutant(
         "rotating-restart-forgets-the-size",
         "rotating.cap",
         "It counts only the bytes that this instance has written.",
@@ -58,6 +64,12 @@ MUTANTS = [
         "rotating.newest",
         "It deletes a file before `keep` exist.",
         example("self._keep + 1)]", "self._keep + 2)]"),
+    ),
+    mutant(
+        "rotating-keeps-nine-at-most",
+        "rotating.newest",
+        "It keeps no more than nine files.",
+        example("self._keep + 1)]", "min(self._keep, 9) + 1)]"),
     ),
     mutant(
         "rotating-sorts-numbers-as-text",
@@ -96,6 +108,22 @@ MUTANTS = [
         example(WRITE, "        os.write(fd, data)\n"),
     ),
     mutant(
+        "rotating-hushes-a-full-quota",
+        "rotating.reported",
+        "It reports every failure but EDQUOT.",
+        example("import os\n", "import errno\nimport os\n"),
+        example(
+            "except OSError:\n" + REPORT,
+            "except OSError as error:\n            self._errors += error.errno != errno.EDQUOT\n",
+        ),
+    ),
+    mutant(
+        "rotating-gives-up-in-a-long-outage",
+        "rotating.recovers",
+        "After a hundred failures it writes no more.",
+        example(EMIT, EMIT + "        if self._errors >= 100:\n            return\n"),
+    ),
+    mutant(
         "rotating-mute-after-a-failure",
         "rotating.recovers",
         "After one failure it writes no more, though it declares `drop`.",
@@ -130,6 +158,12 @@ MUTANTS = [
             "            line = line[os.write(fd, line[: max(0, self._cap - size)]) :]\n"
             "            self._rotate()\n",
         ),
+    ),
+    mutant(
+        "rotating-cuts-long-records",
+        "common.whole-lines",
+        "It cuts a record at 64 KiB.",
+        example("record.encode() +", "record.encode()[:65536] +"),
     ),
     mutant(
         "rotating-glues-to-a-fragment",

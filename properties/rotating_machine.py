@@ -95,10 +95,11 @@ class RotatingMachine(Machine):
         self.play("heal")
         self._emit(RECORD_BYTES, 4, paced=True)
 
-    @rule(tear=st.booleans(), size=sizes)
-    def crash_or_flush(self, tear: bool, size: int) -> None:
+    @rule(tear=st.booleans(), size=sizes, offset=offsets | st.none())
+    def crash_or_flush(self, tear: bool, size: int, offset: int | None) -> None:
+        self._emit(RECORD_BYTES)
         self.play("tear" if tear else "flush")
-        self._emit(size)
+        self._emit(size if offset is None else self._room() + offset)
 
     @invariant()
     def every_write_fits_the_cap(self) -> None:

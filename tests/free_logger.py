@@ -29,11 +29,12 @@ FREEDOMS = {
 
 
 class Logger:
+    lock = threading.RLock()  # shared, as a timer may outlive its instance
+
     def __init__(self, directory, max_bytes, keep):
         self.directory, self.cap, self.keep = directory, max_bytes, keep
         self.path = f"{directory}/app.log"
-        self.errors, self.held, self.timers, self.lock = 0, [], [], threading.RLock()
-        self.stopped, self.unwritten = False, b""
+        self.errors, self.held, self.stopped = 0, [], False
         if "worker" in USED:
             self.queue = queue.Queue()
             self.worker = threading.Thread(

@@ -272,8 +272,10 @@ class RotatingJudge(RotatingTerms):
         begun += any(
             not contents.whole for contents in directory.logs.values()
         )  # one that has yet to get a record
+        older = {r.generation for r in at_risk if (r.generation or 0) <= instance.generations_then}
+        overdue = max(0, len(older) - keep)  # files that any rotation, or a timer, would have removed
         holds = not emptied or (
-            len(emptied) <= begun + 1
+            len(emptied) <= begun + 1 + overdue
             and directory.most_files >= keep
             and (keep == 1 or directory.generations not in emptied or self._may_be_pushed_out())
         )
