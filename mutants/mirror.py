@@ -373,4 +373,16 @@ MUTANTS = [
         "It rotates when a drop marker and its line would fill the file exactly.",
         plan(ROTATE, "room.size + drop_marker + line + bool(drop_marker) > room.cap"),
     ),
+    mutant(
+        "mirror-goes-on-over-quota",
+        "mirror.stays-off",
+        "It takes `EDQUOT` for a passing error, drops that batch and goes on.",
+        mirror(
+            WRITE,
+            "            try:\n    " + WRITE + "            except OSError as error:\n"
+            "                if error.errno != __import__('errno').EDQUOT:\n"
+            "                    raise\n"
+            "                count = len(batch)\n",
+        ),
+    ),
 ]

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import ROOT, need
@@ -95,6 +96,15 @@ def test_the_portable_injector_sees_lines_that_were_written_just_before_a_flush_
     steps = [{"do": "emit", "count": 3, "hurry": True}, {"do": "flush"}, {"do": "emit", "hurry": True}]
     with Subject(REFERENCE, injector="portable").start() as target:
         assert not play(target, Scenario("mirror", {"maxFileBytes": 1000}, steps)).judge.failures
+
+
+def test_a_line_written_behind_a_hole_breaks_stays_off(tmp_path):
+    source = Path(FREE_MIRROR[1]).read_text()
+    careless = tmp_path / "careless.py"
+    careless.write_text(source.replace("while done < len(data):", "if data:"))
+    steps = [{"do": "fault", "effect": "short"}, {"do": "emit"}, {"do": "emit"}]
+    with Subject((sys.executable, str(careless))).start() as target:
+        assert "mirror.stays-off" in play(target, Scenario("mirror", {}, steps)).judge.failures
 
 
 @pytest.mark.parametrize("name", SHIPPED)

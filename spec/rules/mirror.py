@@ -216,6 +216,11 @@ class MirrorJudge(Judge):
             pieces.append((len(self._moments), len(generation.partial) - counted))
 
     def _see_line(self, generation: Generation, line: Line) -> None:
+        if line.data.startswith(b"\0") and (rest := line.data.lstrip(b"\0")):
+            # A write at an offset beyond the end leaves a hole. The line behind it was written all the same.
+            seen = f"a hole of {len(line.data) - len(rest)} bytes before {excerpt(rest)}"
+            self.check("common.whole-lines", line.glued, "events as handed in, once each", seen)
+            line.data = rest
         text = excerpt(line.data)
         if line.after_fragment:
             self.check("common.torn-tail", not line.glued, "a line of its own", f"{text} glued to a fragment")
