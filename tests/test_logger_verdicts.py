@@ -107,3 +107,10 @@ def test_a_piped_program_that_fails_to_start_is_not_blamed_for_staying_down():
     with Subject((*ADAPTER, "svlogd")).start() as target:
         judge = play(target, Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps)).judge
     assert judge.checks["rotating.recovers"] and not judge.failures
+
+
+def test_a_rest_that_never_came_is_not_asked_of_the_next_process(monkeypatch):
+    steps = [{"do": "emit"}, {"do": "tear"}, {"do": "emit"}]
+    with Subject(profile="rotating").start() as target:
+        monkeypatch.setattr(target, "settle", lambda patience: False)
+        assert not play(target, Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps)).judge.failures

@@ -100,7 +100,7 @@ class RotatingRun(Run):
             self.come_to_rest()
         if self.instance == "open":
             self.target.kill()
-            self.instance = "none"
+            self.instance, self._rest_due = "none", False
             self.record(Killed(self.disk.look()))
         self.shut()
         logs = [each for each in self.judge.directory.logs.values() if each.ended and each.file]
