@@ -377,4 +377,10 @@ MUTANTS = [
         "It looks for the header in the first 4,096 bytes only.",
         sink("if number == 0 and", "if number == 0 and len(line) <= 4096 and"),
     ),
+    mutant(
+        "sink-keeps-a-hundred-lines",
+        "sink.trim",
+        "A trim keeps 100 events at most, however many would fit.",
+        sink("    if cut:  #", "    cut = max(cut, len(events) - 100)\n    if cut:  #"),
+    ),
 ]
