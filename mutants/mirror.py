@@ -217,6 +217,12 @@ MUTANTS = [
         mirror(GOALS, "[(self._current, self._current.size)]"),
     ),
     mutant(
+        "mirror-flush-gives-up",
+        "mirror.flush",
+        "`flush` waits for one second at most.",
+        mirror("for file, size in goals))", "for file, size in goals), 1)"),
+    ),
+    mutant(
         "mirror-flush-returns-on-any-failure",
         "mirror.flush",
         "When the old file fails while the live write is held, `flush` returns early.",

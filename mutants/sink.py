@@ -249,6 +249,12 @@ MUTANTS = [
         sink("            os.unlink(temp)\n", "            pass\n"),
     ),
     mutant(
+        "sink-refuses-capitals",
+        "sink.tail",
+        "It takes a session id with a capital letter for unsafe.",
+        sink("[A-Za-z0-9_.-]{0,199}", "[a-z0-9_.-]{0,199}"),
+    ),
+    mutant(
         "sink-keeps-trying-to-trim",
         "sink.degrade",
         "After a failed trim it tries again with the next event.",

@@ -15,7 +15,7 @@ from tailproof.spec.rules.sink_file import NO_FILE, SUFFIX, Content, Line, Sessi
 from tailproof.spec.rules.sink_trim import Trim, check_order, counts_of, is_trim
 
 DEFAULT_CAP = 10_485_760
-SAFE_SESSION = re.compile(r"[a-z0-9-]{1,32}")
+SAFE_SESSION = re.compile(r"[A-Za-z0-9_-]{1,32}")
 
 
 @dataclass
