@@ -12,6 +12,7 @@ from tailproof.faults.collector_otlp import MAX_BODY_BYTES, decode, inflate
 from tailproof.faults.gate import Recorder
 from tailproof.spec.rules.daemon_terms import SECRET, TOKEN, Abandoned, Answered, Behaves, Posted, WireSpan
 
+IPV4, IPV6 = "127.0.0.1", "[::1]"
 MOVED = "/moved"  # redirects lead here, on the same listener
 MAX_REPEATS = 3  # a client that sends one body more often is left waiting, so that it cannot spin
 
@@ -21,7 +22,7 @@ class Answer:
     succeeds: bool
     body: str = "{}"
     status: int = 200
-    framing: Literal["length", "chunked", "close", "cut", "none", "garbage"] = "length"
+    framing: Literal["length", "chunked", "close", "cut", "cut-chunked", "none", "garbage"] = "length"
 
 
 def _object_of(size: int) -> str:
@@ -40,18 +41,25 @@ ANSWERS = {
     "accept-zero-rejected": Answer(True, '{"partialSuccess":{"rejectedSpans":0}}'),
     "status-300": Answer(False, status=300),
     "redirect-302": Answer(False, status=302),
+    "status-304": Answer(False, "", 304),
     "redirect-307": Answer(False, status=307),
+    "redirect-308": Answer(False, status=308),
     "status-400": Answer(False, f'{{"code":3,"message":"{SECRET}"}}', 400),
     "status-401": Answer(False, f'{{"code":16,"message":"wrong token: {TOKEN}"}}', 401),
+    "status-404": Answer(False, status=404),
+    "status-413": Answer(False, status=413),
     "status-429": Answer(False, status=429),
+    "status-500": Answer(False, status=500),
     "status-503": Answer(False, "", 503),
     "reject-string": Answer(False, f'{{"partialSuccess":{{"rejectedSpans":"1","errorMessage":"{SECRET}"}}}}'),
     "reject-number": Answer(False, '{"partialSuccess":{"rejectedSpans":1}}'),
     "malformed": Answer(False, '{"partialSuccess":'),
+    "trailing-text": Answer(False, "{} and more"),
     "flood": Answer(False, _object_of(1024 * 1024 + 1)),
     "flood-chunked": Answer(False, "{}" + " " * (1024 * 1024 - 1), framing="chunked"),
     "hang-up": Answer(False, framing="none"),
     "cut": Answer(False, framing="cut"),
+    "cut-chunked": Answer(False, framing="cut-chunked"),
     "garbage": Answer(False, framing="garbage"),
 }
 SLOW = ("stall", "drip")  # these keep a request open until the next change
@@ -71,8 +79,8 @@ Acceptor = Callable[[Link], Callable[[bytes], None]]
 
 
 class Network(Protocol):
-    def listen(self, ipv6: bool, accept: Acceptor) -> str:
-        """Listen on loopback, and return host and port as a URL has them."""
+    def listen(self, host: str, accept: Acceptor) -> str:
+        """Listen on that loopback address or, failing that, on IPv4's. Returns host and port as in a URL."""
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> None: ...
 
@@ -96,8 +104,8 @@ class Collector:
         for peer in list(self.waiting):
             peer.respond("accept")
 
-    def listen(self, *, ipv6: bool = False) -> str:
-        address: str = self.network.listen(ipv6, lambda link: _Peer(self, link, address).receive)
+    def listen(self, host: str = IPV4) -> str:
+        address: str = self.network.listen(host, lambda link: _Peer(self, link, address).receive)
         self.address = address
         return address
 
@@ -222,6 +230,7 @@ class _Peer:
         raw = {
             "close": head + b"Connection: close\r\n\r\n{}",
             "cut": head + b"Content-Length: 20\r\n\r\n{}",
+            "cut-chunked": head + b"Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n",
             "garbage": b"this is not HTTP\r\n\r\n",
         }
         self._link.send(raw.get(answer.framing, b""))
@@ -232,7 +241,7 @@ class _Peer:
         headers = [("Content-Type", "application/json")]
         if answer.framing == "length":
             headers.append(("Content-Length", str(len(body))))
-        if answer.status in (302, 307):
+        if answer.status in (302, 307, 308):
             headers.append(("Location", f"http://{self._address}{MOVED}"))
         if answer.status in (429, 503):
             headers.append(("Retry-After", "0"))

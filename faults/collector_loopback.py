@@ -4,7 +4,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
-from tailproof.faults.collector import Acceptor
+from tailproof.faults.collector import IPV4, IPV6, Acceptor
 from tailproof.faults.loop import Loop
 
 MAX_CONNECTIONS = 200  # at once. `select` cannot watch descriptors above 1,023.
@@ -16,13 +16,12 @@ class LoopbackNetwork:
         self.call_later = loop.call_later
         self._sockets: set[socket.socket] = set()
 
-    def listen(self, ipv6: bool, accept: Acceptor) -> str:
-        listener, host = None, "[::1]"
-        if ipv6:
-            with suppress(OSError):  # many containers have no IPv6
-                listener = socket.create_server(("::1", 0), family=socket.AF_INET6)
-        if not listener:
-            listener, host = socket.create_server(("127.0.0.1", 0)), "127.0.0.1"
+    def listen(self, host: str, accept: Acceptor) -> str:
+        family = socket.AF_INET6 if host == IPV6 else socket.AF_INET
+        try:
+            listener = socket.create_server((host.strip("[]"), 0), family=family)
+        except OSError:  # many containers have no IPv6, and macOS has one IPv4 loopback address
+            listener, host = socket.create_server((IPV4, 0)), IPV4
         self._watch(listener, lambda: self._accept(listener, accept))
         return f"{host}:{listener.getsockname()[1]}"
 

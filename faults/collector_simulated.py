@@ -18,10 +18,10 @@ class SimulatedNetwork:
         self.call_later = scheduler.call_later
         self._listeners: dict[tuple[str, int], Acceptor] = {}
 
-    def listen(self, ipv6: bool, accept: Acceptor) -> str:
+    def listen(self, host: str, accept: Acceptor) -> str:
         port = FIRST_PORT + len(self._listeners)
-        self._listeners["::1" if ipv6 else "127.0.0.1", port] = accept
-        return f"[::1]:{port}" if ipv6 else f"127.0.0.1:{port}"
+        self._listeners[host.strip("[]"), port] = accept
+        return f"{host}:{port}"
 
     def close(self) -> None:
         self._listeners.clear()

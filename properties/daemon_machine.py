@@ -242,6 +242,15 @@ class DaemonMachine(Machine):
         self.play("emit", count=count)
         self.play("flush")
 
+    @rule(kind=st.sampled_from([None, "dangling"]), count=st.integers(1, 4))
+    def plant_a_link_under_the_instance(self, kind: str | None, count: int) -> None:
+        self.play("plant-link", kind=kind)
+        self.play("emit", count=count)
+        self.play("remove-link")
+        self.play("emit")
+        self.play("flush")
+        self.play("place", size=0)  # or the rest of the example would have no file to judge
+
     @rule(step=faults(("log",)), count=st.integers(1, 4), heal=st.booleans())
     def fault_a_write(self, step: Json, count: int, heal: bool) -> None:
         self.play(**step)

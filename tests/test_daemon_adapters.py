@@ -73,6 +73,11 @@ def test_no_alarm_under_the_portable_injector():
     assert found >= {"daemon.cap", "daemon.counters", "daemon.export-discard", "daemon.special-files"}
 
 
+def test_a_closed_daemon_is_not_judged_by_a_file_placed_after_it():
+    steps = [{"do": "emit"}, {"do": "place"}, {"do": "emit", "late": True}]
+    assert "daemon.private" in exercised(free_daemon(""), [Scenario("daemon", {"daemonWide": True}, steps)])
+
+
 def test_the_discard_is_judged_although_export_starts_later_than_a_deadline():
     steps = fixtures_named("off-and-on")[0].steps[:-1]
     scenario = Scenario("daemon", {"collector": "plain", "deadlineMs": 1000}, steps)

@@ -154,7 +154,7 @@ class DaemonJudge(Judge):
         if "threw" in body and op not in ("open", "flush", "close", "stats"):
             self.lost = True  # it may have stopped anywhere in the request
         elif op == "command":
-            self._judge_command(fields["command"], body)
+            self._judge_command(fields["command"], body, reply.time)
         elif op == "flags":
             judge_flags(self, fields, body)
         elif op == "stats" and isinstance(body.get("stats"), dict) and not self._probing:
@@ -168,7 +168,7 @@ class DaemonJudge(Judge):
         if self.spans.gating_rule == "daemon.access" and not self.switches.suspect:
             self.spans.gating_rule = "daemon.gating"
 
-    def _judge_command(self, command: Json, body: Json) -> None:
+    def _judge_command(self, command: Json, body: Json, now: float) -> None:
         kind, code, refusals = command["type"], body.get("refused"), self._refusals
         rule = "daemon.access"
         if "forbidden" not in refusals and "invalid_command" in {*refusals, code}:
@@ -180,16 +180,19 @@ class DaemonJudge(Judge):
             self.lost = kind != "trace.query" and body["ok"] == bool(refusals)
         elif kind == "trace.query" and body["ok"]:
             result = body.get("result")
-            self.reports.judge_query(result if isinstance(result, dict) else {}, command)
+            self._judge_report(result if isinstance(result, dict) else {}, now, command)
 
-    def _judge_report(self, report: Json, now: float) -> None:
+    def _judge_report(self, report: Json, now: float, query: Json | None = None) -> None:
         if SECRET in json.dumps({**report, "spans": None}):
             self.fail("daemon.content-free", "no error text in a report", show({**report, "spans": "..."}))
         if self._emitted_late:
             return
         if not self.model.closed:
             self.spans.gating_rule = self.switches.judge_report(self.model, report) or "daemon.gating"
-        self.reports.judge_ring(report)
+        if query:
+            self.reports.judge_query(report, query)
+        else:
+            self.reports.judge_ring(report)
         if not self.lost and self.reports.has_counters(report):
             self.export.judge_errors(report["exportErrors"], now)
             if not self.lost:
@@ -239,9 +242,20 @@ class DaemonJudge(Judge):
     # The directory.
 
     def on_placed(self, record: Placed) -> None:
-        self.files = files = record.files
-        self._trap = Trap(self, files) if is_trapped(files) else None
-        self.lines.inherit(None if self._trap else files[TRACE])
+        files, running = record.files, self._doing in ("plant-link", "remove-link")
+        # An instance that has had a file may go on writing to it through its descriptor.
+        counted = not (running and (TRACE in self.files or self.model.recorded))
+        self.files = files
+        self._trap = Trap(self, files, counted) if is_trapped(files) else None
+        self.lines.inherit(None if self._trap else files.get(TRACE))
+        if running:
+            self._files_at_open = {**self._files_at_open, **files}
+            self.file.path_changed(unwritable=self._trap is not None)
+
+    @property
+    def link_refuses_all(self) -> bool:
+        """A symlink is at the file's path, and every span of the instance has met it."""
+        return bool(self._trap and self._trap.counted and not self._trap.special)
 
     def on_held(self, record: Held) -> None:
         self._calls += 1000

@@ -87,6 +87,13 @@ class FileRules:
             if call.kind in ("fsync", "chmod", "stat"):
                 self.unreported.update(self.model.recorded[self._settled :])
 
+    def path_changed(self, *, unwritable: bool) -> None:
+        """A link has come or gone under the instance. If it has gone, it had refused every span."""
+        self.unwritable = unwritable
+        self._settled = self._next = refused = len(self.model.recorded)
+        self.errors = [refused, refused]
+        self._resets = [Reset(0, refused, observed=False)]
+
     def excuse(self) -> None:
         self.excused.update(self.model.recorded[self._settled :])
 

@@ -8,7 +8,8 @@ from tailproof.spec.rules.judge import Judge
 
 
 def is_trapped(files: Files) -> bool:
-    file = files[TRACE]
+    if not (file := files.get(TRACE)):
+        return False
     linked = any(other.inode == file.inode for name, other in files.items() if name != TRACE)
     return file.kind != "file" or linked
 
@@ -17,6 +18,7 @@ def is_trapped(files: Files) -> bool:
 class Trap:
     judge: Judge
     before: Files  # the directory when the trap was set
+    counted: bool  # every span must be a write error
 
     @property
     def special(self) -> bool:
@@ -31,7 +33,7 @@ class Trap:
         for name in (VICTIM, NOWHERE):
             if self.before.get(name) != files.get(name):
                 self.fail(f"{name}, where the link leads, {'changed' if name in self.before else 'made'}")
-        if spans:
+        if spans and self.counted:
             errors = stats.get("writeErrors", spans)
             expected, seen = f"writeErrors {spans}", f"writeErrors {errors}"
             self.judge.lost |= not self.judge.check(self.rule, errors == spans, expected, seen)

@@ -1,5 +1,6 @@
 """What the daemon's steps stand for: spans, samples, endpoints and inherited files."""
 
+from tailproof.faults.collector import IPV4, IPV6
 from tailproof.spec.history import Json
 from tailproof.spec.lines import encode
 from tailproof.spec.rules.daemon_terms import NUMBERED_DURATIONS, NUMBERED_OPERATION, SECRET, TOKEN
@@ -7,15 +8,16 @@ from tailproof.spec.rules.daemon_terms import NUMBERED_DURATIONS, NUMBERED_OPERA
 CONNECTIONS = {"a": "local", "b": "local", "remote": "remote", "viewer": "remote-read-only"}
 ERROR_TEXT = f"Error: cannot read {SECRET}.txt"
 
-# What `collector` in a config may say: whether to listen on IPv6, and the path.
+# What `collector` in a config may say: where to listen, and the path.
 COLLECTORS = {
-    "plain": (False, "/v1/traces"),
-    "ipv6": (True, "/v1/traces"),
-    "other-path": (False, "/otlp/in@1/"),
-    "no-path": (False, ""),
+    "plain": (IPV4, "/v1/traces"),
+    "ipv6": (IPV6, "/v1/traces"),
+    "other-path": (IPV4, "/otlp/in@1/"),
+    "no-path": (IPV4, ""),
 }
 
 # Tried by `open` alone. Each host is loopback or cannot exist, and the port is the harness's own.
+OTHER_LOOPBACK = "127.0.0.10"
 ENDPOINTS = {
     "plain": "http://127.0.0.1:{port}/v1/traces",
     "https": "https://127.0.0.1:{port}/v1/traces",
@@ -24,6 +26,7 @@ ENDPOINTS = {
     "at-in-path": "http://127.0.0.1:{port}/a@b",
     "localhost": "http://localhost:{port}/v1/traces",
     "https-localhost": "https://localhost:{port}/v1/traces",
+    "other-loopback": f"http://{OTHER_LOOPBACK}:{{port}}/v1/traces",
     "name": "http://collector.invalid:{port}/v1/traces",
     "address-as-prefix": "http://127.0.0.1.invalid:{port}/v1/traces",
     "address-as-user": "http://127.0.0.1@collector.invalid:{port}/v1/traces",
@@ -48,6 +51,7 @@ TOKENS = {
     "cr": TOKEN + "\rx",
     "lf": TOKEN + "\nx",
     "ends-in-lf": TOKEN + "\n",
+    "ends-in-cr": TOKEN + "\r",
 }
 
 # Each makes a sample invalid. So does "no-" before the name of a key.
@@ -86,6 +90,8 @@ def metadata_of(step: Json) -> Json:
 def _numbered(step: Json, number: int) -> tuple[Json, bool]:
     """The metadata, and whether it has the span's number as its `seq`."""
     metadata = metadata_of(step)
+    if step.get("newSessions"):
+        metadata["sessionId"] = f"ses_{number:026d}"
     by_seq = not step.get("bare") and "seq" not in metadata
     return {**metadata, "seq": number} if by_seq else metadata, by_seq
 
@@ -100,11 +106,12 @@ def span_of(step: Json, number: int) -> Json:
 def sample_of(step: Json, number: int) -> Json:
     metadata, by_seq = _numbered(step, number)
     duration = step.get("durationMs", 0)
+    flaw = step.get("flaw", "")
+    by_seq &= not flaw.endswith("-metadata")  # which takes the seq away
     if not by_seq or (type(duration) in (int, float) and round(duration) in NUMBERED_DURATIONS):
         duration = NUMBERED_DURATIONS.start + number
     name, status = step.get("name", "tui.frame"), step.get("status", "ok")
     sample = {"name": name, "metadata": metadata, "durationMs": duration, "status": status}
-    flaw = step.get("flaw", "")
     if flaw.startswith("no-"):
         del sample[flaw.removeprefix("no-")]
     return sample | SAMPLE_FLAWS.get(flaw, {})

@@ -6,13 +6,13 @@ runner asks it when to stop waiting.
 
 import itertools
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from tailproof.engine import daemon_inputs as inputs
 from tailproof.engine.process import ProcessTarget
 from tailproof.engine.run import NoInstance, Run
 from tailproof.engine.simulated import SimulatedTarget
-from tailproof.faults.collector import Collector, Network
+from tailproof.faults.collector import IPV4, IPV6, Collector, Network
 from tailproof.faults.collector_loopback import LoopbackNetwork
 from tailproof.faults.collector_simulated import SimulatedNetwork
 from tailproof.spec.errors import NoVerdict
@@ -20,6 +20,7 @@ from tailproof.spec.history import Json, Placed, Reply, Role
 from tailproof.spec.rules.daemon import DaemonJudge
 from tailproof.spec.rules.daemon_export import PROMPT_DEADLINES
 from tailproof.spec.rules.daemon_terms import LIMITS, NOWHERE, TOKEN, TRACE, VICTIM
+from tailproof.spec.rules.daemon_trap import is_trapped
 from tailproof.spec.rules.daemon_waits import SHUTDOWN_DEADLINES
 
 PROBE_DIR = "../probe"  # stays empty, so that the setting is off when endpoints are tried
@@ -72,8 +73,8 @@ class DaemonRun(Run):
         config = {key: value for key, value in self.config.items() if key not in unsent}
         self.collector.retire()
         if "collector" in self.config:
-            ipv6, path = inputs.COLLECTORS[self.config["collector"]]
-            config |= {"endpoint": f"http://{self.collector.listen(ipv6=ipv6)}{path}", "token": TOKEN}
+            host, path = inputs.COLLECTORS[self.config["collector"]]
+            config |= {"endpoint": f"http://{self.collector.listen(host)}{path}", "token": TOKEN}
             self.collector.drip_seconds = self.limit("deadlineMs") / 5000
         return config
 
@@ -201,7 +202,10 @@ class DaemonRun(Run):
         self.disk.os.makedirs(directory, exist_ok=True)
         self.collector.retire()
         url = inputs.ENDPOINTS[step.get("url", "plain")]
-        port = self.collector.listen(ipv6="[" in url).rpartition(":")[2]
+        wanted = next((host for host in (IPV6, inputs.OTHER_LOOPBACK) if host in url), IPV4)
+        host, _, port = self.collector.listen(wanted).rpartition(":")
+        if wanted == inputs.OTHER_LOOPBACK != host:
+            return  # on this system the address is not the harness's own
         token = inputs.TOKENS[step.get("token", "good")]
         config = {"endpoint": url.format(port=port)} | ({} if token is None else {"token": token})
         self.instance = "none"
@@ -213,13 +217,33 @@ class DaemonRun(Run):
     # The file.
 
     def do_place(self, step: Json) -> None:
+        self.shut()
+        self.instance = "none"  # a late emit would have the closed instance judged by this file
         kind = step.get("kind", "file")
         if kind == "file":
             size = step["size"] if "size" in step else self.limit("maxBytes") - step.get("room", 0)
             data = inputs.inherited(max(size, 0), step.get("torn", 0))
             self.place(TRACE, data, int(step.get("mode", "644"), 8))
-            return
-        self.shut()
+        else:
+            self._put_special(kind, step)
+
+    def do_plant_link(self, step: Json) -> None:
+        if self._rests_unharmed() and not is_trapped(self.disk.look()):
+            self._put_special(step.get("kind", "symlink"), step)
+
+    def do_remove_link(self, step: Json) -> None:
+        if self._rests_unharmed() and self.judge.link_refuses_all:
+            self.disk.os.unlink(self.disk.path(TRACE))
+            self.record(Placed(TRACE, self.disk.look()))
+
+    def _rests_unharmed(self) -> bool:
+        """Bring an open instance to rest, so that no span is on its way while the path changes."""
+        self.do_flush({})
+        self.drain()
+        self.come_to_rest()
+        return not (self.judge.faulted or self.judge.lost or self.gate.held or self.disk.locked)
+
+    def _put_special(self, kind: Literal["symlink", "dangling", "hardlink", "fifo"], step: Json) -> None:
         if kind in ("symlink", "hardlink"):  # full, so that a careless writer empties it
             self.disk.put(VICTIM, inputs.inherited(max(self.limit("maxBytes") - step.get("room", 0), 0)))
         if kind == "dangling":
