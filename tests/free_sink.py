@@ -58,7 +58,7 @@ class FreeSink:
             os.close(self.fds.popitem()[1])
 
     def emit(self, event):
-        session = re.sub(r"[^a-z0-9-]", "_", event["sessionId"])[:64]
+        session = re.sub(r"[^A-Za-z0-9_-]", "_", event["sessionId"])[:64]
         if session in self.stopped:
             return
         try:
