@@ -53,7 +53,7 @@ DESIGNS = [
 @pytest.mark.parametrize("logger", FIELD_CASES)
 def test_a_real_logger_breaks_the_rules_that_it_is_known_to_and_no_others(tmp_path, monkeypatch, logger):
     need_logger(logger)
-    monkeypatch.setattr("tailproof.check.search.FIXTURE_SECONDS", 600)  # all of them, on any machine
+    monkeypatch.setattr("tailproof.check.search.HUNG_FIXTURE_SECONDS", 600)  # all of them, on any machine
     version, faults = FIELD_CASES[logger]
     done = quick_check(tmp_path, "--logger", logger, "--known", SCOREBOARD / f"results/{logger}/known.txt")
     assert done.exit_code == 0, done.output

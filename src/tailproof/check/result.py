@@ -36,6 +36,7 @@ class Tally:
     checks: Counter[str] = field(default_factory=Counter)
     sweep: Coverage = field(default_factory=Coverage)
     findings: dict[str, Finding] = field(default_factory=dict)
+    skipped: int = 0  # fixed scenarios, for lack of time
 
     def __add__(self, other: "Tally") -> "Tally":
         findings = sorted(
@@ -47,6 +48,7 @@ class Tally:
             self.checks + other.checks,
             Coverage(*map(sum, zip(astuple(self.sweep), astuple(other.sweep), strict=True))),
             {finding.failure.rule: finding for finding in findings},
+            self.skipped + other.skipped,
         )
 
 

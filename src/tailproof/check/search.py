@@ -24,7 +24,8 @@ from tailproof.spec.scenario import Scenario
 
 SHRINK_SECONDS = 6.0  # for one rule
 ALL_SHRINKING_SECONDS = 40.0  # after which each further rule gets a second
-FIXTURE_SECONDS = 45.0  # the fixed scenarios may overrun a small budget, but a hung target's not for ever
+FIXTURE_SECONDS = 120.0  # the fixed scenarios may overrun a small budget, as for a daemon on a slow timer
+HUNG_FIXTURE_SECONDS = 45.0
 # Examples, and rules in each. Short ones are cheap and try more configs; each round takes about as long.
 # Hypothesis remembers the examples of a round, so rounds also keep memory flat.
 ROUNDS = ((120, 3), (60, 6), (30, 12))
@@ -61,12 +62,19 @@ class Search:
     def _spent(self) -> float:
         return time.monotonic() - self._started - self._shrinking
 
+    @property
+    def _in_overtime(self) -> bool:
+        limit = HUNG_FIXTURE_SECONDS if self._bench.patience == HASTY_PATIENCE else FIXTURE_SECONDS
+        return self._spent >= max(self._plan.budget, limit) and not self._plan.thorough
+
     def run(self) -> None:
         plan = self._plan
         for scenario in fixtures(self._profile)[self._worker :: plan.jobs]:
-            if self._spent < max(plan.budget, FIXTURE_SECONDS) and self._selected - self.settled:
+            if self._in_overtime:
+                self.tally.skipped += 1
+            elif self._selected - self.settled:
                 self._play(scenario)
-        while self._sweep.next_turn == Turn.BASE and self._spent < max(plan.budget, FIXTURE_SECONDS):
+        while self._sweep.next_turn == Turn.BASE and not self._in_overtime:
             self._sweep.advance()  # whatever the budget, so that the report can say how many points there are
         self._search_began = self._spent
         with tempfile.TemporaryDirectory(prefix="tailproof-") as home, suppress(TimeoutError):

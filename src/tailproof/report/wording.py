@@ -61,6 +61,8 @@ def effort(result: Result) -> str:
     if sweep.points:
         text += f" Swept {sweep.points_tried:,} of {sweep.points:,} fault points"
         text += f" and {sweep.pairs_tried:,} of {sweep.pairs:,} pairs." if sweep.pairs else "."
+    if tally.skipped:
+        text += f" Time ran out before {counted(tally.skipped, 'fixed scenario')}; --thorough runs them all."
     return text
 
 
