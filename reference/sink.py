@@ -4,6 +4,7 @@ The file is the state. Every emit asks it for its size, and every trim reads the
 counts from its marker, so a restart or a failed call leaves nothing to get out of step.
 """
 
+import io
 import json
 import logging
 import os
@@ -117,17 +118,17 @@ def _read(fd: int, size: int) -> bytes:
 
 
 def _lines(content: bytes) -> Iterator[memoryview]:
-    """As views, since copying megabytes is what makes a trim slow."""
+    """As views, since holding a copy of megabytes is what makes a trim slow."""
     view, start = memoryview(content), 0
-    while end := content.find(b"\n", start) + 1:
-        yield view[start:end]
-        start = end
+    for size in map(len, io.BytesIO(content)):
+        yield view[start : start + size]
+        start += size
 
 
 def _parse(line: memoryview) -> dict[str, Any]:
     """Empty for a fragment."""
     try:
-        value = _decode(str(line, "utf-8"))
+        value = _decode(bytes(line).decode())
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
