@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from tailproof.check import Plan, Subject, check
 from tailproof.engine.process import ProcessTarget
 from tailproof.engine.profiles import fixtures, play
 from tailproof.engine.sweep import Sweep
@@ -113,12 +114,13 @@ def scenarios_a_second() -> list[Row]:
 
 
 def time_to_the_first_failure() -> list[Row]:
-    times = {}
+    report, seconds, _ = _check("--budget", "0", "--", *NODE_SINK)
+    start_up, times = seconds - report["seconds"], {}
     for mutant in (mutant for profile in PROFILES for mutant in mutants_of(profile)):
-        adapter = [sys.executable, "-m", "tailproof.mutants", mutant.name]
-        report, seconds, _ = _check("--rule", mutant.rule, "--", *adapter)
-        start_up = seconds - report["seconds"]
-        times[mutant.name] = start_up + report["rules"][0].get("foundAfterSeconds", float("inf"))
+        subject = Subject((sys.executable, "-m", "tailproof.mutants", mutant.name))
+        plan = Plan(seed=1, rules=(mutant.rule,), jobs=2, shrink_seconds=0)
+        finding = check(subject, plan).tally.findings.get(mutant.rule)
+        times[mutant.name] = start_up + (finding.seconds if finding else float("inf"))
         print(f"  {mutant.name}: {times[mutant.name]:.1f} s", file=sys.stderr)
     median, slowest = statistics.median(times.values()), max(times, key=lambda name: times[name])
     return [

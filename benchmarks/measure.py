@@ -20,7 +20,7 @@ MEASUREMENTS = [
 
 PAGE = """# Benchmarks
 
-`python benchmarks/measure.py` measures all of this in one run of about a quarter of an hour, and writes
+`python benchmarks/measure.py` measures all of this in one run of about twenty minutes, and writes
 this page. It needs Node and strace. These figures are from {cores} cores of {machine}, Python {python} and
 Node {node}.
 
@@ -33,11 +33,11 @@ Node {node}.
 - Rates and scenario times are medians of {rounds} rounds. The two sides of a comparison take turns.
 - Both sides of the first row run `adapters/node/sink-adapter.js` in memory-backed directories, hand it
   thirty events in thirty requests, and fail one write. tailproof judges every call; the strace side judges
-  nothing.
+  nothing. That sink makes two file calls an event; one that makes more is slower to check.
 - The scenarios of a whole check vary in length: those of the sweep have a few writes, those of the random
   search up to several hundred, and some include a kill and a new process.
-- Time to the first failure runs from starting `tailproof check --seed 1 --rule RULE`, with default options
-  otherwise, until the rule that the mutant names is first seen broken. It leaves out shrinking.
+- Time to the first failure is that of a check with `--seed 1 -j 2 --rule RULE`, until the rule that the
+  mutant names is first seen broken, plus the command's own start-up, measured once. It leaves out shrinking.
 - The writers put 20,000 events through a 10 MiB cap in the system's temp directory. The mirror's time
   includes `close`.
 - Memory is the resident size of the `tailproof` process, sampled every 20 ms.

@@ -31,6 +31,7 @@ class Plan:
     jobs: int = 1
     shard: tuple[int, int] = (1, 1)  # this one, of how many
     thorough: bool = False  # finish the sweep, however long it takes
+    shrink_seconds: float = 6.0  # for one rule
 
     def selects(self, rule: str) -> bool:
         return not self.rules or any(fnmatchcase(rule, glob) for glob in self.rules)

@@ -22,7 +22,6 @@ from tailproof.spec.book import rules_of
 from tailproof.spec.history import Json
 from tailproof.spec.scenario import Scenario
 
-SHRINK_SECONDS = 6.0  # for one rule
 ALL_SHRINKING_SECONDS = 40.0  # after which each further rule gets a second
 FIXTURE_SECONDS = 120.0  # the fixed scenarios may overrun a small budget, as for a daemon on a slow timer
 HUNG_FIXTURE_SECONDS = 45.0
@@ -152,7 +151,7 @@ class Search:
         failure = run.judge.failures[rule]
         if failure.unless in self.settled and fails_unfaulted(self._target, run.scenario, failure.unless):
             return
-        allowance = SHRINK_SECONDS if self._shrinking < ALL_SHRINKING_SECONDS else 1.0
+        allowance = self._plan.shrink_seconds if self._shrinking < ALL_SHRINKING_SECONDS else 1.0
         if finding := investigate(self._target, run.scenario, failure, allowance):
             finding.seconds = seconds
             self.tally.findings[rule] = finding
