@@ -125,8 +125,8 @@ def time_to_the_first_failure() -> list[Row]:
     median, slowest = statistics.median(times.values()), max(times, key=lambda name: times[name])
     return [
         (
-            f"Time to the first failure, over the {len(times)} named mutants behind an adapter",
-            f"median {median:.1f} s, worst {times[slowest]:.1f} s (`{slowest}`)",
+            "Time to the first failure, over the named mutants behind an adapter",
+            f"{len(times)} mutants: median {median:.1f} s, worst {times[slowest]:.1f} s (`{slowest}`)",
             "median under 3 s, worst under 20 s",
             median < 3 and times[slowest] < 20,
         )

@@ -1,4 +1,4 @@
-"""Measures everything and rewrites docs/benchmarks.md. With names of measurements, prints just those."""
+"""Measures everything and rewrites docs/benchmarks.md. With names of measurements, renews just their rows."""
 
 import os
 import platform
@@ -11,18 +11,19 @@ import writers
 
 MEASUREMENTS = [
     checker.scenarios_a_second,
-    checker.time_to_the_first_failure,
     checker.single_fault_sweep,
     writers.events_a_second,
     writers.worst_emit_while_the_disk_stalls,
     checker.ten_times_as_long,
+    checker.time_to_the_first_failure,
 ]
 
+PATH = Path(__file__).resolve().parent.parent / "docs/benchmarks.md"
 PAGE = """# Benchmarks
 
-`python benchmarks/measure.py` measures all of this in one run of about twenty minutes, and writes
-this page. It needs Node and strace. These figures are from {cores} cores of {machine}, Python {python} and
-Node {node}.
+`python benchmarks/measure.py` measures all of this in about half an hour, and writes this page. Given the
+names of measurements, such as `single_fault_sweep`, it renews only their rows. It needs Node and strace.
+These figures are from {cores} cores of {machine}, Python {python} and Node {node}.
 
 | what | measured | target | met |
 |---|---|---|---|
@@ -44,23 +45,34 @@ Node {node}.
 """
 
 
+def rows_on_the_page() -> dict[str, str]:
+    lines = PATH.read_text(encoding="utf-8").splitlines()
+    return {line.split("|")[1].strip(): line for line in lines if line.endswith(("| yes |", "| **no** |"))}
+
+
+def write_page(rows: dict[str, str]) -> None:
+    page = PAGE.format(
+        cores=os.cpu_count(),
+        machine=f"{platform.system()} {platform.machine()}",
+        python=platform.python_version(),
+        node=subprocess.check_output(["node", "--version"], text=True).strip().removeprefix("v"),
+        rows="\n".join(rows.values()),
+        rounds=checker.ROUNDS,
+    )
+    PATH.write_text(page, encoding="utf-8")
+
+
 def main() -> None:
-    rows = []
-    for measurement in MEASUREMENTS:
-        if measurement.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            for what, measured, target, met in measurement():
-                rows.append(f"| {what} | {measured} | {target} | {'yes' if met else '**no**'} |")
-                print(rows[-1], flush=True)
-    if not sys.argv[1:]:
-        page = PAGE.format(
-            cores=os.cpu_count(),
-            machine=f"{platform.system()} {platform.machine()}",
-            python=platform.python_version(),
-            node=subprocess.check_output(["node", "--version"], text=True).strip().removeprefix("v"),
-            rows="\n".join(rows),
-            rounds=checker.ROUNDS,
-        )
-        (Path(__file__).resolve().parent.parent / "docs/benchmarks.md").write_text(page, encoding="utf-8")
+    by_name = {measurement.__name__: measurement for measurement in MEASUREMENTS}
+    names = sys.argv[1:]
+    if unknown := [name for name in names if name not in by_name]:
+        sys.exit(f"There is no measurement {unknown[0]}. Choose from {', '.join(by_name)}.")
+    rows = rows_on_the_page() if names else {}
+    for name in names or by_name:
+        for what, measured, target, met in by_name[name]():
+            rows[what] = f"| {what} | {measured} | {target} | {'yes' if met else '**no**'} |"
+            print(rows[what], flush=True)
+        write_page(rows)
 
 
 if __name__ == "__main__":
