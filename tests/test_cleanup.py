@@ -27,13 +27,18 @@ def left_behind(scratch):
     return [each for each in processes if (each.info["environ"] or {}).get("TMPDIR") == str(scratch)]
 
 
+def heed_ctrl_c():
+    """A shell starts a background job, which these tests may be, with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start(tmp_path, *arguments):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     command = [sys.executable, "-m", "tailproof", "check", "--json", "report.json", *arguments]
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "start_new_session": True}
     return subprocess.Popen(
-        command, cwd=tmp_path, env=os.environ | {"TMPDIR": str(scratch)}, **options
+        command, cwd=tmp_path, env=os.environ | {"TMPDIR": str(scratch)}, preexec_fn=heed_ctrl_c, **options
     ), scratch
 
 
