@@ -108,7 +108,7 @@ class _Worker:
             if isinstance(message, NoVerdict):
                 raise message
             self.tally, self.done = message
-            settled |= self.tally.findings.keys()
+            settled.update(self.tally.findings)
         if not self.done and settled != self._told:
             self._told = set(settled)
             with suppress(OSError):  # it has just finished
