@@ -92,6 +92,7 @@ def test_the_discard_is_judged_although_export_starts_later_than_a_deadline():
         ("daemon-keeps-queue-when-off", "off-and-on"),
         ("daemon-fifo-blocks", "fifo"),
         ("daemon-empties-hard-link", "hard-link"),
+        ("daemon-token-in-report", "echo-secrets"),
     ],
 )
 def test_a_fixed_scenario_charges_the_fault_to_its_rule_alone(name, fixture, server):

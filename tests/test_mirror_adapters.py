@@ -17,13 +17,14 @@ from tailproof.spec.scenario import Scenario
 REFERENCE = (sys.executable, "-m", "tailproof", "adapter", "mirror")
 FREE_MIRROR = (sys.executable, str(ROOT / "tests/subjects/free_mirror.py"))
 
-# Faults that have been seen in shipped or reviewed mirrors.
+# Faults that have been seen in shipped or reviewed mirrors, and one that ends the process.
 SHIPPED = [
     "mirror-burst-passes-the-cap",
     "mirror-restart-passes-the-cap",
     "mirror-writes-an-oversized-line",
     "mirror-rotation-marker-uncounted",
     "mirror-queue-per-file",
+    "mirror-stream-error-kills-the-host",
     "mirror-rotation-marker-skips-the-bound",
     "mirror-marker-under-a-tiny-bound",
     "mirror-last-drops-unmarked",
