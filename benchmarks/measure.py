@@ -21,7 +21,7 @@ MEASUREMENTS = [
 PATH = Path(__file__).resolve().parent.parent / "docs/benchmarks.md"
 PAGE = """# Benchmarks
 
-`python benchmarks/measure.py` measures all of this in about half an hour, and writes this page. Given the
+`python benchmarks/measure.py` measures all of this in about twenty minutes, and writes this page. Given the
 names of measurements, such as `single_fault_sweep`, it renews only their rows. It needs Node and strace.
 These figures are from {cores} cores of {machine}, Python {python} and Node {node}.
 
