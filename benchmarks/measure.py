@@ -72,7 +72,7 @@ def main() -> None:
         for what, measured, target, met in by_name[name]():
             rows[what] = f"| {what} | {measured} | {target} | {'yes' if met else '**no**'} |"
             print(rows[what], flush=True)
-        write_page(rows)
+    write_page(rows)
 
 
 if __name__ == "__main__":
