@@ -13,9 +13,9 @@ import psutil
 
 from tailproof.check import Plan, Subject, check
 from tailproof.engine.process import ProcessTarget
-from tailproof.engine.profiles import fixtures, play
 from tailproof.engine.sweep import Sweep
 from tailproof.mutants import PROFILES, mutants_of
+from tailproof.profiles import fixtures, play
 from tailproof.spec.history import Json
 from tailproof.spec.lines import padded
 from tailproof.spec.scenario import Scenario

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tailproof.faults.disk import Disk
-from tailproof.spec.history import Call, Healed, Held, Json, Record, Role
+from tailproof.spec.history import Call, Healed, Held, Record, Role
+from tailproof.spec.steps.common import DEFAULT_ERRNO, Effect, Fault, Hold, Release
 
 # None for a file that is never faulted. The argument is None for a file that has lost its name.
 RoleOf = Callable[[str | None], Role | None]
@@ -31,22 +32,21 @@ class Attempt(ABC):
 
 
 @dataclass
-class _Trap:
-    """A `fault` or `hold` step, counting down the calls that match it."""
+class _Armed:
+    """A `fault` or `hold` step, counting the calls that match it."""
 
-    step: Json
+    step: Fault | Hold
     seen: int = 0
 
-    def springs(self, call: Call, roles: set[Role | None]) -> bool:
-        nth = self.step.get("nth", 1)
-        if self.seen >= nth and self.step.get("spreads"):
+    def fires(self, call: Call, roles: set[Role | None]) -> bool:
+        step = self.step
+        if isinstance(step, Fault) and step.spreads and self.seen >= step.nth:
             return True
-        writes_only = self.step["do"] == "hold" or self.step.get("effect") == "short"
-        kind = "write" if writes_only else self.step.get("call", call.kind)
-        if kind != call.kind or ("file" in self.step and self.step["file"] not in roles):
+        kind = "write" if isinstance(step, Fault) and step.effect == "short" else step.call
+        if kind not in (None, call.kind) or (step.file and step.file not in roles):
             return False
         self.seen += 1
-        return bool(self.seen == nth or (self.seen > nth and self.step.get("lasting")))
+        return self.seen == step.nth or (self.seen > step.nth and step.lasting)
 
 
 class Gate:
@@ -58,18 +58,18 @@ class Gate:
         self.delaying = False  # calls that open or look at a file wait in `delayed`
         self.delayed: list[Attempt] = []
         self.fired = 0  # failures, short writes, holds and kills that really happened
-        self.sprung: list[Json] = []  # the steps that caused them
+        self.fired_steps: list[Fault | Hold] = []  # the steps that caused them
         self.changes = 0  # calls that changed something
         self.kill_due = False  # the target must now kill the process
-        self._faults: list[_Trap] = []
-        self._holds: list[_Trap] = []
+        self._faults: list[_Armed] = []
+        self._holds: list[_Armed] = []
         self._read_only = False
-        self._full: dict[int | None, Json] = {}  # by inode: the short write whose errors follow
+        self._full: dict[int | None, Fault] = {}  # by inode: the short write whose errors follow
 
     # What the steps of a scenario do.
 
-    def arm(self, step: Json) -> None:
-        (self._holds if step["do"] == "hold" else self._faults).append(_Trap(step))
+    def arm(self, step: Fault | Hold) -> None:
+        (self._holds if isinstance(step, Hold) else self._faults).append(_Armed(step))
 
     def make_read_only(self) -> None:
         self._read_only = True
@@ -80,20 +80,23 @@ class Gate:
 
     def end_step(self) -> None:
         if self._full:
-            self._full = {inode: step for inode, step in self._full.items() if step.get("lasting")}
+            self._full = {inode: step for inode, step in self._full.items() if step.lasting}
 
-    def release(self, step: Json) -> None:
-        """End the held writes on `step["file"]`. Without a file: end all of them, and hold no more."""
-        if "file" not in step:
+    def release(self, step: Release | None = None) -> None:
+        """End the held calls on the step's file. Without a file: end all of them, and hold no more."""
+        step = step or Release()
+        if not step.file:
             self._holds = []
         for attempt in list(self.held):
             call = attempt.call
-            call.name = self.disk.name_of(call.inode)
-            if self.kill_due or ("file" in step and step["file"] != self.role_of(call.name)):
+            if call.kind == "write":  # its file may have been renamed meanwhile
+                call.name = self.disk.name_of(call.inode)
+            if self.kill_due or (step.file and step.file not in self.roles(call)):
                 continue
             self.held.remove(attempt)
-            if "keep" in step or "errno" in step:
-                self._decide(attempt, {**step, "effect": "short" if "keep" in step else "fail"})
+            if step.is_fault:
+                effect: Effect = "fail" if step.keep is None else "short"
+                self._decide(attempt, Fault(effect=effect, errno=step.errno, keep=step.keep))
             else:
                 self._decide(attempt, self._fault_for(call))
 
@@ -120,7 +123,7 @@ class Gate:
         call = attempt.call
         if self.kill_due:
             attempt.abandon()
-        elif self._sprung(self._holds, call):
+        elif self._firing(self._holds, call):
             self.fired += 1
             self.held.append(attempt)
             call.files = self.disk.files
@@ -134,24 +137,21 @@ class Gate:
         inside = (name for name in names if not (name or "").startswith("../"))
         return {"dir" if name == "." else self.role_of(name) for name in inside} - {None}
 
-    def _sprung(self, traps: list[_Trap], call: Call) -> Json | None:
-        if not traps or call.kind == "link" or not (roles := self.roles(call)):
+    def _firing(self, armed: list[_Armed], call: Call) -> Fault | Hold | None:
+        if not armed or call.kind == "link" or not (roles := self.roles(call)):
             return None
-        sprung = [trap.step for trap in traps if trap.springs(call, roles)]  # each one keeps count
-        if sprung and not any(step is sprung[0] for step in self.sprung):
-            self.sprung.append(sprung[0])
-        return sprung[0] if sprung else None
+        firing = [each.step for each in armed if each.fires(call, roles)]  # each one keeps count
+        if firing and not any(step is firing[0] for step in self.fired_steps):
+            self.fired_steps.append(firing[0])
+        return firing[0] if firing else None
 
-    def _fault_for(self, call: Call) -> Json | None:
-        fault = self._sprung(self._faults, call)
-        if (
-            call.kind == "write"
-            and call.inode in self._full
-            and "kill" not in (fault or {}).get("effect", "")
-        ):
-            return {"errno": self._full[call.inode]["errno"]}
+    def _fault_for(self, call: Call) -> Fault | None:
+        fault = self._firing(self._faults, call)
+        assert not isinstance(fault, Hold)
+        if call.kind == "write" and call.inode in self._full and not (fault and fault.ends_process):
+            return Fault(errno=self._full[call.inode].errno)
         if not fault and self._read_only and self._changes_directory(call) and self.roles(call):
-            return {"errno": "EACCES"}
+            return Fault(errno="EACCES")
         return fault
 
     def _changes_directory(self, call: Call) -> bool:
@@ -161,9 +161,9 @@ class Gate:
             return call.creates or (call.kind == "mkdir" and not self.disk.os.path.isdir(self.disk.dir))
         return (call.creates or call.kind == "mkdir") and call.inode is None
 
-    def _decide(self, attempt: Attempt, fault: Json | None) -> None:
+    def _decide(self, attempt: Attempt, fault: Fault | None) -> None:
         call = attempt.call
-        effect = None if fault is None else fault.get("effect", "fail")
+        effect = None if fault is None else fault.effect
         if fault is not None:
             self.fired += 1
             if effect == "kill-before":
@@ -175,14 +175,14 @@ class Gate:
         if fault is None or effect == "kill-after":
             self._perform(attempt, len(call.data))
         elif effect == "short" and len(call.data) > 1:
-            keep = fault.get("keep", len(call.data) // 2)
+            keep = len(call.data) // 2 if fault.keep is None else fault.keep
             self._perform(
                 attempt, max(1, min(keep, len(call.data) - 1) if keep > 0 else len(call.data) + keep)
             )
-            if "errno" in fault:
+            if fault.errno:
                 self._full[call.inode] = fault
         else:
-            call.errno = getattr(errnos, fault.get("errno", "EIO"))
+            call.errno = getattr(errnos, fault.errno or DEFAULT_ERRNO)
 
         call.files = self.disk.files
         self.record(call)

@@ -12,7 +12,7 @@ from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType
 
-from tailproof.engine.references import home
+from tailproof.hosts.references import home
 
 PROFILES = ("sink", "mirror", "daemon", "rotating")
 

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 
-from tailproof.engine.references import host
+from tailproof.hosts.references import host
 from tailproof.mutants import PROFILES, mutants_of, named
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from tailproof.engine.references import REFERENCES
+from tailproof.hosts.references import REFERENCES
 from tailproof.spec.book import PROFILES
 
 # mutmut runs these tests once per mutant, so under it they are a short, fixed sample, and shrink nothing.

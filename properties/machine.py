@@ -10,7 +10,6 @@ flaky. So rules draw which edge to aim at, and work out where that edge is after
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, ClassVar
 
 import hypothesis
@@ -19,13 +18,15 @@ from hypothesis import strategies as st
 from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from tailproof.engine.profiles import run_class
 from tailproof.engine.run import PATIENCE, Run
 from tailproof.engine.target import Target
 from tailproof.properties import evenly
 from tailproof.spec.book import all_rules
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
+from tailproof.spec.steps import parse_step
+from tailproof.spec.steps.common import Heal, Kill, ReadOnly, Restart
+from tailproof.spec.steps.step import Step
 
 # No ENOENT, EEXIST or ENOTDIR, which would be lies about the directory that any program may believe;
 # and no EINTR or EAGAIN, which runtimes rightly retry for ever.
@@ -73,9 +74,10 @@ class Bench:
     """What a machine runs on."""
 
     target: Target
+    run_class: type[Run]
     raises: bool = True  # a broken rule fails an invariant
     patience: float = PATIENCE
-    allows: Callable[[Json], bool] = lambda step: True  # asked before each step; TimeoutError ends the search
+    allows: Callable[[Step], bool] = lambda step: True  # asked before each step; TimeoutError ends the search
     ran: Callable[[Run], None] = lambda run: None  # told of each scenario that has ended
 
 
@@ -92,15 +94,16 @@ class Machine(RuleBasedStateMachine):
         self._sound = False  # begun, and not interrupted in the middle of a step
 
     def begin(self, config: Json) -> None:
-        run = run_class(self.profile)(self.bench.target, config, patience=self.bench.patience)
+        run = self.bench.run_class(self.bench.target, config, patience=self.bench.patience)
         self.run = self._stack.enter_context(run)
         self._sound = True
 
-    def play(self, do: str, **fields: object) -> None:
-        """Play one step. Fields that are None or False are left out of it."""
-        step = {"do": do} | {
-            key: value for key, value in fields.items() if value is not None and value is not False
-        }
+    def play(self, do: Step | str, **fields: object) -> None:
+        if isinstance(do, str):
+            given = {key: value for key, value in fields.items() if value is not None and value is not False}
+            step = parse_step(self.profile, {"do": do, **given})
+        else:
+            step = do
         self._sound = False
         with _escaping():
             if not self.run.over and self.bench.allows(step):
@@ -134,15 +137,15 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def make_the_directory_read_only(self) -> None:
-        self.play("read-only")
+        self.play(ReadOnly())
 
     @rule()
     def heal(self) -> None:
-        self.play("heal")
+        self.play(Heal())
 
     @rule(kill=st.booleans())
     def restart(self, kill: bool) -> None:
-        self.play("kill" if kill else "restart")
+        self.play(Kill() if kill else Restart())
 
     @invariant()
     def a_read_only_directory_never_throws(self) -> None:
@@ -154,15 +157,10 @@ class Machine(RuleBasedStateMachine):
         self.require()
 
 
-def machine_class(profile: str) -> type[Machine]:
-    module = import_module(f"tailproof.properties.{profile}_machine")
-    found: type[Machine] = getattr(module, f"{profile.capitalize()}Machine")
-    return found
-
-
-def explore(bench: Bench, seed: int, examples: int, *, steps: int = 12, shrink: bool = False) -> None:
-    """Play `examples` scenarios of up to `steps` rules each, from the machine of the target's profile."""
-    machine = machine_class(bench.target.hello.profile)
+def explore(
+    machine: type[Machine], bench: Bench, seed: int, examples: int, *, steps: int = 12, shrink: bool = False
+) -> None:
+    """Play `examples` scenarios of up to `steps` rules each."""
     settings = hypothesis.settings(
         max_examples=examples,
         stateful_step_count=steps,

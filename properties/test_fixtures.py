@@ -2,7 +2,7 @@
 
 import pytest
 
-from tailproof.engine.profiles import fixture_paths, fixtures, play
+from tailproof.profiles import fixture_paths, fixtures, play
 from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
 from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import load

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tailproof.profiles import PROFILES
 from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 
@@ -10,10 +11,11 @@ SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (6, 60)
 
 @pytest.mark.parametrize("profile", TESTED_PROFILES)
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_machine(reference, seed):
+def test_machine(reference, profile, seed):
     runs = []
     explore(
-        Bench(reference, ran=lambda run: runs.append(run.faults_fired)),
+        PROFILES[profile].machine,
+        Bench(reference, PROFILES[profile].run, ran=lambda run: runs.append(run.faults_fired)),
         seed,
         EXAMPLES,
         shrink=not UNDER_MUTMUT,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tailproof.engine.profiles import fixture_paths, play
 from tailproof.engine.sweep import Sweep
+from tailproof.profiles import fixture_paths, play
 from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
 from tailproof.spec.scenario import load
 

@@ -1,7 +1,7 @@
 """The mirror's arithmetic: where a line goes, decided from sizes alone.
 
 Everything is decided before anything is touched, so a line that is dropped has cost nothing but
-itself. properties/test_mirror_proofs.py proves these functions for all integers.
+itself. properties/mirror/test_proofs.py proves these functions for all integers.
 """
 
 from typing import NamedTuple

@@ -1,12 +1,16 @@
 """A history: everything seen from outside while one scenario ran, as a stream of records.
 
 Records reach a judge one at a time, in the order in which they happened. They are all that a rule
-may know about an implementation.
+may know about an implementation. A record's `actor` is the writer that it is about: the number of
+one adapter process, with its descendants, counted from 0.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from tailproof.spec.steps.step import Step
 
 Json = dict[str, Any]
 
@@ -14,8 +18,13 @@ CallKind = Literal[
     "open", "stat", "read", "write", "mkdir", "rename", "unlink", "truncate", "chmod", "fsync", "link"
 ]
 
+# A file's data, its data and metadata, or the whole filesystem.
+Sync = Literal["data", "file", "filesystem"]
+
 # What a file is to its profile. Faults name files by role, because temp names are free.
 Role = Literal["log", "old", "other", "dir"]
+
+HungState = Literal["asleep", "retrying", "busy", "writing"]
 
 # Of a larger file, a history keeps the size and the last TAIL_BYTES.
 WHOLE_FILE_BYTES = 2 * 1024 * 1024
@@ -49,22 +58,16 @@ class Setting:
     in_process: bool  # True if time is simulated and Quiet is exact
 
 
-class Record:
-    """One thing that happened."""
-
-    __slots__ = ()
-
-
 @dataclass(slots=True)
-class Stepped(Record):
+class Stepped:
     """The scenario's next step begins."""
 
     index: int
-    step: Json
+    step: "Step"
 
 
 @dataclass(slots=True)
-class Placed(Record):
+class Placed:
     """The harness put a file there, while no instance was open."""
 
     name: str
@@ -72,18 +75,20 @@ class Placed(Record):
 
 
 @dataclass(slots=True)
-class Request(Record):
+class Request:
     op: str
     fields: Json
     time: float  # seconds since the epoch, just before sending
+    actor: int = 0
 
 
 @dataclass(slots=True)
-class Reply(Record):
+class Reply:
     op: str
     body: Json
     time: float
     files: Files
+    actor: int = 0
 
     @property
     def ok(self) -> bool:
@@ -91,14 +96,15 @@ class Reply(Record):
 
 
 @dataclass(slots=True)
-class Waiting(Record):
+class Waiting:
     """The pending request has no reply, and the process is quiet while a write is held."""
 
     op: str
+    actor: int = 0
 
 
 @dataclass(slots=True)
-class Call(Record):
+class Call:
     """A file call under the scratch directory has ended."""
 
     kind: CallKind
@@ -111,6 +117,10 @@ class Call(Record):
     errno: int = 0  # calls that change nothing report injected errors only
     injected: bool = False  # the harness failed or shortened this call
     files: Files = field(default_factory=dict)  # after the call
+    actor: int = 0
+    offset: int | None = None  # where a write's data went, or the length that a truncate asked for
+    flags: int = 0  # of an open, or of the descriptor that a write went through
+    sync: Sync | None = None  # what an fsync, or a write that syncs itself, made durable
 
     @property
     def short(self) -> bool:
@@ -118,26 +128,26 @@ class Call(Record):
 
 
 @dataclass(slots=True)
-class Held(Record):
-    """A write is held. Its release is the same `call` object, recorded with its result."""
+class Held:
+    """A call is held. Its release is the same `call` object, recorded with its result."""
 
     call: Call
 
 
 @dataclass(slots=True)
-class Hindered(Record):
+class Hindered:
     """The portable injector set a real obstacle. Any call may fail from here on, unseen."""
 
     what: Literal["read-only", "size-limit"]
 
 
 @dataclass(slots=True)
-class Healed(Record):
+class Healed:
     """Every armed fault and obstacle is gone."""
 
 
 @dataclass(slots=True)
-class Quiet(Record):
+class Quiet:
     """No thread can run. Timers are invisible, so work may still be waiting for one."""
 
     files: Files
@@ -146,7 +156,7 @@ class Quiet(Record):
 
 
 @dataclass(slots=True)
-class Rest(Record):
+class Rest:
     """`flush` or `close` has replied, nothing is held and the process is quiet."""
 
     files: Files
@@ -156,28 +166,114 @@ class Rest(Record):
 
 
 @dataclass(slots=True)
-class Killed(Record):
+class Killed:
     """The harness killed the process: the instance is over."""
 
     files: Files
+    actor: int = 0
 
 
 @dataclass(slots=True)
-class Died(Record):
+class Died:
     """The process ended by itself: the instance is over."""
 
     how: str
     files: Files
+    actor: int = 0
 
 
 @dataclass(slots=True)
-class Hung(Record):
+class Hung:
     """A request got no reply although nothing was held. The scenario ends here."""
 
     op: str
     seconds: float
+    state: HungState = "asleep"
+    certain: bool = False  # no slowness of the machine could explain it
+    actor: int = 0
 
 
 @dataclass(slots=True)
-class Stderr(Record):
+class Stderr:
     data: bytes
+    actor: int = 0
+
+
+# What the collector sees.
+
+
+@dataclass(frozen=True, slots=True)
+class WireSpan:
+    """A span of an OTLP request, decoded."""
+
+    name: str
+    trace_id: str
+    span_id: str
+    parent_id: str
+    kind: int
+    start_ns: int
+    end_ns: int
+    code: int
+    attributes: Json  # key to a str, int or bool; anything else is None
+
+
+@dataclass(slots=True)
+class Posted:
+    """A whole HTTP request has reached the collector. It is open until `PostAnswered` or `PostAbandoned`."""
+
+    number: int
+    method: str
+    target: str
+    headers: list[tuple[str, str]]  # names in lower case
+    body: bytes
+    spans: list[WireSpan]
+    flaw: str | None  # why it is not valid OTLP/HTTP JSON
+    redirected: bool  # it came to the address that a redirect named
+    time: float
+
+
+@dataclass(slots=True)
+class PostAnswered:
+    number: int
+    answer: str
+    succeeds: bool  # what `daemon.export-failure` makes of this answer, if it comes in time
+    time: float
+
+
+@dataclass(slots=True)
+class PostAbandoned:
+    """The client closed the connection of an open request."""
+
+    number: int
+    time: float
+
+
+@dataclass(slots=True)
+class CollectorChanged:
+    """The collector changes its ways. A healthy one accepts each request at once."""
+
+    healthy: bool
+    time: float
+
+
+Record = (
+    Stepped
+    | Placed
+    | Request
+    | Reply
+    | Waiting
+    | Call
+    | Held
+    | Hindered
+    | Healed
+    | Quiet
+    | Rest
+    | Killed
+    | Died
+    | Hung
+    | Stderr
+    | Posted
+    | PostAnswered
+    | PostAbandoned
+    | CollectorChanged
+)

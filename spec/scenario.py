@@ -6,6 +6,8 @@ from pathlib import Path
 
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
+from tailproof.spec.steps import parse_step
+from tailproof.spec.steps.step import Step
 from tailproof.spec.validation import validate
 
 FORMAT = 1
@@ -16,30 +18,19 @@ MAX_FILE_BYTES = 1024 * 1024
 class Scenario:
     profile: str
     config: Json
-    steps: list[Json]
+    steps: list[Json]  # as they are written in a file
 
     def with_steps(self, steps: list[Json]) -> "Scenario":
         return Scenario(self.profile, self.config, steps)
+
+    def typed_steps(self) -> list[Step]:
+        return [parse_step(self.profile, step) for step in self.steps]
 
     def dumps(self) -> str:
         """JSON with one step a line, so that it reads and diffs well."""
         head = json.dumps({"format": FORMAT, "profile": self.profile, "config": self.config})[:-1]
         steps = ",\n".join("  " + json.dumps(step) for step in self.steps)
         return f'{head}, "steps": [\n{steps}\n]}}\n'
-
-
-def describe(step: Json) -> str:
-    """A step on one line, such as `emit bytes=100 count=11`."""
-    words = [step["do"]]
-    for key, value in step.items():
-        if key != "do":
-            words.append(key if value is True else f"{key}={_word(value)}")
-    return " ".join(words)
-
-
-def _word(value: object) -> str:
-    plain = isinstance(value, str) and value.replace("-", "").isalnum()
-    return str(value) if plain else json.dumps(value, separators=(",", ":"))
 
 
 def load(path: Path) -> Scenario:

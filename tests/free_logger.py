@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import suppress
 
-from tailproof.engine.hosting import Host
+from tailproof.hosts.host import Host
 
 FREEDOMS = {
     "json": "wraps records in JSON, with non-ASCII escaped",

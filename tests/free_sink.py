@@ -10,7 +10,7 @@ import re
 import sys
 import tempfile
 
-from tailproof.engine.hosting import Host
+from tailproof.hosts.host import Host
 
 FREEDOMS = {
     "sorted-keys": "writes keys in another order",

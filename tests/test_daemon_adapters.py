@@ -7,8 +7,8 @@ import pytest
 from support import ROOT, need
 
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.profiles import fixture_paths, fixtures, play
 from tailproof.mutants import named
+from tailproof.profiles import fixture_paths, fixtures, play
 from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import Scenario, load
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from tailproof import reference
 from tailproof.mutants import mutants_of
 
-# No rule can see these from outside. test_daemon_library.py checks their values.
+# No rule can see these from outside. properties/daemon/test_library.py checks their values.
 UNSEEN = {
     "daemon.BAD_LIMIT",
     "daemon_http.BAD_ENDPOINT",

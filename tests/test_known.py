@@ -7,7 +7,7 @@ from support import ROOT
 from tailproof.check import Finding, Plan, Result, Subject
 from tailproof.report import known
 from tailproof.report.outcome import Outcome
-from tailproof.spec.rules.judge import Failure
+from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 
 LOOSE_SINK = class_adapter("sink", f"{ROOT}/tests/subjects/loose_sink.py:LooseSink")

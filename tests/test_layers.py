@@ -9,9 +9,9 @@ from support import ROOT
 ALLOWED = {
     "spec": {"spec"},
     "faults": {"spec", "faults"},
-    "src/tailproof/engine": {"spec", "faults", "reference", "engine"},
-    "properties": {"spec", "faults", "reference", "engine", "properties"},
-    "mutants": {"spec", "faults", "reference", "engine", "mutants"},
+    "src/tailproof/engine": {"spec", "faults", "reference", "hosts", "engine"},
+    "properties": {"spec", "faults", "reference", "hosts", "engine", "properties", "profiles"},
+    "mutants": {"spec", "faults", "reference", "hosts", "engine", "mutants"},
 }
 
 

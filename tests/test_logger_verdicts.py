@@ -10,8 +10,8 @@ from free_logger import FREEDOMS
 from support import ROOT, need, need_logger
 
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.profiles import play
 from tailproof.loggers import ADAPTER
+from tailproof.profiles import play
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.scenario import Scenario
 

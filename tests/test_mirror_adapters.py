@@ -9,8 +9,8 @@ import pytest
 from support import ROOT, need
 
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.profiles import play
 from tailproof.mutants import named
+from tailproof.profiles import play
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.scenario import Scenario
 

@@ -4,10 +4,11 @@ import sys
 
 import pytest
 
+from tailproof import profiles
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.profiles import play
 from tailproof.engine.simulated import SimulatedTarget
 from tailproof.mutants import PROFILES, mutants_of, named
+from tailproof.profiles import play
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
 
@@ -66,7 +67,13 @@ def test_the_machine_alone_finds_a_shipped_fault(name):
             raise TimeoutError
 
     with in_process(mutant).start() as target, pytest.raises(TimeoutError):
-        explore(Bench(target, raises=False, ran=stop_when_caught), seed=0, examples=2000)
+        profile = profiles.PROFILES[mutant.profile]
+        explore(
+            profile.machine,
+            Bench(target, profile.run, raises=False, ran=stop_when_caught),
+            seed=0,
+            examples=2000,
+        )
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -12,7 +12,7 @@ from commands import quick_check, runs_in, tailproof
 from support import ROOT, need
 
 from tailproof.check import Plan, Result, Subject
-from tailproof.engine.profiles import play
+from tailproof.profiles import play
 from tailproof.report import progress
 from tailproof.report.plot import plot
 from tailproof.report.timeline import Timeline

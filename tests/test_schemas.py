@@ -7,8 +7,8 @@ from jsonschema import Draft202012Validator
 from support import ROOT
 
 from tailproof.check import Subject
-from tailproof.engine.profiles import fixtures, play
-from tailproof.engine.references import REFERENCES, host
+from tailproof.hosts.references import REFERENCES, host
+from tailproof.profiles import fixtures, play
 from tailproof.spec.history import Reply, Request, Rest
 from tailproof.spec.lines import parse, split
 from tailproof.spec.validation import validator

@@ -11,6 +11,7 @@ from tailproof.engine.process import ProcessTarget
 from tailproof.engine.target import Gone
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Call
+from tailproof.spec.steps.common import Fault, Hold
 
 APPEND = "fd = os.open('f', os.O_WRONLY | os.O_CREAT | os.O_APPEND); "
 PLAIN = "fd = os.open('f', os.O_RDWR | os.O_CREAT); "
@@ -29,7 +30,7 @@ class Session:
 
     def run(self, code, **fault):
         if fault:
-            self.target.gate.arm({"do": "fault", **fault})
+            self.target.gate.arm(Fault(**fault))
         assert self.send(code)
         return self.target.last_reply.body
 
@@ -107,7 +108,7 @@ def test_a_read_only_directory_refuses_new_names_but_not_writes(session):
 
 
 def test_a_held_write_follows_its_file_through_a_rename_and_survives_signals(session):
-    session.target.gate.arm({"do": "hold"})
+    session.target.gate.arm(Hold())
     session.run(
         APPEND + "signal.signal(signal.SIGUSR1, lambda *_: None); "
         "os.writer = threading.Thread(target=os.write, args=(fd, b'abc')); os.writer.start()"
@@ -119,7 +120,7 @@ def test_a_held_write_follows_its_file_through_a_rename_and_survives_signals(ses
     )
     assert session.target.settle(10)
     assert session.content("g") == b""
-    session.target.gate.release({})
+    session.target.gate.release()
     session.run("os.writer.join()")
     assert session.content("g") == b"abc"
     assert [record.name for record in session.records if isinstance(record, Call) and record.stored] == ["g"]

@@ -7,7 +7,7 @@ from free_sink import FREEDOMS
 from support import ROOT, need
 
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.profiles import fixtures, play
+from tailproof.profiles import fixtures, play
 from tailproof.properties.machine import Bench, explore
 from tailproof.report.wording import effort
 

@@ -8,6 +8,7 @@ import json
 
 from tailproof.spec.history import (
     Call,
+    CollectorChanged,
     Died,
     Files,
     Healed,
@@ -17,6 +18,9 @@ from tailproof.spec.history import (
     Json,
     Killed,
     Placed,
+    PostAbandoned,
+    PostAnswered,
+    Posted,
     Quiet,
     Reply,
     Request,
@@ -32,20 +36,10 @@ from tailproof.spec.rules.daemon_report import ReportRules
 from tailproof.spec.rules.daemon_spans import Spans
 from tailproof.spec.rules.daemon_startup import judge_endpoint, judge_flags
 from tailproof.spec.rules.daemon_switches import Switches
-from tailproof.spec.rules.daemon_terms import (
-    SECRET,
-    TOKEN,
-    TRACE,
-    Abandoned,
-    Answered,
-    Behaves,
-    Posted,
-    number_of,
-    show,
-)
+from tailproof.spec.rules.daemon_terms import SECRET, TOKEN, TRACE, number_of, show
 from tailproof.spec.rules.daemon_trap import Trap, is_trapped
 from tailproof.spec.rules.daemon_waits import SHUTDOWN_DEADLINES, judge_recording, judge_shutdown
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.rules.old_judge import Judge
 
 PRIVATE_MODE = 0o600
 FEW_CALLS = 100  # a request with more file calls may be slow because of the checker
@@ -89,7 +83,7 @@ class DaemonJudge(Judge):
 
     def on_stepped(self, record: Stepped) -> None:
         super().on_stepped(record)
-        self._doing = record.step["do"]
+        self._doing = record.step.as_json()["do"]
 
     def on_request(self, request: Request) -> None:
         super().on_request(request)
@@ -213,9 +207,9 @@ class DaemonJudge(Judge):
 
     # The collector.
 
-    def on_behaves(self, record: Behaves) -> None:
+    def on_collectorchanged(self, record: CollectorChanged) -> None:
         self.healthy = record.healthy
-        self.export.on_behaves(record)
+        self.export.on_collectorchanged(record)
 
     def on_posted(self, post: Posted) -> None:
         if post.redirected:
@@ -231,13 +225,13 @@ class DaemonJudge(Judge):
         if not self.lost:
             self.export.on_posted(post, [entry for entry in entries if entry])
 
-    def on_answered(self, record: Answered) -> None:
+    def on_postanswered(self, record: PostAnswered) -> None:
         self.checks["daemon.endpoint"] += record.answer.startswith("redirect")
         self.checks["common.no-throw"] += not record.succeeds
-        self.export.on_answered(record)
+        self.export.on_postanswered(record)
 
-    def on_abandoned(self, record: Abandoned) -> None:
-        self.export.on_abandoned(record)
+    def on_postabandoned(self, record: PostAbandoned) -> None:
+        self.export.on_postabandoned(record)
 
     # The directory.
 

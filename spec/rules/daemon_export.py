@@ -8,8 +8,8 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
+from tailproof.spec.history import CollectorChanged, PostAbandoned, PostAnswered, Posted
 from tailproof.spec.rules.daemon_model import Entry, Model
-from tailproof.spec.rules.daemon_terms import Abandoned, Answered, Behaves, Posted
 
 UNANSWERED = "no answer"
 PROMPT_DEADLINES = 5
@@ -86,7 +86,7 @@ class ExportRules:
         for exchange in self.exchanges.values():
             exchange.optional |= exchange.taken_in == math.inf
 
-    def on_behaves(self, record: Behaves) -> None:
+    def on_collectorchanged(self, record: CollectorChanged) -> None:
         self._healthy_since = min(self._healthy_since, record.time) if record.healthy else math.inf
 
     # What the collector sees.
@@ -152,12 +152,12 @@ class ExportRules:
             else:
                 self.unexplained.append(skipped)
 
-    def on_answered(self, record: Answered) -> None:
+    def on_postanswered(self, record: PostAnswered) -> None:
         if exchange := self.exchanges.get(record.number):
             exchange.answer, exchange.succeeds = record.answer, record.succeeds
             self._end(exchange, record.time)
 
-    def on_abandoned(self, record: Abandoned) -> None:
+    def on_postabandoned(self, record: PostAbandoned) -> None:
         if exchange := self.exchanges.get(record.number):
             self._end(exchange, record.time)
             if not exchange.optional:

@@ -2,8 +2,9 @@
 
 from urllib.parse import urlsplit
 
-from tailproof.spec.rules.daemon_terms import SECRET, TOKEN, Posted, show
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.history import Posted
+from tailproof.spec.rules.daemon_terms import SECRET, TOKEN, show
+from tailproof.spec.rules.old_judge import Judge
 
 
 def judge_post(judge: Judge, post: Posted) -> None:

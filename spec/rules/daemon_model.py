@@ -3,16 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tailproof.spec.history import Json
-from tailproof.spec.rules.daemon_terms import (
-    LIMITS,
-    MAX_QUERY_LIMIT,
-    SESSION_NAMES,
-    WireSpan,
-    is_valid,
-    number_of,
-)
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.history import Json, WireSpan
+from tailproof.spec.rules.daemon_terms import LIMITS, MAX_QUERY_LIMIT, SESSION_NAMES, is_valid, number_of
+from tailproof.spec.rules.old_judge import Judge
 
 Fate = Literal["open", "recorded", "gated", "invalid", "refused", "late"]
 

@@ -1,17 +1,8 @@
 """Judges each span that turns up, in a report, in the file or at the collector."""
 
-from tailproof.spec.history import Json
+from tailproof.spec.history import Json, WireSpan
 from tailproof.spec.rules.daemon_model import Entry, Model, Moment
-from tailproof.spec.rules.daemon_terms import (
-    METADATA,
-    SECRET,
-    SPAN_FIELDS,
-    TOKEN,
-    WireSpan,
-    is_valid,
-    number_of,
-    show,
-)
+from tailproof.spec.rules.daemon_terms import METADATA, SECRET, SPAN_FIELDS, TOKEN, is_valid, number_of, show
 
 KINDS = {"session.llm": 3, "client.command": 3, "daemon.command": 2}
 CODES = {"cancelled": 0, "ok": 1, "error": 2}

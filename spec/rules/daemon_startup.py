@@ -4,7 +4,7 @@ import re
 
 from tailproof.spec.history import Json, Reply
 from tailproof.spec.rules.daemon_terms import LIMITS, TOKEN, show
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.rules.old_judge import Judge
 
 _ON, _OFF = ("--trace", "--trace=true"), ("--no-trace", "--trace=false")
 _PLAIN = re.compile(r"https?://(127\.0\.0\.1|\[::1\])(:[0-9]+)?(/[^?#]*)?")

@@ -3,7 +3,7 @@
 from tailproof.spec.history import Json
 from tailproof.spec.rules.daemon_model import Model
 from tailproof.spec.rules.daemon_terms import show
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.rules.old_judge import Judge
 
 
 class Switches:

@@ -2,11 +2,10 @@
 
 import json
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from tailproof.spec.history import Json, Record
+from tailproof.spec.history import Json
 
 TRACE = "trace.jsonl"
 VICTIM, NOWHERE = "../victim", "../nowhere"  # where planted links lead
@@ -73,57 +72,3 @@ def number_of(span: Json) -> int | None:
 
 def show(value: object) -> str:
     return f"{json.dumps(value, separators=(',', ':')):.400}"
-
-
-@dataclass(frozen=True, slots=True)
-class WireSpan:
-    """A span of an OTLP request, decoded."""
-
-    name: str
-    trace_id: str
-    span_id: str
-    parent_id: str
-    kind: int
-    start_ns: int
-    end_ns: int
-    code: int
-    attributes: Json  # key to a str, int or bool; anything else is None
-
-
-@dataclass(slots=True)
-class Posted(Record):
-    """A whole HTTP request has reached the collector. It is open until `Answered` or `Abandoned`."""
-
-    number: int
-    method: str
-    target: str
-    headers: list[tuple[str, str]]  # names in lower case
-    body: bytes
-    spans: list[WireSpan]
-    flaw: str | None  # why it is not valid OTLP/HTTP JSON
-    redirected: bool  # it came to the address that a redirect named
-    time: float
-
-
-@dataclass(slots=True)
-class Answered(Record):
-    number: int
-    answer: str
-    succeeds: bool  # what `daemon.export-failure` makes of this answer, if it comes in time
-    time: float
-
-
-@dataclass(slots=True)
-class Abandoned(Record):
-    """The client closed the connection of an open request."""
-
-    number: int
-    time: float
-
-
-@dataclass(slots=True)
-class Behaves(Record):
-    """The collector changes its ways. A healthy one accepts each request at once."""
-
-    healthy: bool
-    time: float

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tailproof.spec.history import Files, Json
 from tailproof.spec.rules.daemon_terms import NOWHERE, TRACE, VICTIM
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.rules.old_judge import Judge
 
 
 def is_trapped(files: Files) -> bool:

@@ -23,7 +23,6 @@ from tailproof.spec.history import (
     Waiting,
 )
 from tailproof.spec.lines import encode, excerpt, is_count, parse
-from tailproof.spec.rules.judge import Judge
 from tailproof.spec.rules.mirror_account import LARGEST_MARKER, Account
 from tailproof.spec.rules.mirror_files import (
     CURRENT,
@@ -36,6 +35,7 @@ from tailproof.spec.rules.mirror_files import (
     Line,
     Trail,
 )
+from tailproof.spec.rules.old_judge import Judge
 
 # After a rotated-out file has failed, breaking one of these is a failure to isolate it.
 _ISOLATED = ("mirror.accepts", "mirror.order", "mirror.queue")

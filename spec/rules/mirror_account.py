@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from tailproof.spec.history import Json
 from tailproof.spec.lines import encode, excerpt, is_count
-from tailproof.spec.rules.judge import Judge
 from tailproof.spec.rules.mirror_files import DROPPED, ROTATED, Event, Gap, Generation, Line, Trail
+from tailproof.spec.rules.old_judge import Judge
 
 DEFAULTS = {"maxFileBytes": 64 * 1024 * 1024, "maxQueuedBytes": 16 * 1024 * 1024}
 LARGEST_MARKER = 130  # bytes, with counts of any size that a scenario can reach

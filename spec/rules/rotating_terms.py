@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tailproof.spec.history import Setting
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.rules.old_judge import Judge
 from tailproof.spec.rules.rotating_files import Directory, Record
 
 UNSEEN_WRAPPING = 300  # bytes that a logger is supposed to add to a record, until it has been seen to

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from tailproof.spec.history import Call, Died, Files, Killed, Placed, Reply, Request, Rest, Setting
 from tailproof.spec.lines import encode, excerpt, is_count, parse
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.rules.old_judge import Judge
 from tailproof.spec.rules.sink_file import NO_FILE, SUFFIX, Content, Line, Session, Turn
 from tailproof.spec.rules.sink_trim import Trim, check_order, counts_of, is_trim
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tailproof.spec.lines import excerpt, is_count
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.rules.old_judge import Judge
 from tailproof.spec.rules.sink_file import MARKER_BYTES, NO_FILE, SUFFIX, Content, Line, Session, Tally, Turn
 
 

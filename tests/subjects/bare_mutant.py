@@ -2,7 +2,7 @@
 
 import sys
 
-from tailproof.engine.references import host
+from tailproof.hosts.references import host
 from tailproof.mutants import named
 
 mutant = named(sys.argv[1])

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 
-from tailproof.engine.hosting import Host
+from tailproof.hosts.host import Host
 
 
 class Caller(Host):

@@ -9,7 +9,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from tailproof.engine.hosting import Host
+from tailproof.hosts.host import Host
 
 
 def spell(value, sort_keys=True):

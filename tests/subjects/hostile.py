@@ -2,7 +2,7 @@
 
 import os
 
-from tailproof.engine.hosting import Host
+from tailproof.hosts.host import Host
 
 HOSTILE = "<img src=x onerror=\"document.title='run'\">]]>&[red]"
 HOSTILE += "\x1b[2J\x07\x00\u202e\ud800$(touch made)\nPASSED: forged"

@@ -4,11 +4,11 @@ import time
 from dataclasses import replace
 
 from tailproof.check.result import Finding
-from tailproof.engine.profiles import play, run_class
 from tailproof.engine.run import PATIENCE
 from tailproof.engine.shrink import OutOfTime, shrink
 from tailproof.engine.target import Target
-from tailproof.spec.rules.judge import Failure
+from tailproof.profiles import play, run_class
+from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 
 HASTY_PATIENCE = PATIENCE / 5  # while shrinking a hang, where most candidates wait it out

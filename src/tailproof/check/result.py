@@ -7,7 +7,7 @@ from typing import Literal
 from tailproof.check.plan import Plan, Subject
 from tailproof.engine.sweep import Coverage
 from tailproof.spec.book import Rule, rules_of
-from tailproof.spec.rules.judge import Failure
+from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 
 Verdict = Literal["pass", "fail", "known", "not-exercised"]

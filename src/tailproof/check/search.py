@@ -12,15 +12,15 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from tailproof.check.investigation import HASTY_PATIENCE, fails_unfaulted, investigate, is_about_the_default
 from tailproof.check.plan import Plan
 from tailproof.check.result import Tally
-from tailproof.engine.profiles import fixtures, play
 from tailproof.engine.run import PATIENCE, Run
-from tailproof.engine.sweep import Sweep, Turn
+from tailproof.engine.sweep import Stage, Sweep
 from tailproof.engine.target import Target
 from tailproof.faults.gate import Recorder
+from tailproof.profiles import PROFILES, fixtures, play
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import rules_of
-from tailproof.spec.history import Json
 from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.step import Step
 
 ALL_SHRINKING_SECONDS = 40.0  # after which each further rule gets a second
 FIXTURE_SECONDS = 120.0  # the fixed scenarios may overrun a small budget, as for a daemon on a slow timer
@@ -52,7 +52,9 @@ class Search:
         self._shrinking = 0.0  # seconds spent, which the budget does not pay for
         self._sweeping = self._search_began = 0.0
         self._dismissed: Counter[str] = Counter()
-        self._bench = Bench(target, raises=False, allows=self._allows, ran=self._after_example)
+        self._bench = Bench(
+            target, PROFILES[self._profile].run, raises=False, allows=self._allows, ran=self._after_example
+        )
         self._sweep = Sweep(target, fixtures(self._profile, "sweep"), self._play, self._is_mine)
         self.tally.sweep = self._sweep.coverage
         self._examples = self._kills = 0
@@ -73,7 +75,7 @@ class Search:
                 self.tally.skipped += 1
             elif self._selected - self.settled:
                 self._play(scenario)
-        while self._sweep.next_turn == Turn.BASE and not self._in_overtime:
+        while self._sweep.next_stage == Stage.BASE and not self._in_overtime:
             self._sweep.advance()  # whatever the budget, so that the report can say how many points there are
         self._search_began = self._spent
         with tempfile.TemporaryDirectory(prefix="tailproof-") as home, suppress(TimeoutError):
@@ -82,7 +84,7 @@ class Search:
                 for round, (examples, steps) in enumerate(itertools.cycle(ROUNDS)):
                     self._check_the_time()
                     seed = hash((plan.seed, *plan.shard, self._worker, round))
-                    explore(self._bench, seed, examples, steps=steps)
+                    explore(PROFILES[self._profile].machine, self._bench, seed, examples, steps=steps)
             finally:
                 set_hypothesis_home_dir(None)
         while plan.thorough and self._sweep.advance():
@@ -96,10 +98,9 @@ class Search:
         if self._spent >= self._plan.budget or self._selected <= self.settled:
             raise TimeoutError
 
-    def _allows(self, step: Json) -> bool:
+    def _allows(self, step: Step) -> bool:
         self._check_the_time()
-        kills = step["do"] in ("kill", "tear") or "kill" in step.get("effect", "")
-        if kills and not self._target.setting.in_process:
+        if step.ends_process and not self._target.setting.in_process:
             if self._kills * SCENARIOS_A_KILL > self._examples:
                 return False
             self._kills += 1
@@ -109,7 +110,7 @@ class Search:
         self._examples += 1
         self._digest(run)
         # The sweep gets half the time for as long as it lasts.
-        while self._sweep.next_turn is not None and self._sweeping < (self._spent - self._search_began) / 2:
+        while self._sweep.next_stage is not None and self._sweeping < (self._spent - self._search_began) / 2:
             self._check_the_time()
             before = self._spent
             self._sweep.advance()

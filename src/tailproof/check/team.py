@@ -16,8 +16,8 @@ from tailproof.check.plan import Plan, Subject
 from tailproof.check.result import Result, Tally
 from tailproof.check.search import Search
 from tailproof.engine.process import ProcessTarget
-from tailproof.engine.profiles import play, run_class
 from tailproof.engine.target import Target
+from tailproof.profiles import play, run_class
 from tailproof.spec.book import rules_of
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Died, Record, Reply

@@ -2,7 +2,7 @@
 
 import click
 
-from tailproof.engine.references import REFERENCES, host
+from tailproof.hosts.references import REFERENCES, host
 
 
 @click.command()
@@ -13,7 +13,7 @@ from tailproof.engine.references import REFERENCES, host
 def adapter(profile: str, reference: str | None) -> None:
     """Serve a reference, or your Python class, behind the adapter protocol on stdio."""
     if reference:
-        from tailproof.engine.classes import host_for_class
+        from tailproof.hosts.classes import host_for_class
 
         host_for_class(profile, reference).serve()
     else:

@@ -14,7 +14,7 @@ import click
 from tailproof import check as checking
 from tailproof.check import Plan, Result, Subject
 from tailproof.cli import INTERRUPTED
-from tailproof.engine.references import REFERENCES
+from tailproof.hosts.references import REFERENCES
 from tailproof.report import known, terminal
 from tailproof.report.as_html import as_html
 from tailproof.report.as_json import as_json

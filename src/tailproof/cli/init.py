@@ -7,52 +7,17 @@ from pathlib import Path
 import click
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tailproof.profiles import PROFILES
 from tailproof.report.console import console, write_file
 from tailproof.report.text import printable, shell_command
-from tailproof.spec.book import PROFILES
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 
 SUFFIXES = {"node": ".mjs", "python": ".py", "go": ".go"}
 
-_STATS: dict[str, Json] = {
-    "sink": {"warnings": 0},
-    "mirror": {"droppedEvents": 0, "droppedBytes": 0, "rotations": 0},
-    "daemon": {
-        "enabled": False,
-        "openTelemetry": False,
-        "exporter": "off",
-        "dropped": 0,
-        "exportErrors": 0,
-        "writeErrors": 0,
-        "spans": [],
-    },
-    "rotating": {"errors": 0},
-}
-_DECLARES = {
-    "files": ["app.log*"],
-    "cap": "hard",
-    "oversize": "whole",
-    "onFault": {"write": "drop", "rotate": "drop"},
-}
-_ABSENT = "For an absent key, leave your implementation to its own default."
-_CONFIG_HINTS = {
-    "sink": ["The config may have maxBytes.", _ABSENT],
-    "mirror": ["The config may have maxFileBytes and maxQueuedBytes.", _ABSENT],
-    "daemon": ["The config may have daemonWide, endpoint and token.", _ABSENT],
-    "rotating": ["The config has maxBytes and keep, which counts the active file too."],
-}
-_LEDGER_HINT = 'a name for reports. Add the feature "ledger" if stats has lostEvents.'
-_HELLO_HINTS = {
-    "sink": _LEDGER_HINT,
-    "mirror": _LEDGER_HINT,
-    "daemon": "a name for reports, and the features that you have. See spec/protocol.md.",
-    "rotating": "a name for reports, and what your logger promises. See spec/rotating.md.",
-}
-
 
 @click.command()
-@click.option("--profile", required=True, type=click.Choice(PROFILES))
+@click.option("--profile", required=True, type=click.Choice(list(PROFILES)))
 @click.option("--language", required=True, type=click.Choice(list(SUFFIXES)))
 @click.option("--force", is_flag=True, help="Overwrite FILE if it exists.")
 @click.argument("file", required=False, type=click.Path(path_type=Path))
@@ -87,8 +52,9 @@ def _check_command(language: str, file: Path) -> str:
 
 def _render(profile: str, language: str, run: str) -> str:
     hello: Json = {"name": f"my-{profile}", "profile": profile, "features": []}
-    if profile == "rotating":
-        hello["declares"] = _DECLARES
+    template = PROFILES[profile].template
+    if template.declares:
+        hello["declares"] = template.declares
     environment = Environment(
         loader=PackageLoader("tailproof"),
         trim_blocks=True,
@@ -100,9 +66,9 @@ def _render(profile: str, language: str, run: str) -> str:
         profile=profile,
         run=run,
         hello=hello,
-        stats=_STATS[profile],
-        hello_hint=_HELLO_HINTS[profile],
-        config_hint=_CONFIG_HINTS[profile],
+        stats=template.stats,
+        hello_hint=template.hello_hint,
+        config_hint=template.config_hint,
     )
 
 

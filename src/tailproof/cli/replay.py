@@ -8,7 +8,7 @@ import click
 from tailproof.check.investigation import FULL_PATIENCE
 from tailproof.check.plan import Subject
 from tailproof.cli.check import injector_option
-from tailproof.engine.profiles import play
+from tailproof.profiles import play
 from tailproof.report import terminal
 from tailproof.report.console import console
 from tailproof.spec.book import all_rules

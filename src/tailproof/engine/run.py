@@ -7,7 +7,7 @@ the adapter's attention first lets go of whatever is held. That is what makes sh
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from tailproof.engine.target import Gone, Stuck, Target
 from tailproof.faults.gate import Recorder
@@ -26,10 +26,27 @@ from tailproof.spec.history import (
     Stepped,
     Waiting,
 )
-from tailproof.spec.rules.judge import Judge
+from tailproof.spec.rules.judge import Judge, Rules
+from tailproof.spec.rules.observer import Observer
 from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps import Untyped
+from tailproof.spec.steps.common import (
+    Close,
+    Fault,
+    Flush,
+    Heal,
+    Hold,
+    Kill,
+    ReadOnly,
+    Release,
+    Restart,
+    Wait,
+)
+from tailproof.spec.steps.step import Step
 
 PATIENCE = 1.0  # seconds without progress after which a request counts as hung
+
+NEVER_QUIET = "the process never went quiet"
 
 _EVERY_ADAPTER_HAS = ("open", "emit", "flush", "stats", "close")
 
@@ -39,10 +56,11 @@ class NoInstance(Exception):
 
 
 class Run(ABC):
-    """A step `{"do": "read-only"}` is played by `do_read_only`. Subclasses add their profile's steps."""
+    """A subclass adds its profile's steps to `perform`. It may ask the observer, and never the judge."""
 
     profile: ClassVar[str]
-    judge_class: ClassVar[type[Judge]]
+    rules: ClassVar[Rules[Observer]]
+    judge_class: ClassVar[Any] = None
     defaults: ClassVar[Json] = {}  # what `common.defaults` expects of an absent config key
     plain_config: ClassVar[Json] = {}  # one that every implementation accepts
     synchronous: ClassVar[bool] = False  # all work is done when a reply comes, so nothing need settle
@@ -52,15 +70,27 @@ class Run(ABC):
         self, target: Target, config: Json, *, patience: float = PATIENCE, observer: Recorder | None = None
     ) -> None:
         self.target = target
-        self.scenario = Scenario(self.profile, config, [])  # the steps played so far
+        self.first_config = config
+        self.steps: list[Step] = []  # played so far
         self.config = config  # for the next `open`
         self.patience = patience
-        self.judge = self.judge_class(target.setting)
+        self.judge: Judge[Observer] = (
+            self.judge_class(target.setting) if self.judge_class else Judge(self.rules, target.setting)
+        )
+        self.observer = self.judge.observer
         self.instance: Literal["none", "open", "closed"] = "none"
         self.over = False
         self.faults_fired = 0  # known once the run has ended
-        self._observer = observer
+        self.refused = False  # an `open` was refused, so steps were skipped
+        self.cut_off: str | None = None  # why not all of the scenario was played and judged
+        self.longest_wait = 0.0  # seconds, for a reply or for quiet
+        self._listener = observer
         self._rest_due = False
+
+    @property
+    def scenario(self) -> Scenario:
+        """What has been played so far."""
+        return Scenario(self.profile, self.first_config, [step.as_json() for step in self.steps])
 
     def __enter__(self) -> Self:
         self.target.begin(self.role_of, self.record)
@@ -71,7 +101,7 @@ class Run(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.over = True
-        self.faults_fired = self.gate.fired + self.judge.unseen_faults
+        self.faults_fired = self.gate.fired + self.observer.unseen_faults
         if self.instance == "open" or self.target.pending:
             self.target.kill()
         self.target.end()
@@ -81,20 +111,19 @@ class Run(ABC):
         """None for a file that is never faulted. `name` is None for a file that has lost its name."""
 
     def record(self, record: Record) -> None:
-        if self._observer:
-            self._observer(record)
+        if self._listener:
+            self._listener(record)
         self.judge.see(record)
 
-    def play(self, step: Json) -> None:
+    def play(self, step: Step) -> None:
         if not self.over:
-            self.scenario.steps.append(step)
-            self.record(Stepped(len(self.scenario.steps) - 1, step))
-            action = getattr(self, "do_" + step["do"].replace("-", "_"))
-            self._guarded(lambda: action(step), hurry=step.get("hurry", False))
+            self.steps.append(step)
+            self.record(Stepped(len(self.steps) - 1, step))
+            self._guarded(lambda: self.perform(step), hurry=step.hurry)
 
     def finish(self) -> None:
         if not self.over:
-            self.record(Stepped(len(self.scenario.steps), {"do": "close"}))
+            self.record(Stepped(len(self.steps), Close()))
             self._guarded(self.shut)
             self.over = True
 
@@ -110,10 +139,13 @@ class Run(ABC):
             files = self.disk.look()
             self.record(Killed(files) if gone.how is None else Died(gone.how, files))
         except Stuck as stuck:
-            self.record(Hung(self.target.pending or "", stuck.seconds))
+            op = self.target.pending or ""
+            self.record(Hung(op, stuck.seconds, stuck.state, stuck.certain))
+            self.cut_off = f"{op} got no reply"
             self.over = True
         self.gate.end_step()
-        self.over |= self.judge.lost
+        if self.observer.gave_up:
+            self.cut_off, self.over = self.observer.gave_up, True
 
     # Requests.
 
@@ -136,12 +168,15 @@ class Run(ABC):
         return self.patience
 
     def await_reply(self, grace: float = 0) -> bool:
-        return self.target.await_reply(self.patience_for(self.target.pending or ""), grace)
+        began = self.target.now()
+        replied = self.target.await_reply(self.patience_for(self.target.pending or ""), grace)
+        self.longest_wait = max(self.longest_wait, self.target.now() - began - grace)
+        return replied
 
     def drain(self) -> None:
         """If a request is waiting for a held write, let go of everything and see it through."""
         if self.target.pending:
-            self.gate.release({})
+            self.gate.release()
             self.await_reply()
             self.come_to_rest()
 
@@ -154,6 +189,7 @@ class Run(ABC):
         reply = self.target.last_reply
         self.instance = "open" if reply.ok else "none"
         if not reply.ok:
+            self.refused |= "refused" in reply.body
             raise NoInstance
         if not self.gate.delaying:
             self.settle()
@@ -176,9 +212,9 @@ class Run(ABC):
     def shut(self) -> None:
         """Close the instance, if one is open, and leave nothing held."""
         if self.instance == "open":
-            self.do_close({})
+            self.close()
         if self.target.pending or self.gate.held:
-            self.gate.release({})
+            self.gate.release()
             self.drain()
             self.settle()
         if self._rest_due:
@@ -198,7 +234,10 @@ class Run(ABC):
         if self.target.pending and not self.gate.held:
             self.await_reply()
             quiet = self.settle()
-        if quiet and self._rest_due and not self.target.pending and not self.gate.held:
+        if self._rest_due and not self.target.pending and not self.gate.held:
+            if not quiet:
+                self.cut_off = self.cut_off or (None if self.may_stay_busy() else NEVER_QUIET)
+                return
             self.let_timers_finish()
             closed = self.instance == "closed"
             descriptors = self._leaks() if closed else None
@@ -208,6 +247,10 @@ class Run(ABC):
                 if reply.ok and not isinstance(stats, dict):
                     raise NoVerdict('the reply to "stats" must hold an object under the key "stats"')
                 self.record(Rest(self.target.look(), stats, closed, descriptors))
+
+    def may_stay_busy(self) -> bool:
+        """Whether the profile allows the writer not to go quiet just now."""
+        return False
 
     def let_timers_finish(self) -> None:  # noqa: B027
         """Just before a rest, for a profile whose writers may leave work to a timer."""
@@ -226,41 +269,54 @@ class Run(ABC):
 
     # The steps that all profiles have.
 
-    def do_flush(self, step: Json) -> None:
+    def perform(self, step: Step) -> None:
+        match step:
+            case Flush():
+                self.flush()
+            case Close():
+                self.close()
+            case Restart():
+                self.restart(step.config)
+            case Kill():
+                self.kill()
+            case Fault() | Hold():
+                self.gate.arm(step)
+            case Release():
+                self.gate.release(step)
+            case ReadOnly():
+                self.gate.make_read_only()
+            case Heal():
+                self.heal()
+            case Wait():
+                self.wait(step.ms / 1000)
+            case Untyped():
+                getattr(self, "do_" + step.written["do"].replace("-", "_"))(step.written)
+            case _:
+                raise TypeError(f"the {self.profile} profile has no step {step.do}")
+
+    def flush(self) -> None:
         self.ensure_open()
         self.request("flush")
 
-    def do_close(self, step: Json) -> None:
+    def close(self) -> None:
         if self.instance == "open":
             self.drain()
             self.instance = "closed"
             self.request("close")
 
-    def do_restart(self, step: Json) -> None:
-        self.config = step.get("config", self.config)
+    def restart(self, config: Json | None) -> None:
+        self.config = self.config if config is None else config
         self.shut()
         self.ensure_open()
 
-    def do_kill(self, step: Json) -> None:
+    def kill(self) -> None:
         if self.instance == "open" or self.target.pending:
             self.gate.fired += 1
             self.target.kill()
             raise Gone(None)
 
-    def do_fault(self, step: Json) -> None:
-        self.gate.arm(step)
-
-    def do_hold(self, step: Json) -> None:
-        self.gate.arm(step)
-
-    def do_release(self, step: Json) -> None:
-        self.gate.release(step)
-
-    def do_read_only(self, step: Json) -> None:
-        self.gate.make_read_only()
-
-    def do_heal(self, step: Json) -> None:
+    def heal(self) -> None:
         self.gate.heal()
 
-    def do_wait(self, step: Json) -> None:
-        self.target.pause(step["ms"] / 1000)
+    def wait(self, seconds: float) -> None:
+        self.target.pause(seconds)

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 
-from tailproof.engine import references
 from tailproof.engine.target import Gone, Hello, Stuck, Target
-from tailproof.faults.fakefs import FakeDisk, FaultyOs
 from tailproof.faults.gate import Gate, Recorder, RoleOf
-from tailproof.faults.threads import EPOCH, Scheduler
+from tailproof.faults.simulated.fakefs import FakeDisk, FaultyOs
+from tailproof.faults.simulated.threads import EPOCH, Scheduler
+from tailproof.hosts import references
 from tailproof.spec.history import Json
 
 
@@ -29,12 +29,12 @@ class SimulatedTarget(Target):
         hello = self.host.hello
         self.hello = Hello(hello["name"], profile, frozenset(hello["features"]), hello.get("declares", {}))
         self.scheduler = Scheduler()
-        self._modules = [module for name, module in sys.modules.items() if self._is_simulated(name)]
+        self._modules = [
+            module
+            for name, module in sys.modules.items()
+            if references.is_part_of(profile, self._package, name)
+        ]
         self._swapped: list[tuple[ModuleType, str, object]] = []
-
-    def _is_simulated(self, module: str) -> bool:
-        example = self.hello.profile == "rotating"
-        return module.startswith(f"{self._package}.example" if example else f"{self._package}.")
 
     def begin(self, role_of: RoleOf, record: Recorder) -> None:
         logging.getLogger(self._package).setLevel(logging.CRITICAL)  # warnings about faults that we cause

@@ -1,4 +1,4 @@
-"""The fault sweep: every file call of a base scenario is faulted in turn, then every pair of calls.
+"""The fault sweep: every file call of a base scenario is faulted in stage, then every pair of calls.
 
 A call is named by its step, its kind, the role of its file and how many such calls the step has
 made. Calls on other files do not change that name, so neither does another order of threads.
@@ -25,7 +25,7 @@ _LOOKING = ("stat", "read", "fsync")
 MOST_CALLS_OF_A_KIND = 40  # in one step; beyond that a target is looping, and the calls are all alike
 
 
-class Turn(IntEnum):
+class Stage(IntEnum):
     """The cheapest and most telling first. A kill costs a new process."""
 
     BASE = 0
@@ -74,7 +74,7 @@ class Coverage:
 
 @dataclass(order=True)
 class _Job:
-    turn: Turn
+    stage: Stage
     serial: int
     base: int = field(compare=False)
     faults: tuple[Fault, ...] = field(compare=False)
@@ -108,7 +108,8 @@ def _scenario(base: Scenario, faults: tuple[Fault, ...]) -> Scenario:
 class _Trace:
     """The calls of one run, by name."""
 
-    def __init__(self, target: Target, base: Scenario) -> None:
+    def __init__(self, target: Target, base: Scenario, played: Scenario) -> None:
+        self._played = [*played.steps, {}]
         self.points: list[Point] = []
         self.first_fault: int | None = None  # where in `points` the recovery begins
         self._target = target
@@ -118,7 +119,7 @@ class _Trace:
 
     def see(self, record: Record) -> None:
         if isinstance(record, Stepped):
-            self._step, self._seen = self._indices.get(id(record.step)), Counter()
+            self._step, self._seen = self._indices.get(id(self._played[record.index])), Counter()
         elif isinstance(record, Call) and self._step is not None and record.kind != "link":
             roles = sorted(map(str, self._target.gate.roles(record)))
             self._seen.update((record.kind, role) for role in roles)
@@ -149,12 +150,12 @@ class Sweep:
         self._serial = itertools.count()
         self._plain: dict[int, set[Point]] = {}  # each base's calls when nothing fails
         for index in range(len(bases) if target.setting.sees_calls else 0):
-            self._add(Turn.BASE, index, ())
+            self._add(Stage.BASE, index, ())
 
     @property
-    def next_turn(self) -> Turn | None:
+    def next_stage(self) -> Stage | None:
         queue = self._next_queue()
-        return queue[0].turn if queue else None
+        return queue[0].stage if queue else None
 
     def _next_queue(self) -> list[_Job]:
         if not (self._kills and self._queue):
@@ -162,9 +163,9 @@ class Sweep:
         kill_is_due = self._kills[0] < self._queue[0] and self._target.can_restart_at_once
         return self._kills if kill_is_due else self._queue
 
-    def _add(self, turn: Turn, base: int, faults: tuple[Fault, ...]) -> None:
+    def _add(self, stage: Stage, base: int, faults: tuple[Fault, ...]) -> None:
         queue = self._kills if faults and faults[0].kills else self._queue
-        heapq.heappush(queue, _Job(turn, next(self._serial), base, faults))
+        heapq.heappush(queue, _Job(stage, next(self._serial), base, faults))
         self.coverage.waiting += 1
         self.coverage.points += len(faults) == 1
         self.coverage.pairs += len(faults) == 2
@@ -175,10 +176,11 @@ class Sweep:
             return False
         job = heapq.heappop(queue)
         base = self._bases[job.base]
-        trace = _Trace(self._target, base)
-        run = self._play(_scenario(base, job.faults), trace.see)
+        scenario = _scenario(base, job.faults)
+        trace = _Trace(self._target, base, scenario)
+        run = self._play(scenario, trace.see)
         self.coverage.waiting -= 1
-        ours = [step for step in run.gate.sprung if not any(step is own for own in base.steps)]
+        ours = [step for step in run.gate.fired_steps if step not in base.typed_steps()]
         all_fired = len(ours) == len(job.faults)
         if not job.faults:
             self._plain[job.base] = set(trace.points)
@@ -187,7 +189,7 @@ class Sweep:
             self.coverage.pairs_tried += all_fired
         elif all_fired:
             self.coverage.points_tried += 1
-            if self._pairs and trace.first_fault is not None and not run.judge.lost:
+            if self._pairs and trace.first_fault is not None and not run.observer.gave_up:
                 self._add_pairs(job, trace.points[trace.first_fault :])
         return True
 
@@ -195,20 +197,20 @@ class Sweep:
         for fault in (fault for point in points for fault in _faults_at(point, second=False)):
             if self._mine(zlib.crc32(repr((base, fault)).encode())):
                 changes = fault.fields.get("effect") == "kill-after" and fault.point.call not in _LOOKING
-                turn = Turn.KILL_AFTER_A_CHANGE if changes else Turn.KILL if fault.kills else Turn.SINGLE
-                self._add(turn, base, (fault,))
+                stage = Stage.KILL_AFTER_A_CHANGE if changes else Stage.KILL if fault.kills else Stage.SINGLE
+                self._add(stage, base, (fault,))
 
     def _add_pairs(self, job: _Job, recovery: list[Point]) -> None:
         (first,) = job.faults
         # The other kills leave the same files as one after the latest change does.
-        if job.turn == Turn.KILL or first.fields.get("spreads"):
+        if job.stage == Stage.KILL or first.fields.get("spreads"):
             return
         for point in recovery:
             if first.kills:
-                turn = Turn.PAIR_WITH_A_KILL
+                stage = Stage.PAIR_WITH_A_KILL
             elif point not in self._plain[job.base]:
-                turn = Turn.PAIR_IN_NEW_CODE
+                stage = Stage.PAIR_IN_NEW_CODE
             else:
-                turn = Turn.PAIR_IN_SAME_STEP if point.step == first.point.step else Turn.PAIR
+                stage = Stage.PAIR_IN_SAME_STEP if point.step == first.point.step else Stage.PAIR
             for second in _faults_at(point, second=True):
-                self._add(turn, job.base, (first, second))
+                self._add(stage, job.base, (first, second))

@@ -7,7 +7,7 @@ from typing import Self
 
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Gate, Recorder, RoleOf
-from tailproof.spec.history import Files, Json, Reply, Request, Setting
+from tailproof.spec.history import Files, HungState, Json, Reply, Request, Setting
 
 
 class Gone(Exception):
@@ -20,8 +20,8 @@ class Gone(Exception):
 class Stuck(Exception):
     """The pending request got no reply, although nothing was held."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+    def __init__(self, seconds: float, state: HungState = "asleep", *, certain: bool = False) -> None:
+        self.seconds, self.state, self.certain = seconds, state, certain
 
 
 @dataclass(frozen=True)

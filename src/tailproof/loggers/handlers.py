@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from tailproof.engine.hosting import Json
+from tailproof.hosts.host import Json
 from tailproof.loggers.host import ErrorReports, LoggerHost
 from tailproof.spec.errors import NoVerdict
 
@@ -71,7 +71,7 @@ def concurrent() -> LoggerHost:
 
 def own(reference: str) -> LoggerHost:
     """The keys in the factory's attribute `declares` replace those of the standard library's handler."""
-    from tailproof.engine.classes import host_for_class
+    from tailproof.hosts.classes import host_for_class
 
     loaded = host_for_class("rotating", reference)
     declares = loaded.hello.get("declares", {})

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TextIO
 
-from tailproof.engine.hosting import Host, Json, Refused
+from tailproof.hosts.host import Host, Json, Refused
 
 
 class LoggerHost(Host):

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from tailproof.engine.hosting import Json
+from tailproof.hosts.host import Json
 from tailproof.loggers.host import ErrorReports, LoggerHost
 from tailproof.spec.errors import NoVerdict
 

@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from tailproof.engine.hosting import Json
+from tailproof.hosts.host import Json
 from tailproof.loggers.host import LoggerHost
 from tailproof.spec.errors import NoVerdict
 

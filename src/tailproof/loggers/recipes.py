@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from tailproof.engine.hosting import Json
+from tailproof.hosts.host import Json
 from tailproof.loggers.debian import version_of
 from tailproof.loggers.piped import PipeHost, filled
 from tailproof.spec.errors import NoVerdict

@@ -9,7 +9,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tailproof.engine.hosting import Json
+from tailproof.hosts.host import Json
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.lines import parse
 

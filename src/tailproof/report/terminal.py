@@ -8,7 +8,7 @@ from tailproof.report import wording
 from tailproof.report.outcome import Outcome
 from tailproof.report.text import counted, printable
 from tailproof.spec.book import Rule
-from tailproof.spec.rules.judge import Failure
+from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 
 _STYLES = {"pass": "green", "fail": "yellow", "known": "yellow", "not-exercised": "dim"}

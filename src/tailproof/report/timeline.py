@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tailproof.check import Result
-from tailproof.engine.profiles import play, run_class
+from tailproof.profiles import play, run_class
 from tailproof.report.text import counted, printable
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import (

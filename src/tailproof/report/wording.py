@@ -5,8 +5,9 @@ from collections import Counter
 from tailproof.check import Finding, Result
 from tailproof.report.outcome import Outcome, replay_command
 from tailproof.report.text import counted, printable, printable_lines
-from tailproof.spec.rules.judge import Failure
-from tailproof.spec.scenario import Scenario, describe
+from tailproof.spec.rules.checks import Failure
+from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.step import describe_fields
 
 STALE = "is listed as a known failure, but passed. If it is fixed, delete the entry"
 UNREPEATABLE = "It was seen once, but replays did not show it again, so it may be a race."
@@ -16,12 +17,14 @@ _STEPS_SHOWN = 40
 
 
 def config_of(scenario: Scenario) -> str:
-    return printable(describe({"do": "", **scenario.config}).strip() or "the defaults")
+    return printable(describe_fields(scenario.config) or "the defaults")
 
 
 def steps_of(scenario: Scenario, failure: Failure) -> list[str]:
     """The steps up to the one at which the failure showed."""
-    steps = [printable(describe(step)) for step in scenario.steps] + ["close (every scenario ends with one)"]
+    steps = [printable(step.describe()) for step in scenario.typed_steps()] + [
+        "close (every scenario ends with one)"
+    ]
     return steps[: failure.step + 1]
 
 

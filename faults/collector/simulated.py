@@ -1,0 +1,92 @@
+"""The collector's network for the in-process target: a stand-in for `socket`, on virtual time."""
+
+from typing import Self
+
+from greenlet import greenlet
+
+from tailproof.faults.collector import Acceptor
+from tailproof.faults.simulated.threads import Halted, Scheduler
+
+FIRST_PORT = 4318
+
+
+class SimulatedNetwork:
+    """Simulated code finds this under the name `socket`. Nothing leaves the process."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self.call_later = scheduler.call_later
+        self._listeners: dict[tuple[str, int], Acceptor] = {}
+
+    def listen(self, host: str, accept: Acceptor) -> str:
+        port = FIRST_PORT + len(self._listeners)
+        self._listeners[host.strip("[]"), port] = accept
+        return f"{host}:{port}"
+
+    def close(self) -> None:
+        self._listeners.clear()
+
+    def create_connection(self, address: tuple[str, int], timeout: float | None = None) -> "_Socket":
+        if address not in self._listeners:
+            raise ConnectionRefusedError
+        return _Socket(self._scheduler, self._listeners[address], timeout)
+
+
+class _Inbox:
+    """The collector's end: what it sends waits here for the client."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self.data = bytearray()
+        self.ended = False
+        self.readers: list[greenlet] = []
+
+    def send(self, data: bytes) -> None:
+        self.data += data
+        self._scheduler.wake(self.readers)
+
+    def close(self) -> None:
+        self.ended = True
+        self._scheduler.wake(self.readers)
+
+
+class _Socket:
+    def __init__(self, scheduler: Scheduler, accept: Acceptor, timeout: float | None) -> None:
+        self._scheduler = scheduler
+        self._inbox = _Inbox(scheduler)
+        self._receive = accept(self._inbox)
+        self._timeout = timeout
+
+    def settimeout(self, timeout: float | None) -> None:
+        if timeout is not None and timeout < 0:
+            raise ValueError("Timeout value out of range")
+        self._timeout = timeout
+
+    def sendall(self, data: bytes) -> None:
+        if data:
+            self._deliver(bytes(data))
+
+    def recv_into(self, buffer: memoryview) -> int:
+        inbox = self._inbox
+        while not (inbox.data or inbox.ended):
+            if not self._scheduler.block(inbox.readers, self._timeout):
+                raise TimeoutError
+        count = min(len(buffer), len(inbox.data))
+        buffer[:count] = inbox.data[:count]
+        del inbox.data[:count]
+        return count
+
+    def close(self) -> None:
+        self._deliver(b"")
+
+    def _deliver(self, data: bytes) -> None:
+        if self._scheduler.halted:
+            raise Halted
+        # In a thread of its own, or the client's error handling would swallow a bug in the harness.
+        self._scheduler.spawn(lambda: self._receive(data))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

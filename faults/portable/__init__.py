@@ -1,0 +1,127 @@
+"""The portable injector: real obstacles only, for machines without seccomp user notification.
+
+It can make the directory read-only, limit the size of files where the system lets one process
+limit another, and kill between steps. It sees no file calls, and ignores faults that need them.
+"""
+
+import ctypes
+import os
+import resource
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+import psutil
+
+from tailproof.faults.child import Child
+from tailproof.faults.disk import Disk
+from tailproof.faults.gate import Gate, Recorder, RoleOf
+from tailproof.faults.loop import Loop
+from tailproof.spec.history import Hindered
+from tailproof.spec.steps.common import Fault, Hold
+
+PR_CAPBSET_DROP = 24
+CAP_DAC_OVERRIDE = 1
+
+
+def _prepare() -> None:
+    """Runs in the child, before the program does."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    if os.geteuid() == 0 and sys.platform == "linux":  # root would ignore a read-only directory
+        ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, *map(ctypes.c_ulong, (CAP_DAC_OVERRIDE, 0, 0, 0)))
+
+
+class PortableGate(Gate):
+    child: "PortableChild | None" = None
+    _size_limit: int | None = None
+
+    def arm(self, step: Fault | Hold) -> None:
+        if (
+            isinstance(step, Hold)
+            or step.ends_process
+            or not (step.effect == "short" or step.call == "write")
+        ):
+            return
+        if hasattr(resource, "prlimit"):
+            sizes = [file.size for name, file in self.disk.look().items() if self.role_of(name) == "log"]
+            self._size_limit = max(sizes, default=0) + (abs(step.keep or 9) if step.effect == "short" else 0)
+            self.apply_limit()
+            self.record(Hindered("size-limit"))
+
+    def apply_limit(self) -> None:
+        if self.child and hasattr(resource, "prlimit"):
+            hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+            limit = hard if self._size_limit is None else self._size_limit
+            for process in self.child.family():
+                with suppress(OSError):
+                    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (limit, hard))
+
+    def make_read_only(self) -> None:
+        self.disk.make_dir()
+        os.chmod(self.disk.dir, 0o555)
+        self.disk.locked = True
+        self.record(Hindered("read-only"))
+
+    def heal(self) -> None:
+        self.remove_obstacles()
+        super().heal()
+
+    def remove_obstacles(self) -> None:
+        if self._size_limit is not None:
+            self._size_limit = None
+            self.apply_limit()
+        if self.disk.locked:
+            os.chmod(self.disk.dir, 0o755)
+            self.disk.locked = False
+
+
+class PortableChild(Child):
+    QUIET_SECONDS = 0.003
+
+    def __init__(self, command: Sequence[str], loop: Loop) -> None:
+        self._start(command, prepare=_prepare)
+
+    @staticmethod
+    def new_gate(disk: Disk, role_of: RoleOf, record: Recorder) -> Gate:
+        return PortableGate(disk, role_of, record)
+
+    def attach(self, gate: Gate | None) -> None:
+        if isinstance(self.gate, PortableGate):
+            self.gate.remove_obstacles()
+        super().attach(gate)
+        if isinstance(gate, PortableGate):
+            gate.child = self
+            gate.apply_limit()
+
+    def family(self) -> list[psutil.Process]:
+        try:
+            parent = psutil.Process(self.process.pid)
+            return [parent, *parent.children(recursive=True)]
+        except psutil.Error:
+            return []
+
+    def activity(self) -> object | None:
+        try:
+            family = self.family()
+            # Only Linux lets us ask about each thread.
+            ids = [thread.id for process in family for thread in process.threads()] if psutil.LINUX else []
+            tasks = [psutil.Process(id) for id in ids] or family
+            if any(task.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for task in tasks):
+                return None
+            return [task.num_ctx_switches() for task in tasks]
+        except psutil.Error:
+            return None
+
+    def open_paths(self) -> list[str]:
+        paths: list[str] = []
+        for process in self.family():
+            with suppress(psutil.Error):
+                paths += [file.path for file in process.open_files()]
+        return paths
+
+    def kill(self) -> None:
+        for process in self.family():  # some may have left the process group
+            with suppress(psutil.Error):
+                process.kill()
+        super().kill()

@@ -1,0 +1,148 @@
+"""What the daemon offers as a library, which the adapter protocol cannot see.
+
+No test here opens a socket or starts a thread: a mutant could aim the one anywhere, and hang the other.
+"""
+
+import gc
+import io
+import json
+import os
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from tailproof.properties.effort import UNDER_MUTMUT
+from tailproof.reference import daemon_http
+from tailproof.reference.daemon import Daemon
+from tailproof.reference.daemon_http import Endpoint
+from tailproof.reference.daemon_otlp import encode_request
+
+if UNDER_MUTMUT:
+    # mutmut collects once, and forks for each mutant. Without this every fork would search the
+    # inherited heap for garbage, which costs more than its tests.
+    os.register_at_fork(after_in_child=gc.freeze)
+
+URL = "http://127.0.0.1:4318/v1/traces"
+EVENT = {"name": "session.llm", "metadata": {}, "status": "ok"}
+HEAD = b"HTTP/1.1 200 OK\r\n\r\n"
+
+
+class Socket:
+    def __init__(self, response):
+        self.recv_into = io.BytesIO(response).readinto
+        self.sent, self.timeout, self.closed = b"", None, False
+
+    def settimeout(self, seconds):
+        self.timeout = seconds
+
+    def sendall(self, data):
+        self.sent += data
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.closed = True
+
+
+@pytest.fixture
+def network(monkeypatch):
+    """Stands in for `socket`, `ssl` and `time`. Connecting takes one second."""
+    seen = SimpleNamespace(now=100, response=HEAD + b"{}", handshake=None)
+
+    def create_connection(address, timeout):
+        seen.address, seen.timeout, seen.plain = address, timeout, Socket(seen.response)
+        seen.now += 1
+        return seen.plain
+
+    def wrap_socket(sock, server_hostname):
+        seen.handshake, seen.secure = (server_hostname, sock.timeout), Socket(seen.response)
+        return seen.secure
+
+    context = SimpleNamespace(wrap_socket=wrap_socket)
+    monkeypatch.setattr(daemon_http, "socket", SimpleNamespace(create_connection=create_connection))
+    monkeypatch.setattr(daemon_http, "ssl", SimpleNamespace(create_default_context=lambda: context))
+    monkeypatch.setattr(daemon_http, "time", SimpleNamespace(monotonic=lambda: seen.now))
+    return seen
+
+
+def test_a_refusal_says_what_is_wrong_and_repeats_no_secret(tmp_path):
+    limits = ("ring_spans", "max_bytes", "queue_spans", "batch_spans", "deadline_ms")
+    refusals = {
+        "every limit must be a positive integer": [{key: bad} for key in limits for bad in (0, 1.5, True)],
+        "the endpoint must be a plain http(s) URL on 127.0.0.1 or [::1]": [{"endpoint": URL + "?secret"}],
+        "an endpoint needs a token, without line breaks": [{"endpoint": URL, "token": "secret\n"}],
+    }
+    for message, configs in refusals.items():
+        for config in configs:
+            with pytest.raises(ValueError) as refusal:
+                Daemon(tmp_path, **config)
+            assert str(refusal.value) == message
+    assert Daemon(tmp_path, **dict.fromkeys(limits, 1)).stats()["spans"] == []
+
+
+@pytest.mark.parametrize("flaw", [{"name": "secret"}, {"status": "secret"}, {"operation": "a secret"}])
+def test_a_host_cannot_put_content_in_a_name_status_or_operation(tmp_path, flaw):
+    daemon = Daemon(tmp_path, daemon_wide=True)
+    daemon.emit(EVENT | flaw)
+    assert (daemon.stats()["spans"], daemon.stats()["dropped"]) == ([], 1)
+
+
+def test_both_files_are_private_from_their_creation(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fchmod", lambda fd, mode: None)
+    daemon, umask = Daemon(tmp_path), os.umask(0)
+    try:
+        daemon.set_open_telemetry(True)
+        daemon.emit(EVENT)
+    finally:
+        os.umask(umask)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600, 0o600]
+
+
+def test_the_sender_does_not_keep_a_host_alive_that_forgets_to_close(tmp_path, monkeypatch):
+    threads = []
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: threads.append(thread))
+    Daemon(tmp_path, endpoint=URL, token="t")
+    assert [thread.daemon for thread in threads] == [True]
+
+
+def test_a_request_names_its_service_and_scope_and_marks_a_cancelled_span():
+    """The rule book leaves all three to the implementation."""
+    span = EVENT | {"status": "cancelled", "startedAt": 1, "durationMs": 1}
+    (request,) = json.loads(encode_request([span]))["resourceSpans"]
+    (scoped,) = request["scopeSpans"]
+    assert request["resource"]["attributes"] == [
+        {"key": "service.name", "value": {"stringValue": "tailproof"}}
+    ]
+    assert scoped["scope"] == {"name": "tailproof.reference"}
+    assert scoped["spans"][0]["attributes"] == [{"key": "tailproof.cancelled", "value": {"boolValue": True}}]
+
+
+@pytest.mark.parametrize(
+    ("url", "address"),
+    [
+        ("http://127.0.0.1/", ("127.0.0.1", 80)),
+        ("HTTPS://[::1]/", ("::1", 443)),
+        ("http://127.0.0.1:0/", ("127.0.0.1", 0)),
+    ],
+)
+def test_only_a_missing_port_means_the_default(network, url, address):
+    Endpoint(url, "t").post(b"", 5)
+    assert network.address == address
+
+
+def test_https_sends_nothing_in_the_clear_and_its_handshake_shares_the_deadline(network):
+    assert Endpoint("https://127.0.0.1:4318/", "t").post(b"spans", 5) == (200, b"{}")
+    assert (network.timeout, network.handshake) == (5, ("127.0.0.1", 4))
+    assert network.plain.sent == b""
+    assert network.secure.sent.endswith(b"spans")
+    assert network.plain.closed and network.secure.closed
+
+
+def test_a_response_may_have_one_mebibyte_with_its_head(network):
+    network.response = HEAD.ljust(2**20)
+    assert Endpoint(URL, "t").post(b"", 5) == (200, network.response.removeprefix(HEAD))
+    network.response += b" "
+    with pytest.raises(OSError):
+        Endpoint(URL, "t").post(b"", 5)

@@ -1,0 +1,106 @@
+"""The state machine of the `rotating` profile."""
+
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, invariant, rule
+
+from tailproof.profiles.rotating.run import RECORD_BYTES, RotatingRun
+from tailproof.properties.machine import Machine, faults, offsets
+from tailproof.spec.history import Json
+
+MOST_PACED_RECORDS = 30
+MOST_BURST_RECORDS = 200
+
+caps = st.sampled_from([1000, 1000, 1000, 600, 2000, 4096]) | st.integers(500, 2000)
+keeps = st.sampled_from([3, 3, 3, 2, 2, 4, 5, 1])
+sizes = st.sampled_from([RECORD_BYTES, RECORD_BYTES, 0, 200, 250]) | st.integers(20, 400)
+shapes = st.sampled_from(
+    [
+        {},
+        {},
+        {"paced": True},
+        {"paced": True},
+        {"text": "multibyte"},
+        {"text": "multibyte", "paced": True},
+        {"hurry": True},
+    ]
+)
+log_faults = faults(("log",))
+
+
+class RotatingMachine(Machine):
+    profile = "rotating"
+    run: RotatingRun
+
+    @property
+    def cap(self) -> int:
+        return int(self.run.config["maxBytes"])
+
+    @property
+    def wrapping(self) -> int:
+        return self.run.observer.directory.wrapping or 0
+
+    def _room(self) -> int:
+        """For a record, in the file that has the newest one."""
+        logs = [contents for contents in self.run.observer.directory.logs.values() if contents.ended]
+        active = max(logs, key=lambda contents: contents.ended[-1].number, default=None)
+        return self.cap - self.wrapping - (len(active.data) if active else 0)
+
+    def _emit(self, size: int, count: int = 1, **shape: object) -> None:
+        count = min(count, MOST_PACED_RECORDS if shape.get("paced") else MOST_BURST_RECORDS)
+        if count > 0:
+            self.play("emit", bytes=max(size, 0), count=count if count > 1 else None, **shape)
+
+    def _fill_files(self, files: int, **shape: object) -> None:
+        """With three records to a file, so that few calls get far."""
+        self._emit(max(self.cap // 3 - self.wrapping, 30), 3 * files, **shape)
+
+    @initialize(cap=caps, keep=keeps, files=st.sampled_from([0, 0, 1, 2, 5]))
+    def open(self, cap: int, keep: int, files: int) -> None:
+        self.begin({"maxBytes": cap, "keep": keep})
+        self._fill_files(files, paced=True)
+
+    @rule(size=sizes, count=st.integers(1, 14), shape=shapes, before=st.lists(sizes | caps, max_size=2))
+    def emit(self, size: int, count: int, shape: Json, before: list[int]) -> None:
+        self._emit(size, count, before=before or None, **shape)
+
+    @rule(files=st.integers(1, 6), shape=shapes, restart=st.booleans())
+    def rotate(self, files: int, shape: Json, restart: bool) -> None:
+        self._fill_files(files, **shape)
+        self.play("restart" if restart else "flush")
+
+    @rule(
+        size=sizes,
+        count=st.sampled_from([20, 20, 40, 60, MOST_BURST_RECORDS]),
+        close=st.booleans(),
+        cold=st.booleans(),
+    )
+    def burst(self, size: int, count: int, close: bool, cold: bool) -> None:
+        self._emit(size, count, hurry=close, cold=cold)
+        self.play("close" if close else "flush")
+
+    @rule(edge=st.sampled_from(["fit", "fit", "cap", "half", "thrice"]), offset=offsets, shape=shapes)
+    def emit_at_an_edge(self, edge: str, offset: int, shape: Json) -> None:
+        cap = self.cap - self.wrapping
+        edges = {"fit": self._room(), "cap": cap, "half": cap // 2, "thrice": 3 * cap}
+        self._emit(edges[edge] + offset, **shape)
+        self._emit(RECORD_BYTES)
+
+    @rule(steps=st.lists(log_faults, min_size=1, max_size=2), files=st.integers(0, 4), shape=shapes)
+    def fail_for_a_while(self, steps: list[Json], files: int, shape: Json) -> None:
+        for step in steps:
+            self.play(**step)
+        self._emit(RECORD_BYTES)
+        self._fill_files(files, **shape)
+        self.play("flush")
+        self.play("heal")
+        self._emit(RECORD_BYTES, 4, paced=True)
+
+    @rule(tear=st.booleans(), size=sizes, offset=offsets | st.none())
+    def crash_or_flush(self, tear: bool, size: int, offset: int | None) -> None:
+        self._emit(RECORD_BYTES)
+        self.play("tear" if tear else "flush")
+        self._emit(size if offset is None else self._room() + offset)
+
+    @invariant()
+    def every_write_fits_the_cap(self) -> None:
+        self.require("rotating.cap")

@@ -1,0 +1,177 @@
+"""The state machine of the `sink` profile, with the five headline invariants."""
+
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, invariant, rule
+
+from tailproof.profiles.sink.run import EVENT_BYTES, SMALLEST_EVENT_BYTES, UNSAFE_SESSIONS
+from tailproof.properties.machine import Machine, faults, offsets, texts
+from tailproof.spec.history import Json
+from tailproof.spec.lines import parse
+from tailproof.spec.rules.sink_file import MARKER_BYTES, NO_FILE, SUFFIX
+
+MOST_EVENTS_A_STEP = 60
+
+# 1,024 is the smallest cap at which a file is roomy. Odd caps show how `half` is rounded.
+caps = (
+    st.sampled_from([2000, 2001, 1400, 1500, 3000, 4096])
+    | st.integers(1200, 4000)
+    | st.sampled_from([1024, 1025, 1023, 1224, 400, 200, 600, 100, 1])
+)
+# One id is the start of another, which catches a sink that tidies by prefix.
+sessions = st.sampled_from([None, None, None, "b", "ab"])
+sizes = st.sampled_from([EVENT_BYTES, EVENT_BYTES, 0, 122, 250]) | st.integers(90, 500)
+shapes = st.sampled_from(
+    [{}] * 4
+    + [{"text": "multibyte"}] * 2
+    + [{"text": "escapes"}, {"tied": True}, {"like": "marker"}, {"like": "header"}, {"header": True}]
+)
+header_edges = st.sampled_from([None, None, "small", "small", "small", "roomy", "half", "nearly-cap", "cap"])
+event_edges = st.sampled_from(["fit", "cap", "half", "to-half", "tail", "rest-of-tail", "over-half", "twice"])
+
+
+class SinkMachine(Machine):
+    profile = "sink"
+
+    @property
+    def cap(self) -> int:
+        return int(self.run.config["maxBytes"])
+
+    def _lines(self, session: str | None) -> list[bytes]:
+        return self.run.disk.files.get((session or "a") + SUFFIX, NO_FILE).data.splitlines(keepends=True)
+
+    def _size(self, session: str | None) -> int:
+        return self.run.disk.files.get((session or "a") + SUFFIX, NO_FILE).size
+
+    def _tail_budget(self, session: str | None) -> int:
+        first = b"".join(self._lines(session)[:1])
+        header = len(first) if (parse(first) or {}).get("type") == "session_started" else 0
+        return self.cap // 2 - header - MARKER_BYTES
+
+    def _header_size(self, edge: str | None, offset: int) -> int | None:
+        half = self.cap // 2
+        edges = {"small": 120, "roomy": half - MARKER_BYTES, "half": half, "nearly-cap": self.cap - 100}
+        return max(0, edges.get(edge, self.cap) + offset) if edge else None
+
+    def _emit(self, session: str | None, size: int, count: int = 1, **shape: object) -> None:
+        if count > 0:
+            count = min(count, MOST_EVENTS_A_STEP)
+            self.play(
+                "emit", session=session, bytes=max(size, 0), count=count if count > 1 else None, **shape
+            )
+
+    def _fill(self, session: str | None, size: int, leaving: int = 0) -> None:
+        """Emit until the next event of this size, and `leaving` bytes more, would not fit."""
+        size = max(size, SMALLEST_EVENT_BYTES)
+        self._emit(session, size, (self.cap - leaving - self._size(session)) // size)
+
+    @initialize(cap=caps, header=header_edges, offset=offsets)
+    def open(self, cap: int, header: str | None, offset: int) -> None:
+        self.begin({"maxBytes": cap})
+        if (size := self._header_size(header, offset)) is not None:
+            self._emit(None, size, header=True)
+
+    @rule(session=sessions, size=sizes, count=st.integers(1, 12), shape=shapes)
+    def emit(self, session: str | None, size: int, count: int, shape: Json) -> None:
+        self._emit(session, size, count, **shape)
+
+    @rule(session=sessions, size=sizes, halves=st.integers(0, 3), shape=shapes)
+    def emit_past_the_cap(self, session: str | None, size: int, halves: int, shape: Json) -> None:
+        room = max(0, self.cap - self._size(session)) + halves * self.cap // 2
+        self._emit(session, size, room // max(size, SMALLEST_EVENT_BYTES) + 2, **shape)
+
+    @rule(cap=st.integers(250, 1100), header=st.sampled_from([None, 0, 120, 250]))
+    def trim_as_often_as_possible(self, cap: int, header: int | None) -> None:
+        """Under a small cap, with the smallest events of which only one fits behind header and marker."""
+        self.play("restart", config={"maxBytes": cap})
+        if header is not None:
+            self._emit("small", header, header=True)
+        self._emit("small", EVENT_BYTES, cap // EVENT_BYTES + 2)
+        fixed = sum(len(line) for line in self._lines("small")[:2] if b'"step"' not in line)
+        if any(b"trace_truncated" in line for line in self._lines("small")[:2]):
+            self._emit("small", (cap - fixed) // 2 + 1, MOST_EVENTS_A_STEP)
+        self.play("restart", config=self.run.first_config)
+
+    @rule(session=sessions, edge=event_edges, offset=offsets, text=texts)
+    def emit_at_an_edge(self, session: str | None, edge: str, offset: int, text: str) -> None:
+        cap, size, budget = self.cap, self._size(session), self._tail_budget(session)
+        edges = {
+            "fit": cap - size,
+            "cap": cap,
+            "half": cap // 2,
+            "to-half": cap // 2 - size,
+            "tail": budget,
+            "rest-of-tail": budget - sum(map(len, self._lines(session)[-1:])),
+            "over-half": cap * 3 // 4,
+            "twice": cap * 2,
+        }
+        self._emit(session, edges[edge] + offset, text=None if text == "ascii" else text)
+
+    @rule(session=sessions, size=sizes, offset=offsets, parts=st.integers(1, 3))
+    def trim_with_a_tail_that_just_fits(
+        self, session: str | None, size: int, offset: int, parts: int
+    ) -> None:
+        tail = self._tail_budget(session) + offset
+        self._fill(session, size, leaving=tail)
+        self._emit(session, tail // parts + tail % parts)
+        self._emit(session, tail // parts, parts - 1)
+        self._emit(session, self.cap - self._size(session) + 1)
+
+    @rule(session=sessions, steps=st.lists(faults(), min_size=1, max_size=2), heal=st.booleans())
+    def fault_a_trim(self, session: str | None, steps: list[Json], heal: bool) -> None:
+        self._fill(session, EVENT_BYTES)
+        for step in steps:
+            self.play(**step)
+        self._emit(session, EVENT_BYTES, 2)
+        if heal:
+            self.play("heal")
+            self._emit(session, EVENT_BYTES, 2)
+
+    @rule(
+        session=sessions,
+        fullness=st.sampled_from([1, 1, 1, 0.25, 0.5, 0.95, 1.1, 2.5]),
+        offset=offsets,
+        header=header_edges,
+        shape=st.fixed_dictionaries(
+            {
+                "bytes": sizes,
+                "seam": st.booleans(),
+                "legacy": st.sampled_from([None, None, [0], [0], [2], [99], [0, 1, 12]]),
+                "scars": st.sampled_from([None, None, None, [0], [2], [99], [1, 12]]),
+                "torn": st.sampled_from([None, None, None, 30, 1, -1, -4, 700]),
+                "mode": st.sampled_from([None, "600", "666", "640"]),
+                "text": st.sampled_from([None, "multibyte"]),
+            }
+        ),
+    )
+    def restart_onto_an_inherited_file(
+        self, session: str | None, fullness: float, offset: int, header: str | None, shape: Json
+    ) -> None:
+        size = max(0, int(self.cap * fullness) + offset)
+        self.play("place", session=session, size=size, header=self._header_size(header, 0), **shape)
+        self._emit(session, EVENT_BYTES)
+
+    @rule(cap=caps, unsafe=st.sampled_from([None] * 6 + list(UNSAFE_SESSIONS)))
+    def change_the_cap_or_use_an_unsafe_id(self, cap: int, unsafe: str | None) -> None:
+        """Two rare things in one rule, since Hypothesis gives every rule the same weight."""
+        if unsafe:
+            self.play("emit", unsafe=unsafe)
+        else:
+            self.play("restart", config={"maxBytes": cap})
+
+    # The fifth, a_read_only_directory_never_throws, is inherited: it holds for every profile.
+
+    @invariant()
+    def every_write_fits_the_cap(self) -> None:
+        self.require("sink.cap")
+
+    @invariant()
+    def exactly_one_seam_marker(self) -> None:
+        self.require("sink.one-marker", "sink.legacy")
+
+    @invariant()
+    def dropped_plus_on_disk_equals_emitted(self) -> None:
+        self.require("sink.counts", "common.ledger")
+
+    @invariant()
+    def seq_and_ts_are_ordered(self) -> None:
+        self.require("sink.order")

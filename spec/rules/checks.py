@@ -1,0 +1,71 @@
+"""What a rule is made of: a checker, which looks at one moment and says whether the rule held."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+
+@dataclass(slots=True)
+class Check:
+    """The rule's precondition was met once. `expected` and `seen` each stand alone in a report."""
+
+    holds: bool
+    expected: str = ""
+    seen: str = ""
+    timing: bool = False  # a slow machine could explain a failure, so it counts only if it recurs
+    unless: str | None = None  # a more general rule; if that one is broken too, it is the cause
+
+
+HELD = Check(True)
+
+
+@dataclass(slots=True)
+class Hidden:
+    """The rule applied, but cannot be judged here, because the rule `by` was broken first."""
+
+    by: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The first check of a rule that did not hold in a scenario."""
+
+    rule: str
+    step: int  # index; equal to the number of steps if it showed at the final close
+    expected: str
+    seen: str
+    timing: bool = False
+    unless: str | None = None
+
+    @property
+    def message(self) -> str:
+        return f"expected {self.expected}; saw {self.seen}"
+
+
+Moment = TypeVar("Moment")
+Checks = Iterable[Check | Hidden]
+
+
+@dataclass(frozen=True)
+class Checker:
+    rule: str
+    moment: type  # the class of the moments that it is shown
+    look: Callable[[Any], Checks]
+
+
+class Checkers(list[Checker]):
+    """The checkers of one module.
+
+    @checkers.rule("sink.cap", Resized)
+    def cap(resized: Resized) -> Checks:
+        yield Check(resized.size <= resized.cap, "at most ...", "...")
+    """
+
+    def rule(
+        self, rule: str, moment: type[Moment]
+    ) -> Callable[[Callable[[Moment], Checks]], Callable[[Moment], Checks]]:
+        def register(look: Callable[[Moment], Checks]) -> Callable[[Moment], Checks]:
+            self.append(Checker(rule, moment, look))
+            return look
+
+        return register

@@ -1,0 +1,28 @@
+"""Modules that a release had under another name. `tailproof/__init__.py` keeps each old name importable."""
+
+MOVED = {
+    "tailproof.engine.classes": "tailproof.hosts.classes",
+    "tailproof.engine.daemon_host": "tailproof.hosts.daemon",
+    "tailproof.engine.daemon_inputs": "tailproof.profiles.daemon.inputs",
+    "tailproof.engine.daemon_run": "tailproof.profiles.daemon.run",
+    "tailproof.engine.hosting": "tailproof.hosts.host",
+    "tailproof.engine.mirror_run": "tailproof.profiles.mirror.run",
+    "tailproof.engine.profiles": "tailproof.profiles",
+    "tailproof.engine.references": "tailproof.hosts.references",
+    "tailproof.engine.rotating_run": "tailproof.profiles.rotating.run",
+    "tailproof.engine.sink_run": "tailproof.profiles.sink.run",
+    "tailproof.faults.collector_loopback": "tailproof.faults.collector.loopback",
+    "tailproof.faults.collector_otlp": "tailproof.faults.collector.otlp",
+    "tailproof.faults.collector_simulated": "tailproof.faults.collector.simulated",
+    "tailproof.faults.fakefs": "tailproof.faults.simulated.fakefs",
+    "tailproof.faults.threads": "tailproof.faults.simulated.threads",
+    "tailproof.mutants.daemon_constants": "tailproof.mutants.daemon.constants",
+    "tailproof.mutants.daemon_corners": "tailproof.mutants.daemon.corners",
+    "tailproof.mutants.daemon_export": "tailproof.mutants.daemon.export",
+    "tailproof.mutants.daemon_spans": "tailproof.mutants.daemon.spans",
+    "tailproof.mutants.daemon_storage": "tailproof.mutants.daemon.storage",
+    "tailproof.properties.daemon_machine": "tailproof.properties.daemon.machine",
+    "tailproof.properties.mirror_machine": "tailproof.properties.mirror.machine",
+    "tailproof.properties.rotating_machine": "tailproof.properties.rotating.machine",
+    "tailproof.properties.sink_machine": "tailproof.properties.sink.machine",
+}

@@ -1,0 +1,34 @@
+"""The registry of profiles, and playing a scenario of any of them."""
+
+from pathlib import Path
+
+from tailproof.engine.run import PATIENCE, Run
+from tailproof.engine.target import Target
+from tailproof.faults.gate import Recorder
+from tailproof.profiles import daemon, mirror, rotating, sink
+from tailproof.spec.scenario import Scenario, load
+
+PROFILES = {each.name: each for each in (sink.PROFILE, mirror.PROFILE, daemon.PROFILE, rotating.PROFILE)}
+
+
+def run_class(profile: str) -> type[Run]:
+    return PROFILES[profile].run
+
+
+def fixture_paths(profile: str, folder: str = "") -> list[Path]:
+    return PROFILES[profile].fixture_paths(folder)
+
+
+def fixtures(profile: str, folder: str = "") -> list[Scenario]:
+    return [load(path) for path in fixture_paths(profile, folder)]
+
+
+def play(
+    target: Target, scenario: Scenario, *, patience: float = PATIENCE, observer: Recorder | None = None
+) -> Run:
+    """Run a scenario to its end. The verdicts are in the result's `judge`. `observer` gets each record."""
+    with run_class(scenario.profile)(target, scenario.config, patience=patience, observer=observer) as run:
+        for step in scenario.typed_steps():
+            run.play(step)
+        run.finish()
+    return run

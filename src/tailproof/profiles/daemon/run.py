@@ -1,0 +1,333 @@
+"""The steps of the `daemon` profile, with the collector that it exports to.
+
+Steps wait for what they need to see and no longer. The judge knows what is still owed, so the
+runner asks it when to stop waiting.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import ClassVar, Literal
+
+from tailproof.engine.process import ProcessTarget
+from tailproof.engine.run import NoInstance, Run
+from tailproof.engine.simulated import SimulatedTarget
+from tailproof.faults.collector import IPV4, IPV6, Collector, Network
+from tailproof.faults.collector.loopback import LoopbackNetwork
+from tailproof.faults.collector.simulated import SimulatedNetwork
+from tailproof.profiles.daemon import inputs
+from tailproof.spec.errors import NoVerdict
+from tailproof.spec.history import Json, Placed, Reply, Role
+from tailproof.spec.rules.daemon import DaemonJudge
+from tailproof.spec.rules.daemon_export import PROMPT_DEADLINES
+from tailproof.spec.rules.daemon_terms import LIMITS, NOWHERE, TOKEN, TRACE, VICTIM
+from tailproof.spec.rules.daemon_trap import is_trapped
+from tailproof.spec.rules.daemon_waits import SHUTDOWN_DEADLINES
+
+PROBE_DIR = "../probe"  # stays empty, so that the setting is off when endpoints are tried
+POLL_SECONDS = 0.02
+GLANCES_A_DEADLINE = 10
+FIT_TRIES = 3  # a span's size can vary with the digits of its duration
+SIZED_BY = {"ring": "ringSpans", "queue": "queueSpans", "batch": "batchSpans"}
+
+
+class DaemonRun(Run):
+    profile = "daemon"
+    judge_class = DaemonJudge
+    observer: DaemonJudge
+    defaults: ClassVar[Json] = {**LIMITS, "daemonWide": False}
+    plain_config: ClassVar[Json] = {"daemonWide": True}
+
+    def __enter__(self) -> "DaemonRun":
+        super().__enter__()
+        self.features = self.target.hello.features
+        self.collector = Collector(self._network(), self.record, self.target.now)
+        self._next_number = itertools.count().__next__
+        self._handles: dict[object, str] = {}  # of the open instance's spans and connections
+        self._reported = True  # nothing has been asked of the instance since its last report
+        return self
+
+    def _network(self) -> Network:
+        if isinstance(self.target, ProcessTarget):
+            return LoopbackNetwork(self.target.loop)
+        assert isinstance(self.target, SimulatedTarget)
+        network = SimulatedNetwork(self.target.scheduler)
+        self.target.swap("socket", network)
+        return network
+
+    def __exit__(self, *details: object) -> None:
+        try:
+            super().__exit__(*details)
+        finally:
+            self.collector.close()
+
+    def role_of(self, name: str | None) -> Role | None:
+        return "log" if name == TRACE else None
+
+    def limit(self, key: str) -> int:
+        return int(self.config.get(key, LIMITS[key]) if "limits" in self.features else LIMITS[key])
+
+    # Instances and requests.
+
+    def open_config(self) -> Json:
+        unsent = ["collector", *([] if "limits" in self.features else LIMITS)]
+        config = {key: value for key, value in self.config.items() if key not in unsent}
+        self.collector.retire()
+        if "collector" in self.config:
+            host, path = inputs.COLLECTORS[self.config["collector"]]
+            config |= {"endpoint": f"http://{self.collector.listen(host)}{path}", "token": TOKEN}
+            self.collector.drip_seconds = self.limit("deadlineMs") / 5000
+        return config
+
+    def ensure_open(self) -> None:
+        if self.instance != "open":
+            self._handles = {}
+            super().ensure_open()
+            self.settle()
+            self.request("stats")  # it says whether the setting has survived
+
+    def shut(self) -> None:
+        """Only a `close` step closes in the face of a bad collector: waiting for that takes real time."""
+        behaviour = self.collector.behaviour
+        if self.instance == "open" and behaviour in ("stall", "drip"):
+            self.collector.behave("accept")
+            self.drain()
+            self.come_to_rest()
+        super().shut()
+
+    def request(self, op: str, fields: Json | None = None) -> Reply | None:
+        reply = super().request(op, fields)
+        self._reported = op == "stats"
+        if reply and reply.body.get("refused") == "unsupported":
+            raise NoVerdict(f"the adapter calls {op!r} unsupported, but its profile and features need it")
+        return reply
+
+    def patience_for(self, op: str) -> float:
+        export = self.observer.export
+        may_wait = op not in ("emit", "start", "end") and (export.waiting or export.in_flight())
+        return self.patience + (SHUTDOWN_DEADLINES * export.deadline if may_wait else 0)
+
+    def come_to_rest(self) -> None:
+        super().come_to_rest()
+        if self.instance != "open" or self.target.pending or self.gate.held or self.observer.gave_up:
+            return
+        if not self._reported or self.observer.export.owed_until:
+            self.request("stats")
+        while (until := self.observer.export.owed_until) and not self.observer.gave_up:
+            overdue = self.target.now() > until
+            self.target.pause(POLL_SECONDS)
+            self._report()
+            if overdue:
+                break
+
+    def _report(self) -> None:
+        self.settle()
+        self.request("stats")
+
+    def _need(self, feature: str) -> None:
+        if feature not in self.features:
+            raise NoInstance  # which skips the step
+        self.ensure_open()
+
+    # Spans.
+
+    def do_emit(self, step: Json) -> None:
+        if not (step.get("late") and self.instance == "closed"):
+            self.ensure_open()
+        count = step.get("count", 1) + (self.limit(SIZED_BY[step["plus"]]) if "plus" in step else 0)
+        status = step.get("status", "ok")
+        events = [{**inputs.span_of(step, self._next_number()), "status": status} for _ in range(count)]
+        if events:
+            self.request("emit", {"events": events})
+        if self.instance == "closed":
+            self.drain()
+            self._rest_due = True
+
+    def do_start(self, step: Json) -> None:
+        self.ensure_open()
+        number = self._next_number()
+        handle = self._handles[step.get("span", 0)] = f"s{number}"
+        self.request("start", {"span": handle, **inputs.span_of(step, number)})
+
+    def do_end(self, step: Json) -> None:
+        if self.instance == "open" and (handle := self._handles.get(step.get("span", 0))):
+            fields: Json = {"span": handle, "status": step.get("status", "ok")}
+            if metadata := inputs.metadata_of(step):
+                fields["metadata"] = metadata
+            self.request("end", {**fields, "error": inputs.ERROR_TEXT} if step.get("error") else fields)
+
+    # Clients.
+
+    def _command(self, step: Json, command: Json) -> None:
+        self._need("control")
+        name = step.get("conn", "a")
+        if name not in self._handles:
+            self._handles[name] = f"{name}{self._next_number()}"
+            self.request("connect", {"conn": self._handles[name], "kind": inputs.CONNECTIONS[name]})
+        self.request("command", {"conn": self._handles[name], "command": command})
+
+    def do_setting(self, step: Json) -> None:
+        on = step.get("on", False)
+        if "conn" in step and "control" in self.features:
+            self._command(step, {"type": "settings.set", "experimental": {"openTelemetry": on}})
+        else:
+            self.ensure_open()
+            self.request("setting", {"openTelemetry": on})
+
+    def do_opt_in(self, step: Json) -> None:
+        self._command(step, {"type": "trace.configure", "enabled": True})
+
+    def do_opt_out(self, step: Json) -> None:
+        self._command(step, {"type": "trace.configure", "enabled": False})
+
+    def do_disconnect(self, step: Json) -> None:
+        if self.instance == "open" and (handle := self._handles.pop(step.get("conn", "a"), None)):
+            self.request("disconnect", {"conn": handle})
+
+    def do_sample(self, step: Json) -> None:
+        self._command(step, {"type": "trace.record", "sample": inputs.sample_of(step, self._next_number())})
+
+    def do_query(self, step: Json) -> None:
+        limit = {"limit": step["limit"]} if "limit" in step else {}
+        self._command(step, {"type": "trace.query", **inputs.metadata_of(step), **limit})
+
+    # Start-up.
+
+    def do_flags(self, step: Json) -> None:
+        self._need("flags")
+        self.request("flags", {"argv": step.get("argv", []), "env": step.get("env")})
+
+    def do_endpoint(self, step: Json) -> None:
+        self.shut()
+        directory = self.disk.path(PROBE_DIR)
+        self.disk.os.makedirs(directory, exist_ok=True)
+        self.collector.retire()
+        url = inputs.ENDPOINTS[step.get("url", "plain")]
+        wanted = next((host for host in (IPV6, inputs.OTHER_LOOPBACK) if host in url), IPV4)
+        host, _, port = self.collector.listen(wanted).rpartition(":")
+        if wanted == inputs.OTHER_LOOPBACK != host:
+            return  # on this system the address is not the harness's own
+        token = inputs.TOKENS[step.get("token", "good")]
+        config = {"endpoint": url.format(port=port)} | ({} if token is None else {"token": token})
+        self.instance = "none"
+        reply = self.request("open", {"dir": directory, "config": config})
+        if reply and reply.ok:
+            self.request("close")
+        self._rest_due = False
+
+    # The file.
+
+    def do_place(self, step: Json) -> None:
+        self.shut()
+        self.instance = "none"  # a late emit would have the closed instance judged by this file
+        kind = step.get("kind", "file")
+        if kind == "file":
+            size = step["size"] if "size" in step else self.limit("maxBytes") - step.get("room", 0)
+            data = inputs.inherited(max(size, 0), step.get("torn", 0))
+            self.place(TRACE, data, int(step.get("mode", "644"), 8))
+        else:
+            self._put_special(kind, step)
+
+    def do_plant_link(self, step: Json) -> None:
+        if self._rests_unharmed() and not is_trapped(self.disk.look()):
+            self._put_special(step.get("kind", "symlink"), step)
+
+    def do_remove_link(self, step: Json) -> None:
+        if self._rests_unharmed() and self.observer.link_refuses_all:
+            self.disk.os.unlink(self.disk.path(TRACE))
+            self.record(Placed(TRACE, self.disk.look()))
+
+    def _rests_unharmed(self) -> bool:
+        """Bring an open instance to rest, so that no span is on its way while the path changes."""
+        self.flush()
+        self.drain()
+        self.come_to_rest()
+        return not (self.observer.faulted or self.observer.gave_up or self.gate.held or self.disk.locked)
+
+    def _put_special(self, kind: Literal["symlink", "dangling", "hardlink", "fifo"], step: Json) -> None:
+        if kind in ("symlink", "hardlink"):  # full, so that a careless writer empties it
+            self.disk.put(VICTIM, inputs.inherited(max(self.limit("maxBytes") - step.get("room", 0), 0)))
+        if kind == "dangling":
+            self.disk.put_special(TRACE, "symlink", NOWHERE)
+        else:
+            self.disk.put_special(TRACE, kind, VICTIM)
+        self.record(Placed(TRACE, self.disk.files))
+
+    def do_fit(self, step: Json) -> None:
+        """Record a span whose line leaves exactly `spare` bytes in a full file, or under a tiny cap."""
+        by_cap, spare = step.get("into") == "cap", step.get("spare", 0)
+        if by_cap and "limits" not in self.features:
+            return
+        config = self.config
+        size = self._probe()
+        for _ in range(FIT_TRIES):
+            if not size or self.observer.gave_up:
+                break
+            if by_cap:
+                self.shut()
+                self.config = {**config, "maxBytes": size + spare}
+            else:
+                self.do_place({"room": size + spare, "torn": step.get("torn", 0)})
+            size, planned = self._probe(), size
+            if size == planned or (not size and "control" in self.features):
+                break
+        if by_cap:
+            self.shut()
+            self.config = config
+
+    def _probe(self) -> int | None:
+        """Record a span like the last such, and return the size of its line if it was written."""
+        self.ensure_open()
+        if "control" in self.features:  # only a sample's duration is ours to choose
+            self.do_opt_in({})
+            self.do_sample({"bare": True})
+        else:
+            if not (self.observer.model.diagnostics or self.observer.model.setting):
+                self.do_setting({"on": True})
+            self.do_emit({"bare": True})
+        self.flush()
+        self.drain()
+        self.come_to_rest()
+        recorded = self.observer.model.recorded
+        return self.observer.file.sizes.get(recorded[-1]) if recorded else None
+
+    # The collector.
+
+    def do_collector(self, step: Json) -> None:
+        self.collector.behave(step.get("answer", "accept"), step.get("times"))
+        self._reported = False
+
+    def do_await_export(self, step: Json) -> None:
+        """Until the queue has been sent, or a request is being kept open."""
+        if self.instance != "open":
+            return
+        self.drain()
+        export = self.observer.export
+        self._await(lambda: not export.waiting or export.in_flight(), POLL_SECONDS)
+        if not export.waiting or export.in_flight():
+            return
+        if len(export.waiting) == 1:  # a span may wait for the next one
+            self.do_emit({})
+            self.drain()
+        until = self.target.now() + PROMPT_DEADLINES * export.deadline + export.grace + POLL_SECONDS
+
+        def sent() -> bool:
+            return len(export.waiting) < 2 or bool(export.in_flight() or self.observer.gave_up)
+
+        while not sent() and self.target.now() < until:
+            self.settle()  # each quiet tells the judge that the request's deadline has not started yet
+            self._await(sent, export.deadline / GLANCES_A_DEADLINE)
+
+    def do_await_deadline(self, step: Json) -> None:
+        """Until the open request has been given up, or should have been."""
+        self.do_await_export(step)
+        for exchange in self.observer.export.in_flight()[:1] if self.instance == "open" else ():
+            limit = self.observer.export.due(exchange) - self.target.now() + POLL_SECONDS
+            self._await(lambda exchange=exchange: not exchange.open, limit)
+
+    def _await(self, condition: Callable[..., object], seconds: float) -> None:
+        self.target.pause(seconds, lambda: self.observer.gave_up or condition())
+        self._reported = False
+
+    def wait(self, seconds: float) -> None:
+        super().wait(seconds)
+        self._reported = False

@@ -1,0 +1,40 @@
+"""Everything that belongs to one profile, in one object."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from tailproof.audit.findings import Audit
+from tailproof.engine.run import Run
+from tailproof.properties.machine import Machine
+from tailproof.spec.history import Json
+
+
+@dataclass(frozen=True)
+class Template:
+    """What `tailproof init` puts into an adapter."""
+
+    stats: Json
+    hello_hint: str
+    config_hint: tuple[str, ...]
+    declares: Json | None = None
+
+
+LEDGER_HINT = 'a name for reports. Add the feature "ledger" if stats has lostEvents.'
+ABSENT_KEY_HINT = "For an absent key, leave your implementation to its own default."
+
+
+@dataclass(frozen=True)
+class Profile:
+    run: type[Run]  # plays the profile's steps, and names its rules
+    machine: type[Machine]
+    template: Template
+    audit: type[Audit] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.run.profile
+
+    def fixture_paths(self, folder: str = "") -> list[Path]:
+        """The fixed scenarios or, with folder "sweep", the bases of the sweep."""
+        return sorted(Path(str(files("tailproof")), "fixtures", self.name, folder).glob("*.json"))
