@@ -1,11 +1,17 @@
 """The state machine of the `rotating` profile."""
 
+from typing import Any
+
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, rule
 
-from tailproof.profiles.rotating.run import RECORD_BYTES, RotatingRun
 from tailproof.properties.machine import Machine, faults, offsets
 from tailproof.spec.history import Json
+from tailproof.spec.rules.rotating.log import Log
+from tailproof.spec.rules.rotating.observer import RotatingObserver
+from tailproof.spec.steps import parse_step
+from tailproof.spec.steps.common import Close, Flush, Heal, Restart
+from tailproof.spec.steps.rotating import RECORD_BYTES, Emit, Tear
 
 MOST_PACED_RECORDS = 30
 MOST_BURST_RECORDS = 200
@@ -29,7 +35,11 @@ log_faults = faults(("log",))
 
 class RotatingMachine(Machine):
     profile = "rotating"
-    run: RotatingRun
+
+    @property
+    def log(self) -> Log:
+        assert isinstance(self.run.observer, RotatingObserver)
+        return self.run.observer.log
 
     @property
     def cap(self) -> int:
@@ -37,20 +47,19 @@ class RotatingMachine(Machine):
 
     @property
     def wrapping(self) -> int:
-        return self.run.observer.directory.wrapping or 0
+        return self.log.directory.wrapping or 0
 
     def _room(self) -> int:
         """For a record, in the file that has the newest one."""
-        logs = [contents for contents in self.run.observer.directory.logs.values() if contents.ended]
-        active = max(logs, key=lambda contents: contents.ended[-1].number, default=None)
+        active = self.log.logs.newest()
         return self.cap - self.wrapping - (len(active.data) if active else 0)
 
-    def _emit(self, size: int, count: int = 1, **shape: object) -> None:
+    def _emit(self, size: int, count: int = 1, **shape: Any) -> None:
         count = min(count, MOST_PACED_RECORDS if shape.get("paced") else MOST_BURST_RECORDS)
         if count > 0:
-            self.play("emit", bytes=max(size, 0), count=count if count > 1 else None, **shape)
+            self.play(Emit(bytes=max(size, 0), count=count, **shape))
 
-    def _fill_files(self, files: int, **shape: object) -> None:
+    def _fill_files(self, files: int, **shape: Any) -> None:
         """With three records to a file, so that few calls get far."""
         self._emit(max(self.cap // 3 - self.wrapping, 30), 3 * files, **shape)
 
@@ -61,12 +70,12 @@ class RotatingMachine(Machine):
 
     @rule(size=sizes, count=st.integers(1, 14), shape=shapes, before=st.lists(sizes | caps, max_size=2))
     def emit(self, size: int, count: int, shape: Json, before: list[int]) -> None:
-        self._emit(size, count, before=before or None, **shape)
+        self._emit(size, count, before=tuple(before), **shape)
 
     @rule(files=st.integers(1, 6), shape=shapes, restart=st.booleans())
     def rotate(self, files: int, shape: Json, restart: bool) -> None:
         self._fill_files(files, **shape)
-        self.play("restart" if restart else "flush")
+        self.play(Restart() if restart else Flush())
 
     @rule(
         size=sizes,
@@ -76,7 +85,7 @@ class RotatingMachine(Machine):
     )
     def burst(self, size: int, count: int, close: bool, cold: bool) -> None:
         self._emit(size, count, hurry=close, cold=cold)
-        self.play("close" if close else "flush")
+        self.play(Close() if close else Flush())
 
     @rule(edge=st.sampled_from(["fit", "fit", "cap", "half", "thrice"]), offset=offsets, shape=shapes)
     def emit_at_an_edge(self, edge: str, offset: int, shape: Json) -> None:
@@ -88,17 +97,19 @@ class RotatingMachine(Machine):
     @rule(steps=st.lists(log_faults, min_size=1, max_size=2), files=st.integers(0, 4), shape=shapes)
     def fail_for_a_while(self, steps: list[Json], files: int, shape: Json) -> None:
         for step in steps:
-            self.play(**step)
+            self.play(
+                parse_step(self.profile, {key: value for key, value in step.items() if value is not None})
+            )
         self._emit(RECORD_BYTES)
         self._fill_files(files, **shape)
-        self.play("flush")
-        self.play("heal")
+        self.play(Flush())
+        self.play(Heal())
         self._emit(RECORD_BYTES, 4, paced=True)
 
     @rule(tear=st.booleans(), size=sizes, offset=offsets | st.none())
     def crash_or_flush(self, tear: bool, size: int, offset: int | None) -> None:
         self._emit(RECORD_BYTES)
-        self.play("tear" if tear else "flush")
+        self.play(Tear() if tear else Flush())
         self._emit(size if offset is None else self._room() + offset)
 
     @invariant()

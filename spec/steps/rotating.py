@@ -1,5 +1,40 @@
-"""The steps of the `rotating` profile."""
+"""The steps of the `rotating` profile. `rotating.md` says what each does."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 from tailproof.spec.steps.step import Step
 
-STEPS: tuple[type[Step], ...] = ()
+RECORD_BYTES = 90
+MOST_EMITTED_BYTES = 16 * 1024 * 1024  # in one scenario
+
+
+@dataclass(frozen=True, kw_only=True)
+class Emit(Step):
+    do = "emit"
+    bytes: int = RECORD_BYTES
+    count: int = 1
+    before: tuple[int, ...] = ()
+    cold: bool = False
+    paced: bool = False
+    text: Literal["ascii", "multibyte"] = "ascii"
+
+    @property
+    def sizes(self) -> list[int]:
+        return [*self.before, *[self.bytes] * self.count]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tear(Step):
+    do = "tear"
+
+    @property
+    def is_fault(self) -> bool:
+        return True
+
+    @property
+    def ends_process(self) -> bool:
+        return True
+
+
+STEPS: tuple[type[Step], ...] = (Emit, Tear)

@@ -25,4 +25,6 @@ MOVED = {
     "tailproof.properties.mirror_machine": "tailproof.properties.mirror.machine",
     "tailproof.properties.rotating_machine": "tailproof.properties.rotating.machine",
     "tailproof.properties.sink_machine": "tailproof.properties.sink.machine",
+    "tailproof.spec.rules.rotating_files": "tailproof.spec.rules.rotating.directory",
+    "tailproof.spec.rules.rotating_terms": "tailproof.spec.rules.rotating.log",
 }

@@ -6,59 +6,68 @@ from tailproof.engine.run import Run
 from tailproof.engine.target import Stuck
 from tailproof.spec.errors import ScenarioTooLarge
 from tailproof.spec.history import Json, Killed, Role
-from tailproof.spec.rules.rotating import RotatingJudge
-from tailproof.spec.rules.rotating_files import is_log, record_text
+from tailproof.spec.rules.rotating import RULES
+from tailproof.spec.rules.rotating.declared import Declared, Policy, is_log
+from tailproof.spec.rules.rotating.observer import RotatingObserver
+from tailproof.spec.rules.rotating.records import record_text
+from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, RECORD_BYTES, Emit, Tear
+from tailproof.spec.steps.step import Step
 
-RECORD_BYTES = 90
-MOST_EMITTED_BYTES = 16 * 1024 * 1024  # in one scenario
+__all__ = ["MOST_EMITTED_BYTES", "RECORD_BYTES", "RotatingRun"]
+
 BLOCKED_SECONDS = 0.03  # given to a logger that has declared that it waits out the present fault
 TIDYING_SECONDS = 0.05  # given to any logger whose directory looks wrong, in case a timer is about to mend it
 
 
 class RotatingRun(Run):
     profile = "rotating"
-    judge_class = RotatingJudge
-    observer: RotatingJudge
+    rules = RULES
+    observer: RotatingObserver
     plain_config: ClassVar[Json] = {"maxBytes": 1000, "keep": 3}
 
     _records_made = 0
     _bytes_made = 0
 
     @property
-    def _settle_seconds(self) -> float:
-        return float(self.target.hello.declares.get("settleMs", 0)) / 1000
+    def _declared(self) -> Declared:
+        return self.observer.log.declared
+
+    @property
+    def _policies(self) -> set[Policy]:
+        return self.observer.log.instance.policies_in_force
 
     def role_of(self, name: str | None) -> Role | None:
         if name is None:
             return "old"
-        return "log" if is_log(name, self.target.hello.declares["files"]) else None
+        return "log" if is_log(name, self._declared.files) else None
 
     def patience_for(self, op: str) -> float:
         if op == "settle":
-            return BLOCKED_SECONDS if "block" in self.observer.policies else self.patience
-        return self.patience + self._settle_seconds
+            return BLOCKED_SECONDS if "block" in self._policies else self.patience
+        return self.patience + self._declared.settle_seconds
 
     def await_reply(self, grace: float = 0) -> bool:
-        if "block" in self.target.hello.declares["onFault"].values():
+        if "block" in self._declared.on_fault.values():
             try:
                 return self.target.await_reply(BLOCKED_SECONDS, grace)
             except Stuck:
-                if "block" in self.observer.policies:
+                if "block" in self._policies:
                     self.gate.heal()
         try:
             return super().await_reply(grace)
         except Stuck:
-            if "block" not in self.observer.policies:
+            if "block" not in self._policies:
                 raise
         return self.await_reply(grace)  # it met the fault only after the first, short wait
 
     def may_stay_busy(self) -> bool:
-        return "block" in self.observer.policies
+        return "block" in self._policies
 
     def let_timers_finish(self) -> None:
         if not self.observer.is_tidy(self.target.look()):
             self.target.pause(
-                self._settle_seconds + TIDYING_SECONDS, lambda: self.observer.is_tidy(self.target.look())
+                self._declared.settle_seconds + TIDYING_SECONDS,
+                lambda: self.observer.is_tidy(self.target.look()),
             )
             self.settle()
 
@@ -71,32 +80,41 @@ class RotatingRun(Run):
         super().close()
 
     def heal(self) -> None:
-        recovering = self.instance == "open" and self.observer.policies - {"block", "stop"}
+        recovering = self.instance == "open" and self._policies - {"block", "stop"}
         super().heal()
         if recovering:
-            self.target.pause(self._settle_seconds)
+            self.target.pause(self._declared.settle_seconds)
 
-    def do_emit(self, step: Json) -> None:
-        sizes = step.get("before", []) + [step.get("bytes", RECORD_BYTES)] * step.get("count", 1)
+    def perform(self, step: Step) -> None:
+        match step:
+            case Emit():
+                self.emit(step)
+            case Tear():
+                self.tear()
+            case _:
+                super().perform(step)
+
+    def emit(self, step: Emit) -> None:
+        sizes = step.sizes
         self._bytes_made += sum(sizes)
         if self._bytes_made > MOST_EMITTED_BYTES:
             raise ScenarioTooLarge(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
-        if step.get("cold"):
+        if step.cold:
             with self.starting_up():
                 self.request("emit", {"events": [self._record(size, step) for size in sizes]})
             return
         self.ensure_open()
-        for burst in [[size] for size in sizes] if step.get("paced") else [sizes]:
+        for burst in [[size] for size in sizes] if step.paced else [sizes]:
             self.drain()  # first, so that no number is used up if the process dies meanwhile
             self.request("emit", {"events": [self._record(size, step) for size in burst]})
-            if step.get("paced"):
+            if step.paced:
                 self.settle()
 
-    def _record(self, size: int, step: Json) -> str:
+    def _record(self, size: int, step: Emit) -> str:
         self._records_made += 1
-        return record_text(self._records_made, size, step.get("text") == "multibyte")
+        return record_text(self._records_made, size, step.text == "multibyte")
 
-    def do_tear(self, step: Json) -> None:
+    def tear(self) -> None:
         if self.instance == "open":
             self.request("flush")
             self.drain()
@@ -106,8 +124,7 @@ class RotatingRun(Run):
             self.instance, self._rest_due = "none", False
             self.record(Killed(self.disk.look()))
         self.shut()
-        logs = [each for each in self.observer.directory.logs.values() if each.ended and each.file]
-        if newest := max(logs, key=lambda contents: contents.ended[-1].number, default=None):
+        if newest := self.observer.log.logs.newest():
             assert newest.file
             data, number = newest.file.data, newest.ended[-1].number
             start, end = data.rfind(b"R%d(" % number), data.rfind(b")%dR" % number)

@@ -1,0 +1,24 @@
+"""The rules of the `rotating` profile, as `rotating.md` states them.
+
+From the bytes up to the verdicts:
+
+    records, declared   what a logger is handed, and what it promises
+    contents            the records in one file
+    directory           the log files, and where each record has been
+    instance            one logger object, and the faults that it has met
+    log                 all of these together, and the questions that rules ask of them
+    observer            keeps the log up to date from a history, and tells of `moments`
+    space, lines, loss  the checkers
+"""
+
+from tailproof.spec.rules.judge import Rules
+from tailproof.spec.rules.rotating import lines, loss, space
+from tailproof.spec.rules.rotating.observer import RotatingObserver
+
+RULES = Rules(
+    RotatingObserver,
+    space.checkers,
+    lines.checkers,
+    loss.checkers,
+    faultless=("rotating.closed", "rotating.newest"),
+)

@@ -1,0 +1,109 @@
+"""Finds the records in one file, by the numbers at their ends.
+
+A file that has only grown is read on from the end of its last whole line. Any other change makes
+it be read afresh. Reading changes nothing outside the `Contents` that reads.
+"""
+
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from tailproof.spec.history import WHOLE_FILE_BYTES, File
+from tailproof.spec.rules.rotating.records import PIECE, START, LogRecord
+
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+@dataclass(slots=True)
+class Change:
+    """How a file differs from what it was at the last reading."""
+
+    found: list[LogRecord]  # those that may be new here, whole or in part
+    whole: list[LogRecord]  # of these
+    rewritten: bool  # bytes that it had are gone
+    longer: bool
+
+
+@dataclass(eq=False)
+class Contents:
+    """What one file holds."""
+
+    name: str
+    file: File | None = None
+    data: bytes = b""  # unpacked
+    ended: list[LogRecord] = field(default_factory=list)  # whole, on lines that have their newline
+    unended: list[LogRecord] = field(default_factory=list)  # whole, on a last line that lacks it
+    fragments: list[LogRecord] = field(default_factory=list)
+    glued: list[LogRecord] = field(default_factory=list)  # behind another record or fragment on their line
+    wrapping: int = 0  # the most that a line has had beside its record and newline
+    _scanned: int = 0  # up to the end of a line
+    _ended_fragments: int = 0
+
+    @property
+    def whole(self) -> list[LogRecord]:
+        return self.ended + self.unended
+
+    @property
+    def size(self) -> int:
+        """On disk."""
+        return self.file.size if self.file else 0
+
+    def read(self, file: File, records: Sequence[LogRecord]) -> Change:
+        data = file.data
+        if data.startswith(GZIP_MAGIC):
+            with suppress(zlib.error):
+                data = zlib.decompressobj(31).decompress(data, WHOLE_FILE_BYTES)
+        rewritten, longer = not data.startswith(self.data), len(data) > len(self.data)
+        if rewritten:
+            self.ended, self.glued, self._scanned, self._ended_fragments = [], [], 0, 0
+        self.file, self.data, self.unended = file, data, []
+        del self.fragments[self._ended_fragments :]
+        already_ended = len(self.ended)
+        found: list[LogRecord] = []
+        *lines, rest = data[self._scanned :].split(b"\n")
+        for line in lines:
+            found += self._read_line(line, self.ended, records)
+        self._scanned, self._ended_fragments = len(data) - len(rest), len(self.fragments)
+        if rest:
+            found += self._read_line(rest, self.unended, records)
+        return Change(found, self.ended[already_ended:] + self.unended, rewritten, longer)
+
+    def _read_line(
+        self, line: bytes, whole: list[LogRecord], records: Sequence[LogRecord]
+    ) -> list[LogRecord]:
+        found: list[LogRecord] = []
+        for match in PIECE.finditer(line):
+            number = int(match[1] or match[3] or match[4])
+            if not 0 < number <= len(records):
+                continue
+            record = records[number - 1]
+            if match[0] == record.text or (match[1] and b"\\" in match[2] and not record.text.isascii()):
+                whole.append(record)
+                if found:
+                    self.glued.append(record)
+                else:
+                    self.wrapping = max(self.wrapping, len(line) - len(record.text))
+            else:
+                self.fragments.append(record)
+            found.append(record)
+        return found
+
+    def before_last_record(self) -> int:
+        """The file's size before its last record was begun, at least."""
+        starts = [match.start() for match in START.finditer(self.data)][-2:]
+        if len(starts) < 2:
+            return self.data.rfind(b"\n", 0, starts[0] if starts else 0) + 1
+        return self.data.find(b"\n", *starts) + 1 or starts[0]
+
+
+class Logs(dict[int, Contents]):
+    """The log files at one time, by inode."""
+
+    def present(self) -> set[LogRecord]:
+        return {record for contents in self.values() for record in contents.whole}
+
+    def newest(self) -> Contents | None:
+        """The file with the newest record that has its newline."""
+        filled = (contents for contents in self.values() if contents.ended)
+        return max(filled, key=lambda contents: contents.ended[-1].number, default=None)

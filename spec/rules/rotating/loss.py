@@ -1,0 +1,125 @@
+"""The rules on lost records: `rotating.closed`, `.reported`, `.recovers` and `.keeps-data`."""
+
+from itertools import pairwise
+
+from tailproof.spec.rules.checks import HELD, Check, Checkers, Checks
+from tailproof.spec.rules.rotating.instance import Instance, Outage
+from tailproof.spec.rules.rotating.log import Log, repeated
+from tailproof.spec.rules.rotating.moments import AtRest, CloseReplied, Finished
+from tailproof.spec.rules.rotating.records import LogRecord, named
+
+GRACE_RECORDS = 2  # after a fault has cleared
+ALL_ON_DISK = "every record on disk, in order, when close replies"
+
+checkers = Checkers()
+
+
+@checkers.rule("rotating.closed", CloseReplied)
+def every_record_has_been_written(closing: CloseReplied) -> Checks:
+    log = closing.log
+    if closing.faulted or not log.owed():
+        return
+    missing = log.unwritten()
+    if (last := _last_to_be_kept(log)) and not last.seen:
+        missing.append(last)
+    cause = "common.whole-lines" if any(record.home for record in missing) else None
+    yield Check(not missing, ALL_ON_DISK, f"{named(missing)} not written", unless=cause)
+
+
+@checkers.rule("rotating.closed", CloseReplied)
+def the_records_are_in_order(closing: CloseReplied) -> Checks:
+    log = closing.log
+    if closing.faulted or not (owed := log.owed()):
+        return
+    files = [[r.number for r in each.whole if r.number >= owed[0].number] for each in log.logs.values()]
+    numbers = [number for file in sorted(files) for number in file]
+    swap = next((pair for pair in pairwise(numbers) if pair[0] > pair[1]), None)
+    if swap and not repeated(log.logs, across_files=True):  # a repeat is `common.whole-lines`
+        yield Check(False, ALL_ON_DISK, f"record {swap[1]} behind record {swap[0]}")
+
+
+@checkers.rule("rotating.closed", CloseReplied)
+def the_last_record_is_still_there(closing: CloseReplied) -> Checks:
+    log = closing.log
+    if not closing.faulted and (last := _last_to_be_kept(log)) and last.seen:
+        seen = f"record {last.number} written, but gone"
+        yield Check(last in log.logs.present(), ALL_ON_DISK, seen, unless="rotating.newest")
+
+
+def _last_to_be_kept(log: Log) -> LogRecord | None:
+    """The last record, if it is owed. With one file, a rotation may have just removed it."""
+    owed = log.owed()
+    return owed[-1] if owed and owed[-1] is log.records[-1] and log.instance.keep > 1 else None
+
+
+@checkers.rule("rotating.reported", Finished)
+def a_loss_to_a_fault_is_reported(finished: Finished) -> Checks:
+    log = finished.log
+    if log.instance.outage and (lost := log.unwritten()):
+        seen = f"{named(lost)} lost, with no error, no exception and nothing on stderr"
+        yield Check(log.instance.reported, "a report of the loss", seen, unless="rotating.closed")
+
+
+@checkers.rule("rotating.recovers", Finished)
+def recording_resumes(finished: Finished) -> Checks:
+    log = finished.log
+    excused = _last_excused(log.instance)
+    if not finished.faulted or excused is None or not (owed := log.owed()) or owed[-1].number <= excused:
+        return
+    lost = [record for record in log.unwritten() if record.number > excused]
+    seen = f"{named(lost)} lost on a healthy disk"
+    yield Check(owed[-1] not in lost, "recording to resume", seen, unless="rotating.closed")
+
+
+def _last_excused(instance: Instance) -> int | None:
+    """The number of the last record that faults may cost. None if they may cost all."""
+    outage = instance.outage
+    if outage is None:
+        return instance.earlier_records
+    if outage.cleared_after is None or outage.next_burst_end is None or "stop" in instance.policies:
+        return None
+    return max(outage.cleared_after + GRACE_RECORDS, outage.next_burst_end)
+
+
+@checkers.rule("rotating.keeps-data", AtRest)
+def faults_destroy_no_more_than_one_rotation(rest: AtRest) -> Checks:
+    log, outage, keep = rest.log, rest.log.instance.outage, rest.log.instance.keep
+    if outage is None or not log.sees_calls or log.keep_changed:
+        return
+    if any(map(log.may_be_split, log.handed_in())):
+        return  # it fills files with no whole record
+    if not (destroyed := _destroyed(log, outage)):
+        yield HELD
+        return
+    emptied = {record.generation for record in destroyed}
+    newest_is_spared = keep == 1 or log.directory.generations not in emptied or _may_be_pushed_out(log)
+    yield Check(
+        len(emptied) <= _files_that_may_go(log, outage)
+        and log.directory.most_files >= keep
+        and newest_is_spared,
+        "at most the loss of one successful rotation",
+        f"{named(destroyed)} destroyed, and {named(log.logs.present())} kept",
+        unless="rotating.newest",
+    )
+
+
+def _destroyed(log: Log, outage: Outage) -> list[LogRecord]:
+    """The records that were stored for good, before the outage or since, and are gone."""
+    since = {record for record in log.handed_in() if (record.generation or 0) > outage.generations_before}
+    gone = (outage.at_risk | since) - log.logs.present()
+    if log.declared.retention == "instance":
+        gone = set(filter(log.instance.owns, gone))
+    return [record for record in gone if record.generation and not record.provisional]
+
+
+def _files_that_may_go(log: Log, outage: Outage) -> int:
+    begun = log.directory.generations - outage.generations_before
+    begun += any(not contents.whole for contents in log.logs.values())  # one has yet to get a record
+    older = {r.generation for r in outage.at_risk if (r.generation or 0) <= outage.generations_before}
+    overdue = max(0, len(older) - log.instance.keep)  # any rotation, or a timer, would have removed them
+    return begun + 1 + overdue
+
+
+def _may_be_pushed_out(log: Log) -> bool:
+    """With two files, one that got only a fragment and a fresh one leave no room for a whole record."""
+    return log.instance.keep == 2 and len(log.logs) == 2 and not log.logs.present()

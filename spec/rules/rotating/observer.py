@@ -1,0 +1,244 @@
+"""Follows a rotating logger through a history.
+
+Each record that shows the files goes to `_look`, which tells of every file that has grown. Where
+calls are seen, that is after each call. Otherwise it is only when the logger is quiet, so records may
+come and go unseen. Requests and faults are noted on the newest `Instance`.
+"""
+
+import re
+from typing import assert_never
+
+from tailproof.spec.history import (
+    Call,
+    CollectorChanged,
+    Died,
+    Files,
+    Healed,
+    Held,
+    Hindered,
+    Hung,
+    Json,
+    Killed,
+    Placed,
+    PostAbandoned,
+    PostAnswered,
+    Posted,
+    Quiet,
+    Record,
+    Reply,
+    Request,
+    Rest,
+    Setting,
+    Stderr,
+    Stepped,
+    Waiting,
+)
+from tailproof.spec.lines import is_count
+from tailproof.spec.rules.observer import Observer, Tell
+from tailproof.spec.rules.rotating.declared import Activity
+from tailproof.spec.rules.rotating.instance import Health, Instance, Outage
+from tailproof.spec.rules.rotating.log import Log, repeated
+from tailproof.spec.rules.rotating.moments import AtRest, CloseReplied, Finished, Grew
+from tailproof.spec.rules.rotating.records import START, LogRecord
+
+NOTICE = re.compile(rb"lost|drop|error|fail", re.IGNORECASE)  # of a loss, in the log itself
+ANY_ACTIVITY: tuple[Activity, ...] = ("write", "rotate")
+
+
+class RotatingObserver(Observer):
+    def __init__(self, setting: Setting, tell: Tell) -> None:
+        super().__init__(setting, tell)
+        self.log = Log(setting)
+        self._settled: set[LogRecord] = set()  # on disk when no rotation was last under way
+
+    def is_tidy(self, files: Files) -> bool:
+        """False if the directory looks as if a rotation were under way. Asking changes nothing."""
+        logs = self.log.directory.peek(files)
+        if self.log.surplus(logs):
+            return False
+        return self.faulted or not (repeated(logs, across_files=True) or self.log.gaps(logs))
+
+    def see(self, record: Record) -> None:
+        match record:
+            case Call():
+                self.on_call(record)
+            case Request():
+                self.on_request(record)
+            case Reply():
+                self.on_reply(record)
+            case Quiet():
+                self.on_quiet(record)
+            case Stepped():
+                self.on_stepped(record)
+            case Rest():
+                self.on_rest(record)
+            case Hindered():
+                self.on_hindered(record)
+            case Healed():
+                self.on_healed(record)
+            case Killed():
+                self.on_killed(record)
+                self._end_instance(record.files)
+            case Died():
+                self.on_died(record)
+                self._end_instance(record.files)
+            case Hung():
+                self.on_hung(record)
+            case Placed():
+                self.on_placed(record)
+            case Stderr():
+                self._note_report()
+            case Held() | Waiting():
+                pass  # a call counts when it ends
+            case Posted() | PostAnswered() | PostAbandoned() | CollectorChanged():
+                pass  # a logger has no collector
+            case _:
+                assert_never(record)
+
+    # Requests.
+
+    def on_request(self, request: Request) -> None:
+        super().on_request(request)
+        if request.op == "open":
+            self._begin_instance()
+        elif request.op == "emit":
+            self._hand_in(request.fields["events"])
+
+    def _begin_instance(self) -> None:
+        log, keep = self.log, self.config["keep"]
+        log.keep_changed |= log.instance.keep not in (0, keep)
+        log.instance = Instance(self.config["maxBytes"], keep, len(log.records), set(log.logs))
+        if self.obstacle_set:
+            self._note_outage(ANY_ACTIVITY)
+
+    def _hand_in(self, texts: list[str]) -> None:
+        records, instance = self.log.records, self.log.instance
+        for text in texts:
+            records.append(LogRecord(len(records) + 1, text.encode()))
+        instance.errors_current = False
+        if instance.outage and instance.health is Health.HEALED and instance.outage.next_burst_end is None:
+            instance.outage.next_burst_end = len(records)
+
+    def may_throw(self, op: str) -> bool:
+        return self.instance_faulted and op in ("open", "flush", "close")
+
+    def on_reply(self, reply: Reply) -> None:
+        closed = reply.op == "close" and reply.ok
+        # Where calls are not seen, a look at a logger that is still at work may catch half a rotation.
+        if self.setting.sees_calls or (closed and not self.faulted):
+            self._look(reply.files)
+        super().on_reply(reply)
+        if "threw" in reply.body:
+            self._note_report()
+        if reply.op == "open":
+            self.log.instance.open = reply.ok
+        elif closed and not self.gave_up:
+            self.tell(CloseReplied(self.log, self.faulted))
+        elif reply.op == "stats" and isinstance(stats := reply.body.get("stats"), dict):
+            self._read_errors(stats.get("errors"))
+
+    def _read_errors(self, errors: object) -> None:
+        instance = self.log.instance
+        if is_count(errors):
+            if errors > instance.errors:
+                self._note_report()
+            instance.errors, instance.errors_current = errors, True
+
+    def _note_report(self) -> None:
+        self.log.instance.reported |= self.instance_faulted
+
+    def on_hung(self, record: Hung) -> None:
+        super().on_hung(record)
+        if record.op == "close" and self.log.instance.errors_current:
+            self.tell(Finished(self.log, self.faulted))
+
+    # Faults.
+
+    def on_call(self, call: Call) -> None:
+        super().on_call(call)
+        if call.injected:
+            self._note_interruption()
+            self._note_outage(self._activities_of(call))
+        elif (
+            call.stored and self.instance_faulted and NOTICE.search(call.data) and not START.search(call.data)
+        ):
+            self._note_report()
+        self._look(call.files, short=call.short)
+
+    def _activities_of(self, call: Call) -> tuple[Activity, ...]:
+        """What the call may be a part of."""
+        if call.kind in ("rename", "unlink", "truncate"):
+            return ("rotate",)
+        if any(not record.seen for record in self._offered_by(call)):
+            return ("write",)
+        return ANY_ACTIVITY
+
+    def _offered_by(self, call: Call) -> list[LogRecord]:
+        records = self.log.records
+        return [records[n - 1] for n in map(int, START.findall(call.data)) if 0 < n <= len(records)]
+
+    def _note_interruption(self) -> None:
+        self.log.interruptions += 1
+        self.log.instance.errors_current = False
+
+    def _note_outage(self, activities: tuple[Activity, ...]) -> None:
+        instance = self.log.instance
+        if instance.health is not Health.FAILING:
+            generations = max((record.generation or 0 for record in self._settled), default=0)
+            instance.outage = Outage(self._settled | self.log.logs.present(), generations)
+        instance.policies |= {self.log.declared.on_fault[activity] for activity in activities}
+
+    def on_hindered(self, record: Hindered) -> None:
+        super().on_hindered(record)
+        self.log.unseen_interruptions = True
+        self._note_interruption()
+        self._note_outage(ANY_ACTIVITY)
+
+    def on_healed(self, record: Healed) -> None:
+        super().on_healed(record)
+        instance, emitted = self.log.instance, len(self.log.records)
+        if instance.outage and instance.health is Health.FAILING:
+            instance.outage.cleared_after = emitted
+            instance.grows_until = emitted + 1 if "grow" in instance.policies else 0
+
+    def _end_instance(self, files: Files) -> None:
+        self._look(files)
+        self._note_interruption()
+        self.log.instance.open = False
+        self._settled = self.log.logs.present()
+
+    # Files.
+
+    def _look(self, files: Files, *, short: bool = False) -> None:
+        for contents, newest in self.log.directory.look(files, short=short):
+            self.tell(Grew(self.log, self.faulted, contents, newest))
+            if contents.file and not contents.file.whole:
+                self.gave_up = f"{contents.name} grew to {contents.size:,} bytes, too large to follow"
+
+    def on_placed(self, placed: Placed) -> None:
+        self.faulted = True
+        self.log.directory.look(placed.files)  # not the logger's doing, so no rule is told
+        self._settled = self.log.logs.present()
+
+    def on_quiet(self, quiet: Quiet) -> None:
+        self._look(quiet.files)
+        if not quiet.held:
+            self._settled = self.log.logs.present()
+
+    def on_rest(self, rest: Rest) -> None:
+        self._look(rest.files)
+        super().on_rest(rest)
+        instance = self.log.instance
+        if self.gave_up or not instance.open:
+            return
+        self.tell(AtRest(self.log, self.faulted, rest.closed))
+        if not instance.inherited and rest.stats is not None:
+            self._count(rest.stats)
+        if rest.closed:
+            self.tell(Finished(self.log, self.faulted))
+            instance.open = False
+
+    def _count(self, stats: Json) -> None:
+        logs = self.log.logs
+        doubtful = {record for contents in logs.values() for record in contents.glued + contents.unended}
+        self.tell_count(stats, len(self.log.handed_in()), len(logs.present() - doubtful), len(doubtful))
