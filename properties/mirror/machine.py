@@ -1,16 +1,18 @@
 """The state machine of the `mirror` profile."""
 
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, rule
 
-from tailproof.profiles.mirror.run import EVENT_BYTES, SMALLEST_EVENT_BYTES
 from tailproof.properties.machine import Machine, errnos, faults, keeps, offsets, texts
-from tailproof.spec.history import Json
+from tailproof.spec.history import Json, Role
 from tailproof.spec.lines import encode
-from tailproof.spec.rules.mirror_account import Drops, drop_marker, rotation_marker
-from tailproof.spec.rules.mirror_files import CURRENT, EMPTY
+from tailproof.spec.rules.mirror.files import EMPTY
+from tailproof.spec.rules.mirror.terms import CURRENT, Drops, drop_marker, rotation_marker
+from tailproof.spec.steps.common import Close, Flush, Heal, Hold, Release, Restart
+from tailproof.spec.steps.mirror import EVENT_BYTES, SMALLEST_EVENT_BYTES, Emit, Place
 
 MOST_EVENTS_A_STEP = 60
 LARGEST_EVENT_BYTES = 20_000
@@ -88,22 +90,21 @@ class MirrorMachine(Machine):
 
     @property
     def guess(self) -> _Guess:
-        last = self.run.steps[-1].as_json()["do"] if self.run.steps else "restart"
-        if self.run.instance != "open" or last == "restart":
+        if self.run.instance != "open" or isinstance(self.run.steps[-1], Restart):
             self._guessed = _Guess()
         if not self.run.gate.held:
             self._guessed.size, self._guessed.queued = self.run.disk.files.get(CURRENT, EMPTY).size, 0
         return self._guessed
 
-    def _emit(self, size: int, count: int = 1, before: list[int] | None = None, **shape: object) -> None:
+    def _emit(self, size: int, count: int = 1, before: list[int] | None = None, **shape: Any) -> None:
         size, count = min(max(size, 0), LARGEST_EVENT_BYTES), min(count, MOST_EVENTS_A_STEP)
         if count > 0:
             guess = self.guess
             for each in (before or []) + [size] * count:
                 guess.emit(max(each, SMALLEST_EVENT_BYTES - 3), self.cap, self.bound)
-            self.play("emit", bytes=size, count=count if count > 1 else None, before=before or None, **shape)
+            self.play(Emit(bytes=size, count=count, before=tuple(before or ()), **shape))
 
-    def _emit_at(self, edge: str, offset: int, **shape: object) -> None:
+    def _emit_at(self, edge: str, offset: int, **shape: Any) -> None:
         guess, cap = self.guess, self.cap
         free, room = self.bound - guess.queued, cap - guess.size
         sizes = {
@@ -119,7 +120,7 @@ class MirrorMachine(Machine):
         }
         self._emit(sizes[edge] + offset, 1, None, **shape)
 
-    def _fill(self, size: int, more: int, **shape: object) -> None:
+    def _fill(self, size: int, more: int, **shape: Any) -> None:
         """Emit until the file is full, and `more` events after that."""
         count = (self.cap - self.guess.size) // max(size, SMALLEST_EVENT_BYTES)
         self._emit(size, max(count, 0) + more, None, **shape)
@@ -136,15 +137,15 @@ class MirrorMachine(Machine):
     def emit_at_edges(self, aims: list[tuple[str, int]], text: str, rest: bool) -> None:
         for edge, offset in aims:
             if rest and not self.run.gate.held:
-                self.play("flush")
-            self._emit_at(edge, offset, text=None if text == "ascii" else text)
+                self.play(Flush())
+            self._emit_at(edge, offset, text=text)
 
     @rule(size=sizes, drop=st.booleans(), edge=edges, offset=offsets, held=st.booleans())
     def fill_the_file_then_aim(self, size: int, drop: bool, edge: str, offset: int, held: bool) -> None:
         self._fill(size, -1, paced=self.bound < self.cap)
-        self.play("flush")
+        self.play(Flush())
         if held:
-            self.play("hold", lasting=True)
+            self.play(Hold(lasting=True))
             self._emit(size)
         if drop:
             self._emit_at("twice", 0)
@@ -153,37 +154,37 @@ class MirrorMachine(Machine):
     @rule(offset=offsets, held=st.booleans(), late=st.booleans())
     def close_with_drops_to_mark(self, offset: int, held: bool, late: bool) -> None:
         if held:
-            self.play("hold", lasting=True)
+            self.play(Hold(lasting=True))
         self._emit_at("queue" if held and self.bound < self.cap else "marker", offset)
         self._emit_at("twice", 0)
-        self.play("close")
+        self.play(Close())
         if late:
-            self.play("emit", late=True, before=[min(2 * self.cap, LARGEST_EVENT_BYTES)])
+            self.play(Emit(late=True, before=(min(2 * self.cap, LARGEST_EVENT_BYTES),)))
 
     @rule(
         size=sizes,
         more=st.integers(1, 14),
-        wait=st.sampled_from([None, None, "flush", "close"]),
+        wait=st.sampled_from([None, None, Flush(), Close()]),
         file=st.sampled_from(["old", "old", "log"]),
         ending=endings,
         aim=st.tuples(st.sampled_from(["queue", "file", "rotating-queue"]), offsets),
     )
     def rotate_while_writes_are_held(
-        self, size: int, more: int, wait: str | None, file: str, ending: Json, aim: tuple[str, int]
+        self, size: int, more: int, wait: Flush | Close | None, file: Role, ending: Json, aim: tuple[str, int]
     ) -> None:
         self._fill(size, -2, paced=self.bound < self.cap)
-        self.play("flush")
+        self.play(Flush())
         # What follows a short write to the old file has to get through, or the file would never fail.
-        self.play("hold", lasting=True, file="log" if "keep" in ending else None)
+        self.play(Hold(lasting=True, file="log" if "keep" in ending else None))
         self._emit(size)
         self._fill(size, more)
         if wait:
             self.play(wait)
-        self.play("release", file=file, **ending)
+        self.play(Release(file=file, **ending))
         if file == "old":
             self.guess.queued = self.guess.size
         if wait:
-            self.play("release")
+            self.play(Release())
         self._emit_at(*aim)
 
     @rule(
@@ -192,32 +193,32 @@ class MirrorMachine(Machine):
         size=sizes,
         count=st.integers(1, 20),
     )
-    def hold(self, file: str | None, lasting: bool, size: int, count: int) -> None:
-        self.play("hold", file=file, lasting=lasting)
+    def hold(self, file: Role | None, lasting: bool, size: int, count: int) -> None:
+        self.play(Hold(file=file, lasting=lasting))
         self._emit(size, count)
 
     @rule(file=st.sampled_from([None, None, "log", "old"]), ending=endings)
-    def release(self, file: str | None, ending: Json) -> None:
-        self.play("release", file=file, **ending)
+    def release(self, file: Role | None, ending: Json) -> None:
+        self.play(Release(file=file, **ending))
 
     @rule()
     def flush(self) -> None:
-        self.play("flush")
+        self.play(Flush())
 
     @rule(step=faults(("log", "old")), shape=shapes, more=st.integers(1, 12), edge=edges)
     def fault_a_rotation(self, step: Json, shape: Json, more: int, edge: str) -> None:
         self._fill(EVENT_BYTES, -1, paced=self.bound < self.cap)
         self.play(**step)
         self._emit(EVENT_BYTES, more, None, **shape)
-        self.play("heal")
+        self.play(Heal())
         self._emit_at(edge, 0)
         self._emit(EVENT_BYTES)
 
     @rule(
         fullness=st.sampled_from([1, 1, 0.9, 0.9, 0.5, 0, 1.5]),
         offset=offsets,
-        file=st.sampled_from([None, None, None, "old"]),
-        torn=st.sampled_from([None, None, 30, 1]),
+        file=st.sampled_from(["log", "log", "log", "old"]),
+        torn=st.sampled_from([0, 0, 30, 1]),
         marker=st.booleans(),
         aim=st.tuples(edges, offsets) | st.none(),
     )
@@ -225,14 +226,14 @@ class MirrorMachine(Machine):
         self,
         fullness: float,
         offset: int,
-        file: str | None,
-        torn: int | None,
+        file: Literal["log", "old"],
+        torn: int,
         marker: bool,
         aim: tuple[str, int] | None,
     ) -> None:
         size = max(0, int(self.cap * fullness) + offset)
         self.play(
-            "place", file=file, size=size, torn=torn, marker=marker, text="multibyte" if offset else None
+            Place(file=file, size=size, torn=torn, marker=marker, text="multibyte" if offset else "ascii")
         )
         if aim:
             self._emit_at(*aim)
@@ -241,7 +242,7 @@ class MirrorMachine(Machine):
 
     @rule(config=configs)
     def change_the_limits(self, config: Json) -> None:
-        self.play("restart", config=config)
+        self.play(Restart(config=config))
 
     @invariant()
     def every_write_fits_the_cap(self) -> None:

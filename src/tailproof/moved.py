@@ -27,4 +27,6 @@ MOVED = {
     "tailproof.properties.sink_machine": "tailproof.properties.sink.machine",
     "tailproof.spec.rules.rotating_files": "tailproof.spec.rules.rotating.directory",
     "tailproof.spec.rules.rotating_terms": "tailproof.spec.rules.rotating.log",
+    "tailproof.spec.rules.mirror_account": "tailproof.spec.rules.mirror.account",
+    "tailproof.spec.rules.mirror_files": "tailproof.spec.rules.mirror.files",
 }

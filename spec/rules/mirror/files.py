@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from tailproof.spec.history import File, Files, Json
 from tailproof.spec.lines import is_count, parse, split
+from tailproof.spec.rules.mirror.terms import CURRENT, OLD
 
-CURRENT, OLD = "events.jsonl", "events.1.jsonl"
-ROTATED, DROPPED = "mirror-rotated", "mirror-dropped"
 EMPTY = File(0, "file", 0, 0, b"")
 
 
@@ -20,6 +19,10 @@ class Event:
     before_any_fault: bool = False
     stored: bool = False
 
+    @property
+    def number(self) -> int:
+        return self.index + 1
+
 
 @dataclass(slots=True)
 class Line:
@@ -27,7 +30,7 @@ class Line:
     end: int  # its offset in the file
     after_fragment: bool
     glued: bool  # to that fragment
-    value: Json | None = None
+    marker: Json | None = None
     event: Event | None = None
 
 
@@ -49,7 +52,7 @@ class Generation:
     fragment: int = 0  # bytes at its end that nobody is going to complete
     partial: bytes = b""  # the start of a line that is still being written
     unjudged: deque[Line | Gap] = field(default_factory=deque)
-    newest_event: int = -1  # its index
+    newest_event: int = 0  # its number
     whole_events: int = 0
     doubtful_events: int = 0
 
@@ -72,7 +75,7 @@ class Generation:
         self.doubtful_events += parse(self.partial) is not None
         self.fragment += len(self.partial)
         self.partial = self.remainder = b""
-        self.unjudged.append(Gap(self.failed_as_current))
+        self.unjudged.append(Gap(may_be_off=self.failed_as_current))
 
     def continues_in(self, file: File) -> bool:
         """Whether the file has every whole line that this one had."""
@@ -139,6 +142,13 @@ class Trail:
     def current(self) -> Generation:
         return self.generations[-1]
 
+    @property
+    def old_inode(self) -> int | None:
+        """Of the file that came before the current one."""
+        if len(self.generations) > 1:
+            return self.generations[-2].inode
+        return self.old.inode if self.old else None
+
     def follow_inodes(self, files: Files, emitted: int) -> None:
         """After a file call."""
         current, found = self.current, files.get(CURRENT)
@@ -161,7 +171,7 @@ class Trail:
             number = _rotations_in(old)
             follows = self.current.continues_in(old) and (self.current.size or number <= self.renames)
             if not follows:
-                self.current.unjudged.append(Gap(False))
+                self.current.unjudged.append(Gap(may_be_off=False))
                 self.current.inode = None
                 self.renames = max(number, self.renames + 1)
                 self.generations.append(Generation(self.renames, emitted))
