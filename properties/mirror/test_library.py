@@ -13,6 +13,8 @@ from tailproof.profiles.mirror.run import MirrorRun
 from tailproof.reference.mirror import Mirror
 from tailproof.reference.mirror_plan import Drops, Room, plan_line
 from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.common import Fault
+from tailproof.spec.steps.mirror import Emit
 
 CONFIG = {"maxFileBytes": 1000, "maxQueuedBytes": 10_000}
 ROTATION = Scenario("mirror", CONFIG, [{"do": "emit", "count": 12}])
@@ -62,8 +64,8 @@ def test_an_error_from_closing_a_file_ends_no_writer(reference, monkeypatch):
 
 def test_a_mirror_that_went_off_with_drops_to_mark_can_be_closed_twice(reference):
     with MirrorRun(reference, CONFIG) as run:
-        run.play({"do": "fault", "call": "rename"})
-        run.play({"do": "emit", "before": [100] * 12, "bytes": 2000})
+        run.play(Fault(call="rename"))
+        run.play(Emit(before=(100,) * 12, bytes=2000))
         run.finish()
         reference.send("close", {})
         assert reference.await_reply(patience=1, grace=0)
