@@ -25,7 +25,7 @@ from tailproof.spec.book import all_rules
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 from tailproof.spec.steps import parse_step
-from tailproof.spec.steps.common import Heal, Kill, ReadOnly, Restart
+from tailproof.spec.steps.common import Fault, Heal, Kill, ReadOnly, Restart
 from tailproof.spec.steps.step import Step
 
 # No ENOENT, EEXIST or ENOTDIR, which would be lies about the directory that any program may believe;
@@ -54,6 +54,13 @@ def faults(files: tuple[str, ...] = ("log", "other")) -> st.SearchStrategy[Json]
         fault(call=calls, errno=errnos, spreads=st.booleans()),
         fault(effect=st.just("short"), keep=keeps, errno=errnos | st.none(), lasting=st.booleans()),
         fault(call=calls, effect=st.sampled_from(["kill-before", "kill-after"])),
+    )
+
+
+def fault_steps(files: tuple[str, ...] = ("log", "other")) -> st.SearchStrategy[Fault]:
+    """The same as values. A field that was drawn as None keeps its default."""
+    return faults(files).map(
+        lambda drawn: Fault.from_json({key: value for key, value in drawn.items() if value is not None})
     )
 
 
@@ -131,9 +138,9 @@ class Machine(RuleBasedStateMachine):
             with _escaping():
                 self.bench.ran(self.run)
 
-    @rule(step=faults())
-    def fault(self, step: Json) -> None:
-        self.play(**step)
+    @rule(step=fault_steps())
+    def fault(self, step: Fault) -> None:
+        self.play(step)
 
     @rule()
     def make_the_directory_read_only(self) -> None:

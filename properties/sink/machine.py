@@ -1,13 +1,16 @@
 """The state machine of the `sink` profile, with the five headline invariants."""
 
+from typing import Any
+
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, rule
 
-from tailproof.profiles.sink.run import EVENT_BYTES, SMALLEST_EVENT_BYTES, UNSAFE_SESSIONS
-from tailproof.properties.machine import Machine, faults, offsets, texts
+from tailproof.properties.machine import Machine, fault_steps, offsets, texts
 from tailproof.spec.history import Json
 from tailproof.spec.lines import parse
-from tailproof.spec.rules.sink_file import MARKER_BYTES, NO_FILE, SUFFIX
+from tailproof.spec.rules.sink.content import MARKER_BYTES, NO_FILE, SUFFIX
+from tailproof.spec.steps.common import Fault, Heal, Restart
+from tailproof.spec.steps.sink import EVENT_BYTES, SMALLEST_EVENT_BYTES, UNSAFE_SESSIONS, Emit, Place
 
 MOST_EVENTS_A_STEP = 60
 
@@ -18,7 +21,7 @@ caps = (
     | st.sampled_from([1024, 1025, 1023, 1224, 400, 200, 600, 100, 1])
 )
 # One id is the start of another, which catches a sink that tidies by prefix.
-sessions = st.sampled_from([None, None, None, "b", "ab"])
+sessions = st.sampled_from(["a", "a", "a", "b", "ab"])
 sizes = st.sampled_from([EVENT_BYTES, EVENT_BYTES, 0, 122, 250]) | st.integers(90, 500)
 shapes = st.sampled_from(
     [{}] * 4
@@ -36,13 +39,13 @@ class SinkMachine(Machine):
     def cap(self) -> int:
         return int(self.run.config["maxBytes"])
 
-    def _lines(self, session: str | None) -> list[bytes]:
-        return self.run.disk.files.get((session or "a") + SUFFIX, NO_FILE).data.splitlines(keepends=True)
+    def _lines(self, session: str) -> list[bytes]:
+        return self.run.disk.files.get(session + SUFFIX, NO_FILE).data.splitlines(keepends=True)
 
-    def _size(self, session: str | None) -> int:
-        return self.run.disk.files.get((session or "a") + SUFFIX, NO_FILE).size
+    def _size(self, session: str) -> int:
+        return self.run.disk.files.get(session + SUFFIX, NO_FILE).size
 
-    def _tail_budget(self, session: str | None) -> int:
+    def _tail_budget(self, session: str) -> int:
         first = b"".join(self._lines(session)[:1])
         header = len(first) if (parse(first) or {}).get("type") == "session_started" else 0
         return self.cap // 2 - header - MARKER_BYTES
@@ -52,14 +55,12 @@ class SinkMachine(Machine):
         edges = {"small": 120, "roomy": half - MARKER_BYTES, "half": half, "nearly-cap": self.cap - 100}
         return max(0, edges.get(edge, self.cap) + offset) if edge else None
 
-    def _emit(self, session: str | None, size: int, count: int = 1, **shape: object) -> None:
+    def _emit(self, session: str, size: int, count: int = 1, **shape: Any) -> None:
         if count > 0:
             count = min(count, MOST_EVENTS_A_STEP)
-            self.play(
-                "emit", session=session, bytes=max(size, 0), count=count if count > 1 else None, **shape
-            )
+            self.play(Emit(session=session, bytes=max(size, 0), count=count, **shape))
 
-    def _fill(self, session: str | None, size: int, leaving: int = 0) -> None:
+    def _fill(self, session: str, size: int, leaving: int = 0) -> None:
         """Emit until the next event of this size, and `leaving` bytes more, would not fit."""
         size = max(size, SMALLEST_EVENT_BYTES)
         self._emit(session, size, (self.cap - leaving - self._size(session)) // size)
@@ -68,31 +69,31 @@ class SinkMachine(Machine):
     def open(self, cap: int, header: str | None, offset: int) -> None:
         self.begin({"maxBytes": cap})
         if (size := self._header_size(header, offset)) is not None:
-            self._emit(None, size, header=True)
+            self._emit("a", size, header=True)
 
     @rule(session=sessions, size=sizes, count=st.integers(1, 12), shape=shapes)
-    def emit(self, session: str | None, size: int, count: int, shape: Json) -> None:
+    def emit(self, session: str, size: int, count: int, shape: Json) -> None:
         self._emit(session, size, count, **shape)
 
     @rule(session=sessions, size=sizes, halves=st.integers(0, 3), shape=shapes)
-    def emit_past_the_cap(self, session: str | None, size: int, halves: int, shape: Json) -> None:
+    def emit_past_the_cap(self, session: str, size: int, halves: int, shape: Json) -> None:
         room = max(0, self.cap - self._size(session)) + halves * self.cap // 2
         self._emit(session, size, room // max(size, SMALLEST_EVENT_BYTES) + 2, **shape)
 
     @rule(cap=st.integers(250, 1100), header=st.sampled_from([None, 0, 120, 250]))
     def trim_as_often_as_possible(self, cap: int, header: int | None) -> None:
         """Under a small cap, with the smallest events of which only one fits behind header and marker."""
-        self.play("restart", config={"maxBytes": cap})
+        self.play(Restart(config={"maxBytes": cap}))
         if header is not None:
             self._emit("small", header, header=True)
         self._emit("small", EVENT_BYTES, cap // EVENT_BYTES + 2)
         fixed = sum(len(line) for line in self._lines("small")[:2] if b'"step"' not in line)
         if any(b"trace_truncated" in line for line in self._lines("small")[:2]):
             self._emit("small", (cap - fixed) // 2 + 1, MOST_EVENTS_A_STEP)
-        self.play("restart", config=self.run.first_config)
+        self.play(Restart(config=self.run.first_config))
 
     @rule(session=sessions, edge=event_edges, offset=offsets, text=texts)
-    def emit_at_an_edge(self, session: str | None, edge: str, offset: int, text: str) -> None:
+    def emit_at_an_edge(self, session: str, edge: str, offset: int, text: str) -> None:
         cap, size, budget = self.cap, self._size(session), self._tail_budget(session)
         edges = {
             "fit": cap - size,
@@ -104,26 +105,24 @@ class SinkMachine(Machine):
             "over-half": cap * 3 // 4,
             "twice": cap * 2,
         }
-        self._emit(session, edges[edge] + offset, text=None if text == "ascii" else text)
+        self._emit(session, edges[edge] + offset, text=text)
 
     @rule(session=sessions, size=sizes, offset=offsets, parts=st.integers(1, 3))
-    def trim_with_a_tail_that_just_fits(
-        self, session: str | None, size: int, offset: int, parts: int
-    ) -> None:
+    def trim_with_a_tail_that_just_fits(self, session: str, size: int, offset: int, parts: int) -> None:
         tail = self._tail_budget(session) + offset
         self._fill(session, size, leaving=tail)
         self._emit(session, tail // parts + tail % parts)
         self._emit(session, tail // parts, parts - 1)
         self._emit(session, self.cap - self._size(session) + 1)
 
-    @rule(session=sessions, steps=st.lists(faults(), min_size=1, max_size=2), heal=st.booleans())
-    def fault_a_trim(self, session: str | None, steps: list[Json], heal: bool) -> None:
+    @rule(session=sessions, steps=st.lists(fault_steps(), min_size=1, max_size=2), heal=st.booleans())
+    def fault_a_trim(self, session: str, steps: list[Fault], heal: bool) -> None:
         self._fill(session, EVENT_BYTES)
         for step in steps:
-            self.play(**step)
+            self.play(step)
         self._emit(session, EVENT_BYTES, 2)
         if heal:
-            self.play("heal")
+            self.play(Heal())
             self._emit(session, EVENT_BYTES, 2)
 
     @rule(
@@ -135,28 +134,28 @@ class SinkMachine(Machine):
             {
                 "bytes": sizes,
                 "seam": st.booleans(),
-                "legacy": st.sampled_from([None, None, [0], [0], [2], [99], [0, 1, 12]]),
-                "scars": st.sampled_from([None, None, None, [0], [2], [99], [1, 12]]),
-                "torn": st.sampled_from([None, None, None, 30, 1, -1, -4, 700]),
-                "mode": st.sampled_from([None, "600", "666", "640"]),
-                "text": st.sampled_from([None, "multibyte"]),
+                "legacy": st.sampled_from([(), (), (0,), (0,), (2,), (99,), (0, 1, 12)]),
+                "scars": st.sampled_from([(), (), (), (0,), (2,), (99,), (1, 12)]),
+                "torn": st.sampled_from([0, 0, 0, 30, 1, -1, -4, 700]),
+                "mode": st.sampled_from(["644", "600", "666", "640"]),
+                "text": st.sampled_from(["ascii", "multibyte"]),
             }
         ),
     )
     def restart_onto_an_inherited_file(
-        self, session: str | None, fullness: float, offset: int, header: str | None, shape: Json
+        self, session: str, fullness: float, offset: int, header: str | None, shape: Json
     ) -> None:
         size = max(0, int(self.cap * fullness) + offset)
-        self.play("place", session=session, size=size, header=self._header_size(header, 0), **shape)
+        self.play(Place(session=session, size=size, header=self._header_size(header, 0), **shape))
         self._emit(session, EVENT_BYTES)
 
     @rule(cap=caps, unsafe=st.sampled_from([None] * 6 + list(UNSAFE_SESSIONS)))
     def change_the_cap_or_use_an_unsafe_id(self, cap: int, unsafe: str | None) -> None:
         """Two rare things in one rule, since Hypothesis gives every rule the same weight."""
         if unsafe:
-            self.play("emit", unsafe=unsafe)
+            self.play(Emit(unsafe=unsafe))
         else:
-            self.play("restart", config={"maxBytes": cap})
+            self.play(Restart(config={"maxBytes": cap}))
 
     # The fifth, a_read_only_directory_never_throws, is inherited: it holds for every profile.
 

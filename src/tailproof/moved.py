@@ -29,4 +29,6 @@ MOVED = {
     "tailproof.spec.rules.rotating_terms": "tailproof.spec.rules.rotating.log",
     "tailproof.spec.rules.mirror_account": "tailproof.spec.rules.mirror.account",
     "tailproof.spec.rules.mirror_files": "tailproof.spec.rules.mirror.files",
+    "tailproof.spec.rules.sink_file": "tailproof.spec.rules.sink.content",
+    "tailproof.spec.rules.sink_trim": "tailproof.spec.rules.sink.trim",
 }
