@@ -10,12 +10,13 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tailproof.loggers.__main__ import LOGGERS
+from tailproof.loggers.manifest import names
 from tailproof.spec.book import rules_of
 from tailproof.spec.history import Json
 
 FOLDER = Path(__file__).resolve().parent
 PAGE_PATH = FOLDER.parent / "docs/scoreboard.md"
+LOGGERS = names()
 OPTIONS = ["--seed", "1", "--budget", "45"]
 CELLS = {"pass": "kept", "fail": "**broken**", "not-exercised": "not exercised"}
 
@@ -71,7 +72,8 @@ def _summarise(logger: str, rule: Json) -> Json:
 
 
 def summaries() -> dict[str, Json]:
-    return {name: json.loads((FOLDER / "results" / name / "summary.json").read_bytes()) for name in LOGGERS}
+    paths = sorted(FOLDER.glob("results/*/summary.json"))
+    return {path.parent.name: json.loads(path.read_bytes()) for path in paths}
 
 
 def unconfirmed() -> list[str]:
@@ -123,7 +125,7 @@ def page() -> str:
 
 
 def main() -> None:
-    if unknown := set(sys.argv[1:]) - LOGGERS.keys():
+    if unknown := set(sys.argv[1:]) - set(LOGGERS):
         sys.exit(f"there is no logger {min(unknown)!r}; the loggers are {', '.join(LOGGERS)}")
     for logger in sys.argv[1:] or LOGGERS:
         measure(logger)

@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from tailproof.loggers import lumberjack
+from tailproof.loggers.manifest import find
 
 ROOT = Path(__file__).resolve().parent.parent
-LOGGER_PROGRAMS = {"winston": "node", "lumberjack": "go", "rotatelogs": "rotatelogs", "svlogd": "svlogd"}
 
 
 def lacking(what):
@@ -27,10 +25,5 @@ def need(program):
 
 
 def need_logger(name):
-    if name in LOGGER_PROGRAMS:
-        need(LOGGER_PROGRAMS[name])
-    resolve = ["node", "-e", "require.resolve('winston')"]
-    if name == "winston" and subprocess.run(resolve, capture_output=True).returncode:
-        lacking(name)
-    if name == "lumberjack" and not Path(lumberjack.DEBIAN_GOPATH, lumberjack.PACKAGE).is_dir():
-        lacking(name)
+    if missing := find(name).missing:
+        lacking(missing[0])

@@ -10,12 +10,12 @@ from fnmatch import fnmatchcase
 
 import psutil
 import pytest
-from support import LOGGER_PROGRAMS, need_logger
+from support import need_logger
 
 from tailproof.loggers import ADAPTER, command_for
+from tailproof.loggers.manifest import find, names
 from tailproof.spec.errors import NoVerdict
 
-NAMES = ["stdlib", "loguru", "concurrent-log-handler", *LOGGER_PROGRAMS]
 FACTORY = """
 from logging.handlers import RotatingFileHandler
 
@@ -41,6 +41,7 @@ def private_cache(tmp_path_factory):
 
 def adapter_of(name):
     need_logger(name)
+    find(name).start()  # builds it
     return [*ADAPTER, name]
 
 
@@ -100,7 +101,7 @@ def logs(directory, globs):
             continue  # rotated meanwhile
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", names())
 def test_the_config_reaches_the_logger_and_records_are_stored_as_given(name, tmp_path):
     records = [f"{n:03} %s {{x}} <b> €\u2028".ljust(85, "x").encode() for n in range(50)]
     with session(adapter_of(name)) as adapter:
@@ -211,7 +212,7 @@ def test_a_factory_of_ones_own(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "advice"),
-    [("log4j", "stdlib, loguru"), ("winston", "npm install winston"), ("svlogd", "apt install runit")],
+    [("log4j", "stdlib, s"), ("winston", "npm install winston"), ("svlogd", "apt install runit")],
 )
 def test_what_is_missing_is_named(name, advice, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))

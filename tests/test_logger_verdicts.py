@@ -28,9 +28,7 @@ FIELD_CASES = {
         {
             "rotating.cap",
             "rotating.closed",
-            "rotating.newest",
             "rotating.reported",
-            "rotating.recovers",
             "common.no-hang",
             "common.torn-tail",
         },

@@ -8,7 +8,7 @@ import click
 
 from tailproof.spec.errors import NoVerdict
 
-COMMANDS = ("check", "pipe", "replay", "audit", "init", "rules", "adapter")
+COMMANDS = ("check", "pipe", "replay", "audit", "init", "rules", "loggers", "adapter")
 INTERRUPTED = 130
 
 

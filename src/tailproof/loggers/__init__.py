@@ -1,4 +1,8 @@
-"""Adapters for real rotating loggers. They restart at every kill, so this file imports next to nothing."""
+"""Adapters for real rotating loggers. They restart at every kill, so this file imports next to nothing.
+
+Each folder with a `manifest.toml` is one logger; manifest.py says what it holds. `runtimes/` has what the
+loggers of one language share, and `own/` reads a set-up that the user brings.
+"""
 
 import sys
 
@@ -7,8 +11,8 @@ ADAPTER = (sys.executable, "-m", "tailproof.loggers")
 
 def command_for(name: str) -> list[str]:
     """The adapter's command for `--logger NAME`. NoVerdict says what is wrong or has to be installed."""
-    from tailproof.loggers import lumberjack, trial
+    from tailproof.loggers import manifest, trial
 
-    if name == "lumberjack":
-        lumberjack.command()  # a first build may take longer than an adapter has to start
+    if name.split("+")[0] in manifest.names():
+        manifest.find(name).start()  # a first build may take longer than an adapter has to start
     return trial.tried([*ADAPTER, name])

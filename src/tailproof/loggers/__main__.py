@@ -5,34 +5,25 @@
 
 import os
 import sys
-from importlib import import_module
 
+from tailproof.loggers import manifest
 from tailproof.spec.errors import NoVerdict
 
-# Each function returns a Host, or the command of an adapter in another language.
-LOGGERS = {
-    "stdlib": ("handlers", "stdlib"),
-    "loguru": ("loguru_sink", "host"),
-    "concurrent-log-handler": ("handlers", "concurrent"),
-    "winston": ("winston", "command"),
-    "lumberjack": ("lumberjack", "command"),
-    "rotatelogs": ("recipes", "rotatelogs"),
-    "svlogd": ("recipes", "svlogd"),
-}
+
+def _adapter(name: str, arguments: tuple[str, ...]) -> manifest.Adapter:
+    if name == "pipe" and len(arguments) >= 2:
+        from tailproof.loggers.piped import from_arguments
+
+        return from_arguments(*arguments)
+    if ":" in name:
+        from tailproof.loggers.own.factory import own
+
+        return own(name)
+    return manifest.find(name).start()
 
 
 def serve(name: str = "", *arguments: str) -> None:
-    if name == "pipe" and len(arguments) >= 2:
-        module, function = "piped", "from_arguments"
-    elif ":" in name:
-        module, function, arguments = "handlers", "own", (name,)
-    elif name in LOGGERS:
-        (module, function), arguments = LOGGERS[name], ()
-    else:
-        raise NoVerdict(
-            f"there is no logger {name!r}. Name one of {', '.join(LOGGERS)}, or a MODULE:FACTORY of your own."
-        )
-    adapter = getattr(import_module(f"tailproof.loggers.{module}"), function)(*arguments)
+    adapter = _adapter(name, arguments)
     if isinstance(adapter, list):
         try:
             os.execv(adapter[0], adapter)

@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, TextIO
+from typing import Any, Self, TextIO
 
 from tailproof.hosts.host import Host, Json, Refused
+from tailproof.loggers.manifest import LIMITS, Logger
 
 
 class LoggerHost(Host):
@@ -12,16 +13,33 @@ class LoggerHost(Host):
 
     def __init__(self, factory: Callable[[str, int, int], Any], name: str, declares: Json) -> None:
         super().__init__(factory, name, "rotating", declares=declares)
+        self._limits = LIMITS
+
+    @classmethod
+    def of(cls, logger: Logger, version: str, factory: Callable[[str, int, int], Any]) -> Self:
+        """A host that says and accepts what the logger's manifest does."""
+        host = cls(factory, logger.title(version), logger.declares)
+        host.hello["features"] = logger.features
+        host._limits = logger.limits
+        return host
 
     def op_open(self, request: Json) -> None:
         self.instance = None  # if this fails, the last instance's errors must not be counted again
-        limits = [request["config"].get(key) for key in ("maxBytes", "keep")]
-        if not all(type(limit) is int and limit > 0 for limit in limits):
+        max_bytes, keep = request["config"].get("maxBytes"), request["config"].get("keep")
+        if not (self._accepts(max_bytes, "Bytes") and self._accepts(keep, "Keep")):
             raise Refused("invalid_config")
         try:
-            self.instance = self.factory(request["dir"], *limits)
+            self.instance = self.factory(request["dir"], max_bytes, keep)
         except ValueError:
             raise Refused("invalid_config") from None
+
+    def _accepts(self, value: object, limit: str) -> bool:
+        return type(value) is int and self._limits[f"min{limit}"] <= value <= self._limits[f"max{limit}"]
+
+    def op_reopen(self, request: Json) -> None:
+        if "reopen" not in self.hello["features"]:
+            raise Refused("unsupported")
+        self.instance.reopen()
 
     def op_stats(self, request: Json) -> Json:
         return {"stats": {"errors": self.instance.errors() if self.instance else 0}}

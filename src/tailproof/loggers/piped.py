@@ -6,15 +6,20 @@ import os
 import re
 import select
 import shutil
+import signal
 import subprocess
 import sys
 import termios
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Self
 
 from tailproof.hosts.host import Json
+from tailproof.loggers.debian import version_of
 from tailproof.loggers.host import LoggerHost
+from tailproof.loggers.manifest import Logger
 from tailproof.spec.errors import NoVerdict
 
 CommandFor = Callable[[str, int, int], Sequence[str]]  # from dir, max_bytes and keep
@@ -58,7 +63,17 @@ def _write_all(fd: int, data: bytes) -> None:
         rest = rest[os.write(fd, rest) :]
 
 
+def _catches(pid: int, number: int) -> bool:
+    """Whether the process has a handler for the signal. Only Linux tells; elsewhere it is taken to."""
+    with suppress(FileNotFoundError), open(f"/proc/{pid}/status", "rb") as status:
+        caught = next(int(line.split()[1], 16) for line in status if line.startswith(b"SigCgt:"))
+        return bool(caught >> (number - 1) & 1)
+    return True
+
+
 class Program:
+    reopen_signal = signal.SIGHUP
+
     def __init__(self, command: Sequence[str]) -> None:
         self._command = command
         self._earlier_errors = 0
@@ -101,6 +116,15 @@ class Program:
         except BrokenPipeError:
             self._left_early = True
 
+    def reopen(self) -> None:
+        self._signal(self.reopen_signal)
+
+    def _signal(self, number: int) -> None:
+        """Waits for the program's handler first, since the signal would kill it as it starts."""
+        while self._process.poll() is None and not _catches(self._process.pid, number):
+            time.sleep(0.005)
+        self._process.send_signal(number)
+
     def close(self) -> None:
         self._notice_exit()
         self._stdin.close()
@@ -120,6 +144,10 @@ class Program:
 class PipeHost(LoggerHost):
     def __init__(self, command_for: CommandFor, name: str, declares: Json) -> None:
         super().__init__(lambda *config: Program(command_for(*config)), name, declares)
+
+    @classmethod
+    def of_debian(cls, logger: Logger, package: str, command_for: CommandFor) -> Self:
+        return cls.of(logger, version_of(package, logger.needed("program")[0]), command_for)
 
     def op_emit(self, request: Json) -> None:
         self.instance.send(request["events"])

@@ -20,7 +20,7 @@ SHOWN = 8  # lines of stderr, and names of files
 
 def tried(command: list[str]) -> list[str]:
     """The command, unless it cannot start, or leaves no file that it declares. All else is for the rules."""
-    with tempfile.TemporaryDirectory(prefix="tailproof-", ignore_cleanup_errors=True) as directory:
+    with _scratch() as directory:
         replies, stderr, status = _log_one_record(command, directory)
         files = [path for path in Path(directory).rglob("*") if path.is_file()]
         names = sorted(str(path.relative_to(directory)) for path in files)
@@ -38,6 +38,13 @@ def tried(command: list[str]) -> list[str]:
             + "".join(f"\n  stderr: {line}" for line in stderr.splitlines()[:SHOWN])
         )
     return command
+
+
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    try:
+        return tempfile.TemporaryDirectory(prefix="tailproof-", ignore_cleanup_errors=True)
+    except OSError as error:
+        raise NoVerdict(f"cannot make a temporary directory: {error}. TMPDIR says where.") from None
 
 
 def _log_one_record(command: list[str], directory: str) -> tuple[list[Json], str, int | None]:

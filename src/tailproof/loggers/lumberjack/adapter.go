@@ -1,4 +1,4 @@
-// The adapter for lumberjack. lumberjack.py builds it.
+// The adapter for lumberjack. __init__.py builds it.
 package main
 
 import (
@@ -17,17 +17,22 @@ import (
 //go:linkname megabyte gopkg.in/natefinch/lumberjack%2ev2.megabyte
 var megabyte int
 
-var version string // set by the linker
-
 type object = map[string]interface{}
 
-// The doc comments of Logger and Write: it rotates "whenever a write would cause the current log file exceed
-// MaxSize", returns an error for a longer write, and keeps the newest MaxBackups files, by the time in their names.
-var declares = object{
-	"files":    []string{"app*.log"},
-	"cap":      "hard",
-	"oversize": "dropped",
-	"onFault":  object{"write": "drop", "rotate": "drop"},
+// The first argument, which comes from the manifest.
+var setup struct {
+	Hello    object
+	Limits   struct{ MinBytes, MinKeep int }
+	Variants []string
+}
+
+func chosen(variant string) bool {
+	for _, each := range setup.Variants {
+		if each == variant {
+			return true
+		}
+	}
+	return false
 }
 
 type request struct {
@@ -51,14 +56,22 @@ func (a *adapter) answer(r request) (reply object) {
 	}()
 	switch r.Op {
 	case "hello":
-		name := "lumberjack " + version
-		return object{"ok": true, "name": name, "profile": "rotating", "features": []string{}, "declares": declares}
+		setup.Hello["ok"] = true
+		return setup.Hello
 	case "open":
-		if r.Config.MaxBytes < 1 || r.Config.Keep < 2 { // a MaxBackups of 0 keeps every file
+		if r.Config.MaxBytes < setup.Limits.MinBytes || r.Config.Keep < setup.Limits.MinKeep {
 			return object{"ok": false, "refused": "invalid_config"}
 		}
-		name := filepath.Join(r.Dir, "app.log")
-		*a = adapter{logger: &lumberjack.Logger{Filename: name, MaxSize: r.Config.MaxBytes, MaxBackups: r.Config.Keep - 1}}
+		*a = adapter{logger: &lumberjack.Logger{
+			Filename:   filepath.Join(r.Dir, "app.log"),
+			MaxSize:    r.Config.MaxBytes,
+			MaxBackups: r.Config.Keep - 1,
+			Compress:   chosen("gzip"),
+		}}
+	case "reopen":
+		if err := a.logger.Rotate(); err != nil {
+			a.errors++
+		}
 	case "emit":
 		for _, event := range r.Events {
 			if _, err := a.logger.Write([]byte(event + "\n")); err != nil {
@@ -83,6 +96,9 @@ func main() {
 		fail("this lumberjack has no variable megabyte, so its cap cannot be set in bytes")
 	}
 	megabyte = 1
+	if err := json.Unmarshal([]byte(os.Args[1]), &setup); err != nil {
+		fail(err.Error())
+	}
 	requests, replies := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 	var a adapter
 	for {

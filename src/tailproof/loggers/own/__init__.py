@@ -1,0 +1,1 @@
+"""Reads a logging set-up that the user brings."""

@@ -1,0 +1,16 @@
+"""Starts a logger's `adapter.cjs` in the protocol loop serve.cjs."""
+
+import json
+import os
+
+from tailproof.loggers.manifest import Logger
+
+LOOP = os.path.join(os.path.dirname(__file__), "serve.cjs")
+
+
+def command(logger: Logger) -> list[str]:
+    """The first package that the manifest needs is the logger."""
+    packages = logger.needed("package")
+    with open(os.path.join(packages[0], "package.json"), "rb") as description:
+        version = json.load(description)["version"]
+    return [logger.need("program:node"), LOOP, logger.setup(version), logger.file("adapter.cjs"), *packages]

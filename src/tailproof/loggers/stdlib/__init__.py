@@ -1,0 +1,20 @@
+"""The standard library's RotatingFileHandler."""
+
+import logging
+import os
+import sys
+from functools import partial
+from logging.handlers import RotatingFileHandler
+
+from tailproof.loggers.host import LoggerHost
+from tailproof.loggers.manifest import Logger
+from tailproof.loggers.runtimes.handlers import Handled
+
+
+def _handler(directory: str, max_bytes: int, keep: int) -> logging.Handler:
+    path = os.path.join(directory, "app.log")
+    return RotatingFileHandler(path, maxBytes=max_bytes, backupCount=keep - 1, encoding="utf-8")
+
+
+def start(logger: Logger) -> LoggerHost:
+    return LoggerHost.of(logger, f"(Python {sys.version.split()[0]})", partial(Handled, _handler))
