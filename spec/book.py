@@ -22,6 +22,12 @@ class Rule:
         """The rule in a sentence: its section's first paragraph."""
         return " ".join(self.text.split("\n\n")[0].split())
 
+    @property
+    def cure(self) -> str | None:
+        """What usually mends a writer that breaks the rule, if its section says."""
+        _, found, rest = self.text.partition("\n\n**Cure.** ")
+        return " ".join(rest.split("\n\n")[0].split()) if found else None
+
 
 @cache
 def _page(name: str) -> tuple[Rule, ...]:

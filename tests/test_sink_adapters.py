@@ -9,7 +9,6 @@ from support import ROOT, need
 from tailproof.check import Plan, Subject, check
 from tailproof.profiles import fixtures, play
 from tailproof.properties.machine import Bench, explore
-from tailproof.report.wording import effort
 
 FREE_SINK = (sys.executable, str(ROOT / "tests/free_sink.py"))
 REFERENCE = (sys.executable, "-m", "tailproof", "adapter", "sink")
@@ -66,10 +65,3 @@ def test_no_alarm_for_a_sink_that_uses_its_freedoms(freedoms):
         for scenario in fixtures("sink"):
             assert not play(target, scenario).judge.failures, scenario.dumps()
         explore(Bench(target), seed=len(freedoms), examples=25)
-
-
-def test_fixed_scenarios_that_time_did_not_allow_are_reported(monkeypatch):
-    monkeypatch.setattr("tailproof.check.search.FIXTURE_SECONDS", 0)
-    result = check(Subject(profile="sink"), Plan(budget=0))
-    assert f"before {len(fixtures('sink'))} fixed scenarios" in effort(result)
-    assert {each.verdict for each in result.rules()} == {"not-exercised"}

@@ -19,31 +19,39 @@ import pytest
 
 from tailproof.check.plan import Plan
 from tailproof.report.text import printable_lines
+from tailproof.report.wording import why_hidden
 from tailproof.spec.book import PROFILES, all_rules, rules_of
 from tailproof.spec.history import Json
 
 Word = str | os.PathLike[str]
 
 _TAILPROOF = (sys.executable, "-P", "-m", "tailproof")
+_LOGGERS_PROFILE = "rotating"
 
 
 def conformance(
-    subject: Sequence[Word] | type,
+    subject: Sequence[Word] | type | None = None,
     *,
-    profile: str,
-    budget: float = Plan.budget,
+    profile: str | None = None,
+    logger: Word | None = None,
+    budget: float | None = None,
     seed: int | None = None,
     rules: Sequence[str] = (),
     strict: bool = False,
     known: Word | None = None,
+    corpus: Word | None = None,
     options: Sequence[Word] = (),
 ) -> Callable[..., None]:
     """Make a test, parametrised by rule. Give it a name that starts with `test_`.
 
     `subject` is an adapter's command as a list, or a class as for `tailproof adapter --class`.
+    In its place, `logger` takes whatever `--logger` takes, and needs no `profile`.
     The keywords are the options of `tailproof check`, and `options` passes on any others.
     The check runs once, however many rules and xdist workers there are.
     """
+    if (subject is None) == (logger is None):
+        raise TypeError("give either an adapter's command, a class or logger=")
+    profile = profile or (_LOGGERS_PROFILE if logger else "")
     if profile not in PROFILES:
         raise ValueError(f"profile must be one of {', '.join(PROFILES)}, not {profile!r}")
     if isinstance(rules, str) or isinstance(subject, str):
@@ -51,14 +59,16 @@ def conformance(
     selected = [rule.id for rule in rules_of(profile) if Plan(rules=tuple(rules)).selects(rule.id)]
     if not selected:
         raise ValueError(f"no rule of the {profile} profile matches {', '.join(rules)}")
+    numbers, paths = {"budget": budget, "seed": seed}, {"known": known, "corpus": corpus, "logger": logger}
+    command = _class_command(subject, profile) if isinstance(subject, type) else subject or ()
     arguments = [
-        f"--budget={budget}",
-        *([] if seed is None else [f"--seed={seed}"]),
+        *(f"--{name}={value}" for name, value in numbers.items() if value is not None),
+        *(f"--{name}={os.fspath(path)}" for name, path in paths.items() if path is not None),
+        *(["--strict"] if strict else []),
         *(f"--rule={glob}" for glob in rules),
-        *([] if known is None else [f"--known={os.fspath(known)}"]),
         *(os.fspath(word) for word in options),
         "--",
-        *(_class_command(subject, profile) if isinstance(subject, type) else [os.fspath(w) for w in subject]),
+        *(os.fspath(word) for word in command),
     ]
 
     @pytest.mark.parametrize("rule", selected)
@@ -90,7 +100,9 @@ def _check_once(folder: Path, arguments: list[str], profile: str) -> Json:
                 [*_TAILPROOF, "check", f"--out={folder}", f"--json={report}", *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                env=_environment(has_class="--class" in arguments),
+                env=_environment(
+                    imports="--class" in arguments or any(word.startswith("--logger") for word in arguments)
+                ),
             )
             ending.write_text(json.dumps([done.returncode, done.stderr.decode(errors="replace")]))
     status, complaint = json.loads(ending.read_text())
@@ -102,13 +114,17 @@ def _check_once(folder: Path, arguments: list[str], profile: str) -> Json:
     return run
 
 
-def _environment(*, has_class: bool) -> dict[str, str]:
-    """A class must find what its module imports, and pytest may have added to the path for that."""
-    return {**os.environ, **({"PYTHONPATH": os.pathsep.join(sys.path)} if has_class else {})}
+def _environment(*, imports: bool) -> dict[str, str]:
+    """A class or a logger must find what its module imports, and pytest may have added to the path."""
+    return {**os.environ, **({"PYTHONPATH": os.pathsep.join(sys.path)} if imports else {})}
 
 
 def _judge(run: Json, id: str, strict: bool) -> None:
     result = next((each for each in run["rules"] if each["id"] == id), {"verdict": "not-exercised"})
+    if "hiddenBy" in result:
+        pytest.skip(why_hidden(result["hiddenBy"]))
+    if result["verdict"] not in ("fail", "known") and "lacks" in run:
+        pytest.fail(f"no verdict: {printable_lines(run['lacks'])}", pytrace=False)
     if result["verdict"] == "not-exercised":
         pytest.skip("not exercised")
     if result.get("stale"):

@@ -1,39 +1,44 @@
-"""From a failure seen once to a short scenario that shows it again."""
+"""From a failure seen once to a short scenario that shows it again, and to the rule that is its cause."""
 
 import time
 from dataclasses import replace
 
+from tailproof.check.patience import Patience
 from tailproof.check.result import Finding
-from tailproof.engine.run import PATIENCE
+from tailproof.engine.run import Run
 from tailproof.engine.shrink import OutOfTime, shrink
 from tailproof.engine.target import Target
 from tailproof.profiles import play, run_class
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.common import Fault, Release, Restart
+from tailproof.spec.steps.step import Step
 
-HASTY_PATIENCE = PATIENCE / 5  # while shrinking a hang, where most candidates wait it out
-FULL_PATIENCE = PATIENCE * 3  # before a hang is reported, and in a replay
+DEFAULTS = "common.defaults"
 REPLAYS = 3  # a race need not show every time
 
 
-def investigate(target: Target, scenario: Scenario, failure: Failure, allowance: float) -> Finding | None:
+def investigate(
+    target: Target, scenario: Scenario, failure: Failure, allowance: float, patience: Patience | None = None
+) -> Finding | None:
     """Shrink for at most `allowance` seconds. None if a slow machine is the likely cause."""
+    patience = patience or Patience()
     rule, deadline = failure.rule, time.monotonic() + allowance
     seen = scenario.with_steps(scenario.steps[: failure.step + 1])
-    patience = HASTY_PATIENCE if rule == "common.no-hang" else PATIENCE / 2
+    brief, full = patience.for_shrinking(rule), patience.full
 
     def fails(candidate: Scenario) -> int | None:
-        if time.monotonic() > deadline:
+        if time.monotonic() >= deadline:
             raise OutOfTime
-        again = play(target, candidate, patience=patience).judge.failures.get(rule)
+        again = play(target, candidate, patience=brief).judge.failures.get(rule)
         return again.step if again else None
 
     def replay(candidate: Scenario) -> Failure | None:
         """As the user will: in a new process, which no earlier scenario has affected."""
         target.kill()
-        return play(target, candidate, patience=FULL_PATIENCE).judge.failures.get(rule)
+        return play(target, candidate, patience=full).judge.failures.get(rule)
 
-    if failure.timing and not play(target, seen, patience=patience).judge.failures.get(rule):
+    if failure.timing and not play(target, seen, patience=brief).judge.failures.get(rule):
         return None
     shrunk = shrink(seen, fails, run_class(scenario.profile).plain_config)
     for candidate in [shrunk] if shrunk == scenario else [shrunk, scenario]:
@@ -43,22 +48,30 @@ def investigate(target: Target, scenario: Scenario, failure: Failure, allowance:
     return None if failure.timing else Finding(failure, scenario, 0, recurs=False)
 
 
-def fails_unfaulted(target: Target, scenario: Scenario, rule: str | None) -> bool:
+def fails_unfaulted(target: Target, scenario: Scenario, rule: str, patience: float) -> bool:
     """Whether the scenario breaks the rule even with its faults taken out and its kills made restarts."""
-    steps = [
-        {"do": "restart"} if step["do"] in ("kill", "tear") else step
-        for step in scenario.steps
-        if step["do"] not in ("fault", "read-only")
-    ]
-    return rule in play(target, scenario.with_steps(steps)).judge.failures
+    steps = [plain.as_json() for plain in map(_without_fault, scenario.typed_steps()) if plain]
+    return rule in play(target, scenario.with_steps(steps), patience=patience).judge.failures
 
 
-def is_about_the_default(target: Target, scenario: Scenario) -> bool:
+def _without_fault(step: Step) -> Step | None:
+    if isinstance(step, Release):
+        return replace(step, errno=None, keep=None)
+    if step.ends_process and not isinstance(step, Fault):
+        return Restart()
+    return None if step.is_fault else step
+
+
+def cause_beside_the_default(target: Target, scenario: Scenario, patience: float) -> tuple[Run, Failure] | None:
     """A writer that misses any cap by a byte misses its default too. Spelling the default out tells."""
     defaults = run_class(scenario.profile).defaults
     steps = [
-        {**step, "config": defaults | step["config"]} if "config" in step else step for step in scenario.steps
+        replace(step, config=defaults | step.config)
+        if isinstance(step, Restart) and step.config is not None
+        else step
+        for step in scenario.typed_steps()
     ]
-    control = replace(scenario, config=defaults | scenario.config, steps=steps)
-    own = play(target, scenario).judge.failures.keys() - {"common.defaults"}
-    return play(target, control).judge.failures.keys() <= own
+    control = Scenario(scenario.profile, defaults | scenario.config, [step.as_json() for step in steps])
+    own = play(target, scenario, patience=patience).judge.failures.keys() | {DEFAULTS}
+    run = play(target, control, patience=patience)
+    return next(((run, failure) for rule, failure in run.judge.failures.items() if rule not in own), None)

@@ -1,7 +1,9 @@
 """The `tailproof` command. Each subcommand is the function of that name in the module of that name."""
 
+import io
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -24,17 +26,36 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except NoVerdict as error:
-            from tailproof.report.text import printable_lines
-
-            click.echo(f"tailproof: {printable_lines(str(error))}", err=True)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            if ctx.invoked_subcommand == "adapter" and not isinstance(error, NoVerdict):
+                raise  # from the user's own class, whose author needs the traceback
+            _complain(error)
             sys.exit(2)
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)
 
 
+def _complain(error: Exception) -> None:
+    from tailproof.check.trouble import explain
+    from tailproof.report.console import console
+    from tailproof.report.text import printable_lines
+
+    with suppress(NoVerdict):  # stderr is closed or full too, so the exit status must do
+        console(stderr=True).print(f"tailproof: {printable_lines(explain(error))}")
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="tailproof")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Check size-capped logs and traces under disk, rename and stream faults."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled CI job cleans up too
+    name = str(context.invoked_subcommand)
+    if name != "adapter":
+        from tailproof.cli.settings import defaults_for
+
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a target's text need not fit the encoding
+        context.default_map = {name: defaults_for(context, name)}

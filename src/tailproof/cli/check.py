@@ -2,18 +2,22 @@
 
 import json
 import os
-import re
 import secrets
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from tailproof import check as checking
-from tailproof.check import Plan, Result, Subject
+from tailproof.check import Plan, Subject
+from tailproof.check.trouble import explain
 from tailproof.cli import INTERRUPTED
+from tailproof.cli.options import adapter_command, check_options, logger_option
 from tailproof.hosts.references import REFERENCES
 from tailproof.report import known, terminal
 from tailproof.report.as_html import as_html
@@ -22,97 +26,33 @@ from tailproof.report.as_junit import as_junit
 from tailproof.report.console import console, write_file
 from tailproof.report.outcome import Outcome
 from tailproof.report.progress import showing_progress
+from tailproof.report.saved import OutFolder, scenarios_in
 from tailproof.spec.book import all_rules, rules_of
 from tailproof.spec.errors import NoVerdict
 
+__all__ = ["check", "check_options", "run_check"]
+
 MOST_JOBS_BY_DEFAULT = 4
 
-
-def _parse_shard(context: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise click.BadParameter("write I/N with 1 <= I <= N, such as 2/4")
-    return int(match[1]), int(match[2])
-
-
-def _parse_budget(context: click.Context, parameter: click.Parameter, seconds: float) -> float:
-    if not 0 <= seconds < float("inf"):
-        raise click.BadParameter("give a number of seconds, 0 or more")
-    return seconds
-
-
-_file = click.Path(dir_okay=False, path_type=Path)
-
-injector_option = click.option(
-    "--injector",
-    type=click.Choice(["auto", "seccomp", "portable"]),
-    default="auto",
-    help="How faults reach an adapter. By default seccomp, where the system has it.",
-)
-
-_OPTIONS = [
-    click.option("--seed", type=int, help="Of the random search. By default a new one, which is printed."),
-    click.option(
-        "--budget",
-        type=float,
-        default=Plan.budget,
-        callback=_parse_budget,
-        show_default=True,
-        metavar="SECONDS",
-        help="Time for searching. Shrinking a failure comes on top.",
-    ),
-    click.option(
-        "--rule", "rules", multiple=True, metavar="GLOB", help="Judge only these rules. Repeatable."
-    ),
-    click.option("--strict", is_flag=True, help="A broken SHOULD or a stale --known entry fails too."),
-    click.option("--thorough", is_flag=True, help="Finish the fault sweep, however long it takes."),
-    click.option(
-        "-j", "--jobs", type=click.IntRange(1, 256), help="Processes. By default one a core, up to 4."
-    ),
-    click.option("--shard", default="1/1", callback=_parse_shard, metavar="I/N", help="Run one part of N."),
-    injector_option,
-    click.option("--known", "known_file", type=_file, help="Rules that are known to fail, one a line."),
-    click.option("--write-known", "new_known_file", type=_file, help="Write the broken rules, for --known."),
-    click.option("--json", "json_file", type=_file, help="Write the report as JSON."),
-    click.option("--junit", "junit_file", type=_file, help="Write the report as JUnit XML."),
-    click.option("--html", "html_file", type=_file, help="Write the report as one page, with plots."),
-    click.option(
-        "--out",
-        type=click.Path(file_okay=False, path_type=Path),
-        default="tailproof-out",
-        show_default=True,
-        help="Where failing scenarios are saved.",
-    ),
-]
-
-
-def check_options(function: Callable[..., None]) -> Callable[..., None]:
-    """The options that `run_check` takes, for each command that runs a check."""
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
+Command = Sequence[str]
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @check_options
-@click.option("--logger", metavar="NAME", help="Check a well-known logger, or a MODULE:FACTORY of a handler.")
+@logger_option
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- ADAPTER COMMAND...]")
-def check(command: tuple[str, ...], logger: str | None, **options: Any) -> None:
+@click.pass_context
+def check(context: click.Context, /, command: tuple[str, ...], logger: str | None, **options: Any) -> None:
     """Check an implementation against the rule book; without a command, the three references.
 
     Exit status: 0 conforms, 1 a rule is broken, 2 no verdict.
     """
-    if logger and command:
-        raise click.UsageError("give --logger or an adapter's command, not both")
-    if logger:
-        from tailproof.loggers import command_for
-
-        command = tuple(command_for(logger))
-    run_check(command, **options)
+    typed = command if context.get_parameter_source("command") == ParameterSource.COMMANDLINE else ()
+    run_check(lambda: adapter_command(context, typed, logger), **options)
 
 
 def run_check(
-    command: Sequence[str],
+    command: Command | Callable[[], Command],
     *,
     seed: int | None,
     budget: float,
@@ -128,48 +68,87 @@ def run_check(
     junit_file: Path | None,
     html_file: Path | None,
     out: Path,
+    corpus: Sequence[Path] = (),
 ) -> None:
-    """Check, report and exit."""
+    """Check, report and exit. If making the command can fail, give a function, so that the reports say so."""
+    outcome = Outcome(strict=strict)
+    with _noting_trouble(outcome):
+        outcome.known = known.load(known_file) if known_file else frozenset()
+        subjects = _subjects(command() if callable(command) else command, rules, injector)
+        plan = Plan(
+            seed=secrets.randbelow(1_000_000) if seed is None else seed,
+            budget=budget / max(len(subjects), 1),
+            rules=rules,
+            jobs=jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT),
+            shard=shard,
+            thorough=thorough,
+            known=outcome.known,
+            strict=strict,
+            saved=tuple(scenarios_in(corpus)),
+        )
+        for subject in subjects:
+            if outcome.complete:
+                _check_one(outcome, subject, plan, OutFolder(out, subject))
+        if new_known_file and not outcome.no_verdict:
+            write_file(new_known_file, known.dumps((outcome.known - outcome.stale) | outcome.broken))
+    _report(outcome, json_file, junit_file, html_file)
+    if outcome.was_interrupted:
+        sys.exit(INTERRUPTED)
+    if outcome.no_verdict:
+        raise NoVerdict(outcome.no_verdict)
+    sys.exit(1 if outcome.failed else 0)
+
+
+@contextmanager
+def _noting_trouble(outcome: Outcome) -> Iterator[None]:
+    """The reports are still to be written, and are to name the first trouble."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        outcome.interrupted = True
+    except click.UsageError as error:
+        outcome.trouble = outcome.trouble or error.message
+    except Exception as error:
+        outcome.trouble = outcome.trouble or explain(error)
+
+
+def _subjects(command: Command, rules: tuple[str, ...], injector: str) -> list[Subject]:
     for glob in rules:
         if not any(map(Plan(rules=(glob,)).selects, all_rules())):
             raise NoVerdict(f"no rule matches {glob!r}. `tailproof rules` lists them all.")
     if command:
-        subjects = [Subject(tuple(command), injector=injector)]
-    else:
-        selects = Plan(rules=rules).selects
-        subjects = [Subject(profile=p) for p in REFERENCES if any(selects(rule.id) for rule in rules_of(p))]
-    seed = secrets.randbelow(1_000_000) if seed is None else seed
-    jobs = jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT)
-    plan = Plan(seed, budget / max(len(subjects), 1), rules, jobs, shard, thorough)
-
-    outcome = Outcome(known.load(known_file) if known_file else frozenset(), strict)
-    for subject in subjects:
-        with showing_progress() as progress:
-            result = checking.check(subject, plan, progress)
-        outcome.results.append(result)
-        _save_scenarios(result, out)
-        terminal.show(console(), outcome, result)
-        if not outcome.complete:
-            break
-    terminal.show_conclusion(console(), outcome)
-
-    if json_file:
-        write_file(json_file, json.dumps(as_json(outcome), indent=2) + "\n")
-    if junit_file:
-        write_file(junit_file, as_junit(outcome))
-    if html_file:
-        write_file(html_file, as_html(outcome))
-    if any(result.interrupted for result in outcome.results):
-        sys.exit(INTERRUPTED)
-    if outcome.no_verdict:
-        raise NoVerdict(outcome.no_verdict)
-    if new_known_file:
-        write_file(new_known_file, known.dumps((outcome.known - outcome.stale) | outcome.broken))
-    sys.exit(1 if outcome.failed else 0)
+        return [Subject(tuple(command), injector=injector)]
+    selects = Plan(rules=rules).selects
+    return [Subject(profile=p) for p in REFERENCES if any(selects(rule.id) for rule in rules_of(p))]
 
 
-def _save_scenarios(result: Result, out: Path) -> None:
-    for rule, finding in result.tally.findings.items():
-        path = out / (f"{rule}.json" if rule.startswith(result.profile) else f"{result.profile}-{rule}.json")
-        write_file(path, finding.scenario.dumps())
-        finding.path = str(path)
+def _check_one(outcome: Outcome, subject: Subject, plan: Plan, out: OutFolder) -> None:
+    plan = replace(plan, saved=(*scenarios_in(out.saved_earlier()), *plan.saved))
+    with showing_progress() as progress:
+        result = checking.check(subject, plan, progress)
+    outcome.results.append(result)
+    with _noting_trouble(outcome):  # a failure is shown even if it cannot be saved
+        out.save(result)
+    terminal.show(console(), outcome, result)
+
+
+def _report(
+    outcome: Outcome, json_file: Path | None, junit_file: Path | None, html_file: Path | None
+) -> None:
+    def write_files() -> None:
+        for path, render in (html_file, as_html), (junit_file, as_junit), (json_file, _as_json_text):
+            if path:
+                with _noting_trouble(outcome):
+                    write_file(path, render(outcome))
+
+    trouble_before = outcome.trouble
+    write_files()
+    if outcome.results:
+        with _noting_trouble(outcome):
+            terminal.show_conclusion(console(), outcome)
+    if outcome.trouble != trouble_before:  # the files that could be written do not know of it yet
+        write_files()
+
+
+def _as_json_text(outcome: Outcome) -> str:
+    return json.dumps(as_json(outcome), indent=2) + "\n"

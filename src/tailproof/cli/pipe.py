@@ -74,4 +74,6 @@ def pipe(
         "retention": retention,
         **({} if settle_ms is None else {"settleMs": settle_ms}),
     }
-    run_check(tried([*ADAPTER, "pipe", json.dumps(declares, separators=(",", ":")), *program]), **options)
+    run_check(
+        lambda: tried([*ADAPTER, "pipe", json.dumps(declares, separators=(",", ":")), *program]), **options
+    )

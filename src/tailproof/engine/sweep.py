@@ -26,15 +26,15 @@ MOST_CALLS_OF_A_KIND = 40  # in one step; beyond that a target is looping, and t
 
 
 class Stage(IntEnum):
-    """The cheapest and most telling first. A kill costs a new process."""
+    """Single faults before pairs, and the cheapest and most telling first. A kill costs a new process."""
 
     BASE = 0
     SINGLE = 1
-    PAIR_IN_NEW_CODE = 2  # the second call is one that only the first fault brought about
-    PAIR_IN_SAME_STEP = 3
-    KILL_AFTER_A_CHANGE = 4
-    PAIR = 5
-    KILL = 6
+    KILL_AFTER_A_CHANGE = 2
+    KILL = 3
+    PAIR_IN_NEW_CODE = 4  # the second call is one that only the first fault brought about
+    PAIR_IN_SAME_STEP = 5
+    PAIR = 6
     PAIR_WITH_A_KILL = 7
 
 
@@ -157,10 +157,18 @@ class Sweep:
         queue = self._next_queue()
         return queue[0].stage if queue else None
 
+    @property
+    def has_single_faults(self) -> bool:
+        """Whether any scenario with fewer than two faults is still waiting."""
+        return any(len(queue[0].faults) < 2 for queue in (self._queue, self._kills) if queue)
+
     def _next_queue(self) -> list[_Job]:
         if not (self._kills and self._queue):
             return self._kills or self._queue
-        kill_is_due = self._kills[0] < self._queue[0] and self._target.can_restart_at_once
+        kill, other = self._kills[0], self._queue[0]
+        kill_is_due = len(kill.faults) < len(other.faults) or (
+            kill < other and self._target.can_restart_at_once
+        )
         return self._kills if kill_is_due else self._queue
 
     def _add(self, stage: Stage, base: int, faults: tuple[Fault, ...]) -> None:

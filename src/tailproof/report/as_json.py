@@ -2,6 +2,7 @@
 
 from tailproof.check import Result, RuleResult
 from tailproof.report.outcome import Outcome, replay_command
+from tailproof.report.untried import untried
 from tailproof.report.wording import finding_lines
 from tailproof.spec.history import Json
 
@@ -9,7 +10,13 @@ FORMAT = 1
 
 
 def as_json(outcome: Outcome) -> Json:
-    return {"format": FORMAT, "runs": [_run(outcome, result) for result in outcome.results]}
+    verdict = "no-verdict" if outcome.no_verdict else "fail" if outcome.failed else "pass"
+    return {
+        "format": FORMAT,
+        "verdict": verdict,
+        **({"error": outcome.no_verdict} if outcome.no_verdict else {}),
+        "runs": [_run(outcome, result) for result in outcome.results],
+    }
 
 
 def _run(outcome: Outcome, result: Result) -> Json:
@@ -20,8 +27,14 @@ def _run(outcome: Outcome, result: Result) -> Json:
         "injector": result.injector,
         "seed": result.plan.seed,
         "seconds": round(result.seconds, 3),
-        "complete": not (result.interrupted or result.error),
+        "complete": not (result.interrupted or result.error or result.lacks),
         "scenarios": tally.scenarios,
+        "scenariosByPhase": dict(tally.played),
+        "refused": tally.refused,
+        "cutOff": tally.cut_off,
+        "skipped": tally.skipped,
+        "untried": untried([result]),
+        **({"lacks": result.lacks} if result.lacks else {}),
         "faultsFired": tally.faults_fired,
         "sweep": {
             "points": sweep.points,
@@ -43,13 +56,18 @@ def _rule(outcome: Outcome, result: Result, each: RuleResult) -> Json:
     }
     if each.rule.id in outcome.stale:
         rule["stale"] = True
+    if each.hidden_by:
+        rule["hiddenBy"] = each.hidden_by
     if finding := each.finding:
         rule |= {
             "message": finding.failure.message,
-            "scenario": finding.path,
-            "replay": replay_command(result, finding),
             "details": finding_lines(result, finding),
             "recurs": finding.recurs,
             "foundAfterSeconds": round(finding.seconds, 3),
+            "foundBy": finding.phase,
         }
+        if finding.path:
+            rule |= {"scenario": finding.path, "replay": replay_command(result, finding)}
+        if each.rule.cure:
+            rule["cure"] = each.rule.cure
     return rule

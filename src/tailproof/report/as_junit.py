@@ -13,6 +13,7 @@ from tailproof.check import Result, RuleResult
 from tailproof.report import wording
 from tailproof.report.outcome import Outcome
 from tailproof.report.text import printable, printable_lines
+from tailproof.report.untried import untried
 
 
 def as_junit(outcome: Outcome) -> str:
@@ -21,6 +22,10 @@ def as_junit(outcome: Outcome) -> str:
         suite = TestSuite(printable(result.name))
         suite.add_property("seed", str(result.plan.seed))
         suite.add_property("injector", result.injector)
+        suite.add_property("refused", str(result.tally.refused))
+        suite.add_property("cutOff", str(result.tally.cut_off))
+        suite.add_property("skipped", str(result.tally.skipped))
+        suite.add_property("untried", ", ".join(untried([result])))
         rules = outcome.rules(result)
         for each in rules:
             # Every scenario serves all rules, so they share the time evenly.
@@ -30,9 +35,11 @@ def as_junit(outcome: Outcome) -> str:
             case.result = _marks(outcome, result, each)
             suite.add_testcase(case)
         if outcome.no_verdict and result is outcome.results[-1]:
-            case = TestCase("verdict", f"tailproof.{result.profile}")
-            case.result = [Error(printable_lines(outcome.no_verdict))]
-            suite.add_testcase(case)
+            suite.add_testcase(_no_verdict(f"tailproof.{result.profile}", outcome.no_verdict))
+        report.add_testsuite(suite)
+    if outcome.no_verdict and not outcome.results:
+        suite = TestSuite("tailproof")
+        suite.add_testcase(_no_verdict("tailproof", outcome.no_verdict))
         report.add_testsuite(suite)
     report.update_statistics()  # type: ignore[no-untyped-call]
     document = io.BytesIO()
@@ -40,11 +47,26 @@ def as_junit(outcome: Outcome) -> str:
     return document.getvalue().decode() + "\n"
 
 
+def _no_verdict(classname: str, why: str) -> TestCase:
+    case = TestCase("verdict", classname)
+    case.result = [_saying(Error, printable_lines(why))]
+    return case
+
+
+def _saying(kind: type[FinalResult], message: str) -> FinalResult:
+    """Some viewers show a mark's message, and others, such as GitLab, only its text."""
+    mark = kind(message)
+    mark.text = message
+    return mark
+
+
 def _marks(outcome: Outcome, result: Result, each: RuleResult) -> list[FinalResult]:
+    if each.hidden_by:
+        return [_saying(Skipped, wording.why_hidden(each.hidden_by))]
     if each.verdict == "not-exercised":
-        return [Skipped(f"not exercised: {wording.why_unexercised(result)}")]
+        return [_saying(Skipped, f"not exercised: {wording.why_unexercised(result)}")]
     if each.rule.id in outcome.stale:
-        return [(Failure if outcome.strict else Skipped)(f"stale: {each.rule.id} {wording.STALE}")]
+        return [_saying(Failure if outcome.strict else Skipped, f"stale: {each.rule.id} {wording.STALE}")]
     if not each.finding:
         return []
     message = printable(each.finding.failure.message)

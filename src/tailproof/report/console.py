@@ -1,18 +1,36 @@
-"""The one way that commands write to the terminal."""
+"""The one way that commands write to the terminal, or to a file."""
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from rich.console import Console
 
 from tailproof.spec.errors import NoVerdict
 
 
+class _Console(Console):
+    """A stream that is closed or full is the checker's trouble. Left alone, it would give exit status 1."""
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        try:
+            super().print(*objects, **options)
+        except OSError as error:
+            raise self._give_up(error.strerror) from None
+
+    def on_broken_pipe(self) -> None:
+        raise self._give_up("its reader has gone")
+
+    def _give_up(self, why: str | None) -> NoVerdict:
+        with open(os.devnull, "w") as nowhere:  # or Python fails again as it flushes at exit
+            os.dup2(nowhere.fileno(), self.file.fileno())
+        return NoVerdict(f"cannot write to {'stderr' if self.stderr else 'stdout'}: {why}")
+
+
 def console(*, stderr: bool = False) -> Console:
     """Coloured on a terminal unless NO_COLOR is set. It finds no markup in text and breaks no line."""
     colours: Literal["auto"] | None = None if os.environ.get("NO_COLOR") else "auto"  # None drops bold too
-    return Console(
+    return _Console(
         stderr=stderr, color_system=colours, markup=False, emoji=False, highlight=False, soft_wrap=True
     )
 
@@ -20,6 +38,8 @@ def console(*, stderr: bool = False) -> Console:
 def write_file(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        path.write_text(text, encoding="utf-8", errors="backslashreplace")
+    except FileExistsError as error:
+        raise NoVerdict(f"cannot write {path}: {error.filename} is not a folder") from None
     except OSError as error:
         raise NoVerdict(f"cannot write {path}: {error.strerror}") from None

@@ -11,6 +11,8 @@ class Outcome:
     known: frozenset[str] = frozenset()
     strict: bool = False
     results: list[Result] = field(default_factory=list)
+    trouble: str | None = None  # the checker's own, outside any search
+    interrupted: bool = False  # likewise
 
     def rules(self, result: Result) -> list[RuleResult]:
         return result.rules(self.known)
@@ -24,7 +26,11 @@ class Outcome:
 
     @property
     def complete(self) -> bool:
-        return not any(result.interrupted or result.error for result in self.results)
+        return not (self.trouble or self.was_interrupted or any(result.error for result in self.results))
+
+    @property
+    def was_interrupted(self) -> bool:
+        return self.interrupted or any(result.interrupted for result in self.results)
 
     @property
     def broken(self) -> frozenset[str]:
@@ -33,16 +39,26 @@ class Outcome:
     @property
     def stale(self) -> frozenset[str]:
         """Known failures that passed. Part of a check cannot tell: the failure may lie in the rest."""
-        if not self.complete or any(result.plan.shard != (1, 1) for result in self.results):
+        if not self.complete or any(map(_is_partial, self.results)):
             return frozenset()
-        return (self.known & {each.rule.id for each in self.with_verdict("pass")}) - self.broken
+        passed = {each.rule.id for each in self.with_verdict("pass")}
+        return (self.known & passed) - self.broken - {each.rule.id for each in self.hidden}
+
+    @property
+    def hidden(self) -> list[RuleResult]:
+        return [each for each in self.with_verdict("not-exercised") if each.hidden_by]
 
     @property
     def no_verdict(self) -> str | None:
-        """Why there is none."""
-        for result in self.results:
-            if result.error or result.interrupted:
-                return result.error or "the check was interrupted"
+        """Why there is none. A broken rule is a verdict, however little else could be judged."""
+        if error := next((result.error for result in self.results if result.error), self.trouble):
+            return error
+        if self.was_interrupted:
+            return "the check was interrupted"
+        if self.failed:
+            return None
+        if lacks := next((result.lacks for result in self.results if result.lacks), None):
+            return lacks
         return None if self.with_verdict("pass", "fail", "known") else "no selected rule was exercised"
 
     @property
@@ -50,7 +66,13 @@ class Outcome:
         return any(map(self.fails, self.with_verdict("fail"))) or (self.strict and bool(self.stale))
 
 
+def _is_partial(result: Result) -> bool:
+    return result.plan.shard != (1, 1) or bool(result.lacks or result.tally.skipped)
+
+
 def replay_command(result: Result, finding: Finding) -> str:
+    if not finding.path:
+        return "(the scenario could not be saved)"
     injector = ["--injector", "portable"] if result.injector == "portable" else []
     adapter = ["--", *result.subject.command] if result.subject.command else []
-    return shell_command(["tailproof", "replay", *injector, str(finding.path), *adapter])
+    return shell_command(["tailproof", "replay", *injector, finding.path, *adapter])

@@ -4,10 +4,11 @@ from rich.console import Console
 from rich.text import Text
 
 from tailproof.check import Result, RuleResult
+from tailproof.check.replay import Replayed
 from tailproof.report import wording
 from tailproof.report.outcome import Outcome
 from tailproof.report.text import counted, printable
-from tailproof.spec.book import Rule
+from tailproof.spec.book import Rule, all_rules
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 
@@ -24,9 +25,12 @@ def show(out: Console, outcome: Outcome, result: Result) -> None:
     for each in rules:
         checks = counted(each.checks, "check") if each.checks else ""
         line = f"{each.rule.id:24}{each.rule.level:7}{checks:>17}".rstrip()
-        out.print(Text.assemble("  ", (each.verdict.ljust(15), style(each)), line))
+        line += f"  (by {each.hidden_by})" if each.hidden_by else ""
+        out.print(Text.assemble("  ", (wording.verdict_of(each).ljust(15), style(each)), line))
     out.print(f"  {wording.effort(result)}")
-    if any(each.verdict == "not-exercised" for each in rules):
+    if result.lacks:
+        out.print(f"  Too little evidence for a pass: {printable(result.lacks)}", style="yellow")
+    if any(wording.verdict_of(each) == "not-exercised" for each in rules):
         out.print(f"  If a rule is not exercised, {wording.why_unexercised(result)}.", style="dim")
     for each in rules:
         if each.finding and each.verdict == "fail":
@@ -43,6 +47,21 @@ def show_conclusion(out: Console, outcome: Outcome) -> None:
 
 def show_failure(out: Console, rule: Rule, failure: Failure, scenario: Scenario) -> None:
     _show_block(out, rule, "bold red", wording.failure_lines(failure, scenario))
+
+
+def show_replay(out: Console, replayed: Replayed, scenario: Scenario) -> None:
+    for failure in replayed.failures:
+        show_failure(out, all_rules()[failure.rule], failure, scenario)
+    for rule, cause in replayed.hidden.items():
+        out.print(f"{rule} is {wording.why_hidden(cause)}.", style="yellow")
+    if replayed.lacks:
+        out.print(f"Too little evidence for a pass: {printable(replayed.lacks)}.", style="yellow")
+    elif not replayed.faults_fired and any(step.is_fault for step in scenario.typed_steps()):
+        out.print("None of the scenario's faults was seen to fire, so they are untried.", style="yellow")
+    exercised = counted(replayed.exercised, "rule")
+    out.print(
+        f"{len(replayed.failures)} broken of {exercised} exercised; faults fired: {replayed.faults_fired}"
+    )
 
 
 def _show_block(out: Console, rule: Rule, style: str, lines: list[str]) -> None:

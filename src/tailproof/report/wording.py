@@ -2,9 +2,11 @@
 
 from collections import Counter
 
-from tailproof.check import Finding, Result
+from tailproof.check import Finding, Result, RuleResult
 from tailproof.report.outcome import Outcome, replay_command
 from tailproof.report.text import counted, printable, printable_lines
+from tailproof.report.untried import untried
+from tailproof.spec.book import all_rules
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.step import describe_fields
@@ -37,6 +39,7 @@ def failure_lines(failure: Failure, scenario: Scenario) -> list[str]:
         *_labelled("steps", "\n".join(steps)),
         *_labelled("expected", failure.expected),
         *_labelled("saw", failure.seen),
+        *(_labelled("cure", cure) if (cure := all_rules()[failure.rule].cure) else []),
     ]
 
 
@@ -64,9 +67,17 @@ def effort(result: Result) -> str:
     if sweep.points:
         text += f" Swept {sweep.points_tried:,} of {sweep.points:,} fault points"
         text += f" and {sweep.pairs_tried:,} of {sweep.pairs:,} pairs." if sweep.pairs else "."
-    if tally.skipped:
-        text += f" Time ran out before {counted(tally.skipped, 'fixed scenario')}; --thorough runs them all."
-    return text
+    if tally.played["saved"]:
+        text += f" Replayed {counted(tally.played['saved'], 'saved scenario')} first."
+    return f"{text} Refused {tally.refused:,}, cut off {tally.cut_off:,}, skipped {tally.skipped:,}."
+
+
+def verdict_of(each: RuleResult) -> str:
+    return "hidden" if each.hidden_by else each.verdict
+
+
+def why_hidden(cause: str) -> str:
+    return f"hidden by a failure of {cause}"
 
 
 def why_unexercised(result: Result) -> str:
@@ -76,7 +87,7 @@ def why_unexercised(result: Result) -> str:
 
 
 def conclusion(outcome: Outcome) -> tuple[str, str]:
-    """The verdict in a word or two, and the counts behind it."""
+    """The verdict in a word or two, and the counts behind it with what was left untried."""
     levels = Counter(each.rule.level for each in outcome.with_verdict("fail"))
     lenient = "" if outcome.strict else " (fails only with --strict)"
     counts = {
@@ -84,10 +95,15 @@ def conclusion(outcome: Outcome) -> tuple[str, str]:
         f"SHOULD broken{lenient}": levels["SHOULD"],
         "known": len(outcome.with_verdict("known")),
         "passed": len(outcome.with_verdict("pass")),
-        "not exercised": len(outcome.with_verdict("not-exercised")),
+        "not exercised": len(outcome.with_verdict("not-exercised")) - len(outcome.hidden),
+        "hidden by another failure": len(outcome.hidden),
         f"stale in the known failures{lenient}": len(outcome.stale),
     }
     summary = ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "no rule selected"
+    if not outcome.results:
+        return "NO VERDICT", "the check could not begin"
+    summary += f". Left untried: {', '.join(untried(outcome.results)) or 'nothing that was planned'}."
     if outcome.no_verdict:
-        return "NO VERDICT", summary if outcome.complete else f"the check ended early; until then {summary}"
+        ended_early = any(result.error or result.interrupted for result in outcome.results)
+        return "NO VERDICT", f"the check ended early; until then {summary}" if ended_early else summary
     return "FAILED" if outcome.failed else "PASSED", summary

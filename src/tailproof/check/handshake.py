@@ -1,0 +1,49 @@
+"""The first scenarios of a check. They show whether the writer can be checked at all, and at what pace."""
+
+from tailproof.check.patience import Patience
+from tailproof.engine.run import Run
+from tailproof.engine.target import Target
+from tailproof.faults.gate import Recorder
+from tailproof.profiles import fixtures, run_class
+from tailproof.spec.errors import NoVerdict
+from tailproof.spec.history import Died, Record, Reply
+from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.common import Flush
+
+
+def shake_hands(target: Target, patience: Patience) -> Run:
+    """Open and close a plain instance, then write a little. Gives the last run."""
+    profile = target.hello.profile
+    config = run_class(profile).plain_config
+
+    def require_an_instance(record: Record) -> None:
+        """An adapter that cannot open and close one plain instance is broken, whatever it adapts."""
+        if isinstance(record, Died):
+            raise NoVerdict(
+                f"the adapter did not live to open and close an instance, with no fault: {record.how}"
+            )
+        if isinstance(record, Reply) and record.op == "open" and "threw" in record.body:
+            why = record.body["threw"]
+            raise NoVerdict(f"the adapter failed to open {config} on a healthy disk: {why!s:.500}")
+
+    run = _measure(target, Scenario(profile, config, [Flush().as_json()]), patience, require_an_instance)
+    if run.refused:
+        raise NoVerdict(f"the writer refuses the plain config {config}, which most scenarios need")
+    return run if run.cut_off else measure_pace(target, patience)
+
+
+def measure_pace(target: Target, patience: Patience) -> Run:
+    """By the first base of the sweep, which is a few writes with no fault."""
+    return _measure(target, fixtures(target.hello.profile, "sweep")[0], patience)
+
+
+def _measure(target: Target, scenario: Scenario, patience: Patience, observer: Recorder | None = None) -> Run:
+    plays = run_class(scenario.profile)
+    with plays(target, scenario.config, patience=patience.generous, observer=observer) as run:
+        for step in scenario.typed_steps():
+            run.play(step)
+            if run.cut_off:  # each further step would wait as long
+                return run
+        run.finish()
+    patience.learn_from(run)
+    return run

@@ -1,0 +1,60 @@
+"""The random search: the profile's Hypothesis machine, a round at a time."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from hypothesis.configuration import set_hypothesis_home_dir
+
+from tailproof.check.search import Search
+from tailproof.engine.run import Run
+from tailproof.properties.machine import Bench, explore
+from tailproof.spec.steps.step import Step
+
+# Examples, and rules in each. Short ones are cheap and try more configs; each round takes about as long.
+# Hypothesis remembers the examples of a round, so rounds also keep memory flat.
+ROUNDS = ((60, 3), (30, 6), (15, 12))
+SCENARIOS_A_KILL = 10  # since each kill costs a new process
+
+
+class RandomSearch:
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._bench = Bench(
+            search.target, search.profile.run, raises=False, allows=self._allows, ran=self._ran
+        )
+        self._rounds = enumerate(itertools.cycle(ROUNDS))
+        self._examples = self._kills = 0
+
+    def play_a_round(self) -> None:
+        search = self._search
+        number, (examples, steps) = next(self._rounds)
+        seed = hash((search.plan.seed, *search.plan.shard, search.worker, number))
+        self._bench.patience = search.seconds_to_wait
+        with suppress(TimeoutError):
+            explore(search.profile.machine, self._bench, seed, examples, steps=steps)
+
+    def _allows(self, step: Step) -> bool:
+        if not self._search.has_budget:
+            raise TimeoutError
+        if step.ends_process and not self._search.target.setting.in_process:
+            if self._kills * SCENARIOS_A_KILL > self._examples:
+                return False
+            self._kills += 1
+        return True
+
+    def _ran(self, run: Run) -> None:
+        self._examples += 1
+        self._search.digest(run, "random")
+        self._bench.patience = self._search.seconds_to_wait
+
+
+@contextmanager
+def random_search(search: Search) -> Iterator[RandomSearch]:
+    with tempfile.TemporaryDirectory(prefix="tailproof-") as home:
+        set_hypothesis_home_dir(home)  # or it leaves a cache in the user's directory
+        try:
+            yield RandomSearch(search)
+        finally:
+            set_hypothesis_home_dir(None)

@@ -1,0 +1,51 @@
+"""Plays one scenario for `tailproof replay`, and holds it to the same evidence as a check."""
+
+from dataclasses import dataclass
+
+from tailproof.check.handshake import measure_pace
+from tailproof.check.patience import HANG, Patience
+from tailproof.engine.run import Run
+from tailproof.engine.target import Target
+from tailproof.profiles import play
+from tailproof.spec.rules.checks import Failure
+from tailproof.spec.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Replayed:
+    failures: list[Failure]
+    hidden: dict[str, str]  # rules, and the broken rule that hid each
+    exercised: int  # rules
+    faults_fired: int
+    lacks: str | None  # evidence: why it is no pass, even with no failure
+
+
+def replay(target: Target, scenario: Scenario, patience: Patience) -> Replayed:
+    run = _play_patiently(target, scenario, patience)
+    failures = run.judge.failures
+    explained = {rule: each.unless for rule, each in failures.items() if each.unless in failures}
+    hidden = {rule: cause for rule, cause in run.judge.hidden.items() if rule not in failures} | explained
+    exercised = sum(count > 0 and rule not in hidden for rule, count in run.judge.checks.items())
+    own = [failure for rule, failure in failures.items() if rule not in explained]
+    return Replayed(own, hidden, exercised, run.faults_fired, _lack_of_evidence(run, exercised))
+
+
+def _play_patiently(target: Target, scenario: Scenario, patience: Patience) -> Run:
+    """The writer's pace is measured only if it matters, so that the scenario meets a new process."""
+    run = play(target, scenario, patience=patience.full)
+    if not run.cut_off or run.observer.gave_up:
+        return run
+    hang = run.judge.failures.get(HANG)
+    measure_pace(target, patience)
+    if hang and not hang.timing and patience.full <= run.patience:
+        return run
+    target.kill()
+    return play(target, scenario, patience=patience.generous)
+
+
+def _lack_of_evidence(run: Run, exercised: int) -> str | None:
+    if run.cut_off:
+        return f"the scenario could not be played and judged to its end: {run.cut_off}"
+    if run.refused:
+        return "the writer refused the scenario's config"
+    return None if exercised else "the scenario exercised no rule"

@@ -1,0 +1,95 @@
+"""Decides what each failure of a scenario amounts to.
+
+A failure is one of three things. It is *hidden* if another broken rule explains it, *dismissed* if
+a slow machine could explain it and it does not recur, and otherwise it makes its rule *broken*.
+
+Every rule is triaged alike, selected or not, so that `--rule` cannot change what explains what.
+Selection only decides which broken rules become findings, which are shrunk and reported.
+"""
+
+import time
+from collections import Counter
+
+from tailproof.check.investigation import DEFAULTS, cause_beside_the_default, fails_unfaulted, investigate
+from tailproof.check.patience import HANG, Patience
+from tailproof.check.plan import Plan
+from tailproof.check.result import Phase, Tally
+from tailproof.engine.run import NEVER_QUIET, Run
+from tailproof.engine.target import Target
+from tailproof.spec.rules.checks import Failure
+
+ALL_SHRINKING_SECONDS = 40.0  # after which each further rule gets a second
+FALSE_STARTS = 3  # after which a rule's doubtful failures are looked into ever more rarely
+
+
+class Triage:
+    def __init__(self, target: Target, plan: Plan, tally: Tally, patience: Patience, started: float) -> None:
+        self.shrinking = 0.0  # seconds spent on findings, which the budget does not pay for
+        self._target, self._plan, self._tally = target, plan, tally
+        self._patience, self._started = patience, started
+        self._doubts: Counter[str] = Counter()
+
+    def take(self, run: Run, phase: Phase) -> None:
+        tally, judge = self._tally, run.judge
+        # Causes first, so that they can explain the others.
+        for failure in sorted(judge.failures.values(), key=lambda failure: bool(failure.unless)):
+            self._look_into(run, failure, phase)
+        for rule, count in judge.checks.items():
+            # A check that failed is no evidence for a pass, should the failure be dismissed.
+            if rule not in judge.failures or rule in tally.broken:
+                tally.checks[rule] += count
+        for rule, cause in judge.hidden.items():
+            if self._stands(cause):
+                tally.hidden.setdefault(rule, cause)
+
+    def explains_the_cut(self, run: Run) -> bool:
+        """Whether the scenario was cut off by a failure that stands, so that more patience cannot help."""
+        if HANG in run.judge.failures:
+            return HANG in self._tally.broken
+        return run.cut_off != NEVER_QUIET and any(map(self._stands, run.judge.failures))
+
+    def _stands(self, rule: str) -> bool:
+        return rule in self._tally.broken or rule in self._tally.hidden
+
+    def _look_into(self, run: Run, failure: Failure, phase: Phase) -> None:
+        rule, tally, began = failure.rule, self._tally, time.monotonic()
+        if rule in tally.broken:
+            return
+        if failure.unless in tally.broken and failure.unless not in run.judge.faultless_rules:
+            tally.hidden.setdefault(rule, failure.unless)
+            return
+        if self._is_tiresome(failure):
+            return
+        if cause := self._cause_by_replay(run, failure, phase):
+            tally.hidden.setdefault(rule, cause)
+        elif not self._plan.selects(rule):
+            if not failure.timing or investigate(self._target, run.scenario, failure, 0, self._patience):
+                tally.broken.add(rule)
+        elif finding := investigate(self._target, run.scenario, failure, self._allowance, self._patience):
+            finding.seconds, finding.phase = began - self._started, phase
+            tally.findings[rule] = finding
+            tally.broken.add(rule)
+            self.shrinking += time.monotonic() - began
+
+    @property
+    def _allowance(self) -> float:
+        return self._plan.shrink_seconds if self.shrinking < ALL_SHRINKING_SECONDS else 1.0
+
+    def _is_tiresome(self, failure: Failure) -> bool:
+        """Whether failures like this one have come to nothing so often that this one is passed over."""
+        may_be_explained = failure.unless in self._tally.broken or failure.rule == DEFAULTS
+        if not (failure.timing or may_be_explained):
+            return False
+        self._doubts[failure.rule] += 1
+        times = self._doubts[failure.rule]
+        return times > FALSE_STARTS and times.bit_count() > 1
+
+    def _cause_by_replay(self, run: Run, failure: Failure, phase: Phase) -> str | None:
+        target, patience, cause = self._target, self._patience.full, failure.unless
+        if failure.rule == DEFAULTS and (other := cause_beside_the_default(target, run.scenario, patience)):
+            control, general = other
+            self._look_into(control, general, phase)
+            return general.rule
+        if cause in self._tally.broken and fails_unfaulted(target, run.scenario, cause, patience):
+            return cause
+        return None

@@ -1,0 +1,94 @@
+"""A further process that searches, and the parent's handle on it.
+
+Workers are plain subprocesses: `multiprocessing` would start a tracker process that outlives the check.
+"""
+
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from tailproof.check.patience import Patience
+from tailproof.check.phases import run_phases
+from tailproof.check.plan import Plan, Subject
+from tailproof.check.result import Tally
+from tailproof.check.search import Search
+from tailproof.check.trouble import explain
+from tailproof.spec.errors import NoVerdict
+
+REPORT_SECONDS = 0.25
+
+
+class Worker:
+    def __init__(self, subject: Subject, plan: Plan, worker: int, started: float, patience: Patience) -> None:
+        self.tally = Tally()
+        self.done = False
+        self._told: set[str] = set()
+        ours, theirs = socket.socketpair()
+        with theirs:
+            command = [
+                sys.executable,
+                "-P",
+                "-c",
+                f"import {__name__} as worker; worker.work({theirs.fileno()})",
+            ]
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], start_new_session=True
+            )
+        self.connection = Connection(ours.detach())
+        self.connection.send((subject, plan, worker, started, patience))
+
+    def exchange(self, broken: set[str]) -> None:
+        """Take its news, and tell it which rules it need not shrink."""
+        while not self.done and self.connection.poll():
+            try:
+                message = self.connection.recv()
+            except (EOFError, OSError):
+                raise NoVerdict("a worker process ended unexpectedly") from None
+            if isinstance(message, NoVerdict):
+                raise message
+            self.tally, self.done = message
+            broken.update(self.tally.broken)
+        if not self.done and broken != self._told:
+            self._told = set(broken)
+            with suppress(OSError):  # it has just finished
+                self.connection.send(self._told)
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._process, self.connection:
+            self._process.terminate()
+
+
+def work(descriptor: int) -> None:
+    connection, reported_at = Connection(descriptor), 0.0
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    def report() -> None:
+        nonlocal reported_at
+        if time.monotonic() - reported_at > REPORT_SECONDS:
+            while connection.poll():
+                search.tally.broken |= connection.recv()
+            connection.send((search.tally, False))
+            reported_at = time.monotonic()
+
+    with suppress(KeyboardInterrupt, EOFError, ConnectionError):  # the check is over, one way or another
+        signal.signal(signal.SIGTERM, stop)
+        subject, plan, worker, started, patience = connection.recv()
+        try:
+            with subject.start() as target:
+                search = Search(target, plan, worker, started, report, patience)
+                run_phases(search)
+            connection.send((search.tally, True))
+        except Exception as error:
+            connection.send(NoVerdict(explain(error)))
+        while True:
+            connection.recv()  # closing with unread messages could cost the parent our last one

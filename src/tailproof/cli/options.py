@@ -1,0 +1,118 @@
+"""The options that several commands share."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from tailproof.check import Plan
+
+
+def _parse_shard(context: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write I/N with 1 <= I <= N, such as 2/4")
+    return int(match[1]), int(match[2])
+
+
+def _parse_budget(context: click.Context, parameter: click.Parameter, seconds: float) -> float:
+    if not 0 <= seconds < float("inf"):
+        raise click.BadParameter("give a number of seconds, 0 or more")
+    return seconds
+
+
+def _remove_last_report(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    """However early this check ends, the report of an earlier one must not pass for its own."""
+    if path and os.path.isfile(path) and not os.path.islink(path) and not context.resilient_parsing:
+        with suppress(OSError):  # writing the new one will say what is wrong
+            path.unlink()
+    return path
+
+
+_file = click.Path(dir_okay=False, path_type=Path)
+
+
+def _report_option(kind: str, help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        f"--{kind}", f"{kind}_file", type=_file, is_eager=True, callback=_remove_last_report, help=help
+    )
+
+
+logger_option = click.option(
+    "--logger", metavar="NAME", help="Check a well-known logger, or a MODULE:FACTORY of a handler."
+)
+
+injector_option = click.option(
+    "--injector",
+    type=click.Choice(["auto", "seccomp", "portable"]),
+    default="auto",
+    help="How faults reach an adapter. By default seccomp, where the system has it.",
+)
+
+_OPTIONS = [
+    click.option("--seed", type=int, help="Of the random search. By default a new one, which is printed."),
+    click.option(
+        "--budget",
+        type=float,
+        default=Plan.budget,
+        callback=_parse_budget,
+        show_default=True,
+        metavar="SECONDS",
+        help="Time for searching. Shrinking a failure comes on top.",
+    ),
+    click.option(
+        "--rule", "rules", multiple=True, metavar="GLOB", help="Judge only these rules. Repeatable."
+    ),
+    click.option("--strict/--no-strict", help="A broken SHOULD or a stale --known entry fails too."),
+    click.option("--thorough/--no-thorough", help="Finish the fault sweep, however long it takes."),
+    click.option(
+        "-j", "--jobs", type=click.IntRange(1, 256), help="Processes. By default one a core, up to 4."
+    ),
+    click.option("--shard", default="1/1", callback=_parse_shard, metavar="I/N", help="Run one part of N."),
+    injector_option,
+    click.option("--known", "known_file", type=_file, help="Rules that are known to fail, one a line."),
+    click.option("--write-known", "new_known_file", type=_file, help="Write the broken rules, for --known."),
+    _report_option("json", "Write the report as JSON."),
+    _report_option("junit", "Write the report as JUnit XML."),
+    _report_option("html", "Write the report as one page, with plots."),
+    click.option(
+        "--out",
+        type=click.Path(file_okay=False, path_type=Path),
+        default="tailproof-out",
+        show_default=True,
+        help="Where failing scenarios are saved. The next check replays them first.",
+    ),
+    click.option(
+        "--corpus",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="Scenarios to replay first. Repeatable.",
+    ),
+]
+
+
+def check_options(function: Callable[..., None]) -> Callable[..., None]:
+    """The options that `run_check` takes, for each command that runs a check."""
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function
+
+
+def adapter_command(context: click.Context, typed: tuple[str, ...], logger: str | None) -> tuple[str, ...]:
+    """The command to run, or none for the references. What is typed overrides pyproject.toml."""
+    logger_is_typed = context.get_parameter_source("logger") == ParameterSource.COMMANDLINE
+    if typed and logger_is_typed:
+        raise click.UsageError("give --logger or an adapter's command, not both")
+    configured = tuple((context.default_map or {}).get("command", ()))
+    if typed or not logger:
+        return typed or configured
+    if configured and not logger_is_typed:
+        raise click.UsageError("[tool.tailproof] may give a logger or a command, not both")
+    from tailproof.loggers import command_for
+
+    return tuple(command_for(logger))

@@ -1,0 +1,62 @@
+"""What a check left untried, for its last line. Each kind of thing is one function in `_KINDS`."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from tailproof.check import Result, Tally
+from tailproof.report.text import counted
+from tailproof.spec.book import rules_of
+
+Results = Sequence[Result]
+
+
+def untried(results: Results) -> list[str]:
+    return [phrase for kind in _KINDS for phrase in kind(results)] if results else []
+
+
+def _total(results: Results) -> Tally:
+    return sum((result.tally for result in results), Tally())
+
+
+def _rules(results: Results) -> Iterator[str]:
+    left_out = {
+        rule.id for each in results for rule in rules_of(each.profile) if not each.plan.selects(rule.id)
+    }
+    if left_out:
+        yield f"{counted(len(left_out), 'rule')} that --rule leaves out"
+
+
+def _scenarios(results: Results) -> Iterator[str]:
+    total = _total(results)
+    if total.skipped:
+        yield counted(total.skipped, "fixed scenario")
+    if total.refused:
+        yield f"{counted(total.refused, 'scenario')} with a refused config"
+    if total.cut_off:
+        yield f"the end of {counted(total.cut_off, 'scenario')}"
+
+
+def _sweep(results: Results) -> Iterator[str]:
+    sweep = _total(results).sweep
+    if any(result.injector == "portable" for result in results):
+        yield "the fault sweep (the portable injector has none)"
+    elif not sweep.points:
+        yield "the fault sweep"
+    if points := sweep.points - sweep.points_tried:
+        yield counted(points, "fault point")
+    if pairs := sweep.pairs - sweep.pairs_tried:
+        yield f"{counted(pairs, 'pair')} of faults"
+    elif sweep.waiting and not sweep.pairs:
+        yield "all pairs of faults"
+
+
+def _random_search(results: Results) -> Iterator[str]:
+    if not all(result.tally.played["random"] for result in results):
+        yield "the random search"
+
+
+def _shards(results: Results) -> Iterator[str]:
+    if others := results[0].plan.shard[1] - 1:
+        yield counted(others, "other shard")
+
+
+_KINDS: tuple[Callable[[Results], Iterator[str]], ...] = (_rules, _scenarios, _sweep, _random_search, _shards)
