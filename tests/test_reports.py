@@ -49,7 +49,7 @@ def hostile(tmp_path_factory):
 def test_the_terminal_shows_a_targets_text_and_obeys_none_of_it(hostile):
     _, stdout, _ = hostile
     assert stdout.startswith(SHOWN)
-    assert f"it threw: OSError: {SHOWN}" in stdout
+    assert f"an exception: OSError: {SHOWN}" in stdout
     assert all(line.isprintable() and not line.startswith("PASSED") for line in stdout.split("\n"))
     assert stdout.splitlines()[-1].startswith(
         "FAILED: 2 MUST broken, 1 passed, 1 not exercised. Left untried: "

@@ -12,7 +12,7 @@ from tailproof.spec.steps.common import Flush
 
 
 def shake_hands(target: Target, patience: Patience) -> Run:
-    """Open and close a plain instance, then write a little. Gives the last run."""
+    """Open and close a plain instance. NoVerdict if that cannot be done."""
     profile = target.hello.profile
     config = run_class(profile).plain_config
 
@@ -29,7 +29,7 @@ def shake_hands(target: Target, patience: Patience) -> Run:
     run = _measure(target, Scenario(profile, config, [Flush().as_json()]), patience, require_an_instance)
     if run.refused:
         raise NoVerdict(f"the writer refuses the plain config {config}, which most scenarios need")
-    return run if run.cut_off else measure_pace(target, patience)
+    return run
 
 
 def measure_pace(target: Target, patience: Patience) -> Run:

@@ -62,7 +62,9 @@ def _without_fault(step: Step) -> Step | None:
     return None if step.is_fault else step
 
 
-def cause_beside_the_default(target: Target, scenario: Scenario, patience: float) -> tuple[Run, Failure] | None:
+def cause_beside_the_default(
+    target: Target, scenario: Scenario, patience: float
+) -> tuple[Run, Failure] | None:
     """A writer that misses any cap by a byte misses its default too. Spelling the default out tells."""
     defaults = run_class(scenario.profile).defaults
     steps = [

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from multiprocessing.connection import wait
 
 from tailproof.check.evidence import is_hopeless, lack_of_evidence
-from tailproof.check.handshake import shake_hands
+from tailproof.check.handshake import measure_pace, shake_hands
 from tailproof.check.patience import Patience
 from tailproof.check.phases import run_phases
 from tailproof.check.plan import Plan, Subject
@@ -58,6 +58,8 @@ class _Team:
 
     def _search_after(self, greeting: Run) -> None:
         result, search = self._result, self._search
+        if not greeting.cut_off:
+            greeting = measure_pace(search.target, search.patience)
         if greeting.cut_off:  # what cost so long a wait need not be found again
             search.digest(greeting, "fixed")
         if greeting.cut_off == NEVER_QUIET:
