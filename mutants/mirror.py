@@ -121,7 +121,7 @@ MUTANTS = [
     ),
     mutant(
         "mirror-rotates-with-a-full-queue",
-        "mirror.fit-first",
+        "mirror.rotation",
         "It rotates before it looks at the queue.",
         plan("Plan(False, False,", "Plan(False, rotate and rotation_marker + line <= room.cap,"),
     ),
