@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import shutil
@@ -69,7 +70,7 @@ def broken(tmp_path, audit):
             (tmp_path / name).write_bytes(joined(lines))
         status, (run,) = audit(tmp_path / next(iter(files)), "--strict", *options)
         places = {rule["id"]: rule["findings"][0] for rule in run["rules"] if rule["verdict"] == "fail"}
-        assert status == bool(places)
+        assert status == bool(places or run["unparsable"]["count"] or run["damage"])
         return {id: (os.path.basename(place["file"]), place["line"]) for id, place in places.items()}
 
     return run
@@ -141,6 +142,7 @@ def test_a_copy_gets_the_verdict_of_the_original(audit, tmp_path, copy, cap):
         ([seam(3), event(4), LEGACY], "sink.legacy", 3),
         ([LEGACY, seam(3)], "sink.legacy", 1),
         ([seam(3, events=-1)], "sink.counts", 1),
+        ([seam(3, events=10**4299, size=9 * 10**4299)], "sink.counts", 1),
         ([seam(3, events="3")], "sink.counts", 1),
         ([seam(3, events=300, size=3)], "sink.counts", 1),
         ([LEGACY | {"droppedEvents": 3}], "sink.counts", 1),
@@ -199,6 +201,56 @@ def test_a_third_mirror_file(broken):
     }
 
 
+def test_counts_of_thousands_of_digits_are_impossible(broken):
+    lines = [dropped(9 * 10**4297), ITEM, dropped(8 * 10**4297), ITEM]
+    assert broken({CURRENT: lines}) == {"mirror.drop-marker": (CURRENT, 1)}
+
+
+def test_a_folder_of_mirrors_is_listed_once(audit, tmp_path, monkeypatch):
+    for number in range(30):
+        (tmp_path / f"m{number}-events.jsonl").write_bytes(joined([ITEM]))
+    listed, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.append(str(path)) or scandir(path))
+    status, runs = audit(tmp_path)
+    assert (status, [run["profile"] for run in runs]) == (0, ["mirror"] * 30)
+    assert listed.count(str(tmp_path)) == 1
+
+
+def test_folders_nested_more_deeply_than_calls(audit, tmp_path):
+    folders = [tmp_path / "d"]
+    for _ in range(1100):
+        folders.append(folders[-1] / "d")
+    for folder in folders:
+        folder.mkdir()
+    log = folders[-1] / "a.ndjson"
+    log.write_bytes(encode(event(1)))
+    try:
+        status, (run,) = audit(tmp_path)
+    finally:  # pytest's own clean-up recurses
+        log.unlink()
+        for folder in reversed(folders):
+            folder.rmdir()
+    assert (status, run["events"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "kinds", "missing"),
+    [
+        ([HEADER, seam(30), event(31), event(31), event(32)], [], 0),
+        ([event(1), event(2), LEGACY, event(100), event(101)], [], 0),
+        ([seam(3), event(4), event(5), event(21), event(22)], ["seq-gap"], 15),
+        ([event(1), b"\0" * 4096, event(2)], ["nul-run"], 0),
+        ([event(1), b'{"type":"st\n'], [], 0),
+    ],
+)
+def test_a_damaged_sink_does_not_conform(audit, tmp_path, lines, kinds, missing):
+    (tmp_path / "a.ndjson.gz").write_bytes(gzip.compress(joined(lines)))
+    _, (run,) = audit(tmp_path)
+    assert (run["profile"], run["missingRecords"]) == ("sink", missing)
+    assert [damage["kind"] for damage in run["damage"]] == kinds
+    assert (run["verdict"] == "damaged") == bool(kinds or run["unparsable"]["count"])
+
+
 def test_drops_are_summed_across_restarts(audit, tmp_path):
     (tmp_path / CURRENT).write_bytes(joined([dropped(2), ITEM, dropped(5), ITEM, dropped(1), ITEM]))
     _, (run,) = audit(tmp_path / CURRENT)
@@ -222,7 +274,6 @@ def test_daemon_rules(broken, second, rule):
 @pytest.mark.parametrize(
     ("data", "options", "cause"),
     [
-        (b'{"level":"info"}\n', [], "cannot tell the profile"),
         (json.dumps(event(1)).encode("utf-16"), [], "UTF-8"),
         (b"plain text\n", ["--profile", "sink"], "has no sink line"),
     ],

@@ -2,21 +2,19 @@
 
 A file does not tell what was handed in, which calls failed or when the writer restarted. So a rule
 fails here only if no conforming writer, under any faults, would have left these files. What is
-suspicious but possible becomes a note.
+suspicious but possible becomes a note. Damage is what harms a reader of the log, whoever is to blame.
 """
 
-from tailproof.audit.daemon import DaemonAudit
-from tailproof.audit.discover import Subject, discover
+from tailproof.audit import daemon, mirror, rotating, sink
+from tailproof.audit.discover import discover
 from tailproof.audit.findings import Audit
-from tailproof.audit.mirror import MirrorAudit
-from tailproof.audit.sink import SinkAudit
+from tailproof.audit.subject import Subject
 
-__all__ = ["AUDITS", "Audit", "audit", "discover"]
+__all__ = ["AUDITS", "Audit", "audit", "daemon", "discover", "mirror", "rotating", "sink"]
 
-AUDITS: dict[str, type[Audit]] = {"sink": SinkAudit, "mirror": MirrorAudit, "daemon": DaemonAudit}
+# For callers of `audit`, which names no class. The command takes its classes from the profiles.
+AUDITS = {each.profile: each for each in Audit.__subclasses__()}
 
 
 def audit(subject: Subject, cap: int | None) -> Audit:
-    result = AUDITS[subject.profile](subject.paths, cap)
-    result.run()
-    return result
+    return AUDITS[subject.profile].of(subject, cap)

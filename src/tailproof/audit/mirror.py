@@ -5,12 +5,11 @@ file begins with rotation 2 or later, one instance made the old file and rotated
 everything between the two rotation markers must add up.
 """
 
-import glob
 from pathlib import Path
 
-from tailproof.audit.findings import Audit, Finding
+from tailproof.audit.findings import Audit, Finding, is_plausible_count
+from tailproof.audit.names import PACKED
 from tailproof.spec.history import Json
-from tailproof.spec.lines import is_count
 
 MARKER_COUNTS = {
     "mirror-rotated": ("rotatedBytes", "rotations", "droppedEvents", "droppedBytes"),
@@ -25,8 +24,9 @@ def marker_kind(value: Json) -> str | None:
 
 def pair_of(path: Path) -> tuple[Path, Path]:
     """The old and the current file, given either."""
-    stem = path.stem.removesuffix(".1")
-    return path.with_name(f"{stem}.1{path.suffix}"), path.with_name(stem + path.suffix)
+    plain = Path(PACKED.sub("", path.name) or path.name)
+    stem, suffix = plain.stem.removesuffix(".1"), path.name.removeprefix(plain.stem)
+    return path.parent / f"{stem}.1{suffix}", path.parent / (stem + suffix)
 
 
 class MirrorAudit(Audit):
@@ -62,17 +62,15 @@ class MirrorAudit(Audit):
 
     def finish(self) -> None:
         old, current = pair_of(self.paths[-1])
-        numbered = current.parent.glob(f"{glob.escape(current.stem)}.[0-9]*{glob.escape(current.suffix)}")
-        extra = sorted(path for path in numbered if path != old and path.stem.rpartition(".")[2].isdigit())
-        if not self.holds("mirror.two-files", not extra):
-            for path in extra:
+        if not self.holds("mirror.two-files", not self.subject.surplus):
+            for path in self.subject.surplus:
                 self.fail(
                     "mirror.two-files", None, f"a third file beside {current.name} and {old.name}", path
                 )
 
     def _well_formed(self, number: int, kind: str, marker: Json) -> bool:
         rule = "mirror.rotation" if kind == "mirror-rotated" else "mirror.drop-marker"
-        wrong = [key for key in MARKER_COUNTS[kind] if not is_count(marker.get(key))]
+        wrong = [key for key in MARKER_COUNTS[kind] if not is_plausible_count(marker.get(key))]
         if not self.holds(rule, not wrong):
             self.fail(rule, number, f"the marker has no valid count for {', '.join(wrong)}")
         return not wrong

@@ -1,38 +1,172 @@
-"""Streams a file's lines as its writer wrote them, whatever a copy added around them."""
+"""Streams the lines of a file, an archive or standard input, in bounded memory."""
 
+import bz2
+import gzip
+import io
+import lzma
+import re
+import sys
+import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from tailproof.spec.history import Json
 from tailproof.spec.lines import parse
 
+STDIN = Path("(standard input)")  # known by identity, as a file may have any name
+ARCHIVE_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
+
 # Bounds memory. No profile's defaults let a longer line through.
 LONGEST_LINE = 16 * 1024 * 1024
+_HEAD_LINES = 200
+_HEAD_BYTES = 1024 * 1024
+
+# Fewer may be part of a message, or of UTF-16 or UTF-32 text.
+_NUL_RUN = re.compile(rb"(\0\0\0\0+)")
 
 
 class Line(NamedTuple):
+    """A line as its writer wrote it: a BOM, CRs and surrounding spaces count for nothing."""
+
     number: int
     size: int  # with one byte for its newline, if it has one
     data: bytes  # without the newline; only the start of a line over LONGEST_LINE
     value: Json | None  # None if it is not a JSON object
+    nuls: int = 0  # a run of NULs is a Line of its own, without data
+
+    @property
+    def ended(self) -> bool:
+        return self.size > len(self.data)
+
+    @property
+    def shortened(self) -> bool:
+        return self.size > len(self.data) + 1 and not self.nuls
 
 
-def read_lines(path: Path) -> Iterator[Line]:
-    """Lines that are not blank. A BOM, CRs and surrounding spaces count for nothing."""
-    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+class Reading:
+    """One pass over the lines that are not blank. The attributes are final once they are used up."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.size = 0  # every byte so far, after unpacking
+        self.packed = False
+        self.bad_archive: str | None = None
+        self._head: list[Line] = []
+        self._lines = self._read()
+
+    def head(self) -> list[Line]:
+        """The first lines. They are not used up, as standard input cannot be read twice."""
+        if not self._head:
+            size = 0
+            for line in self._lines:
+                self._head.append(line)
+                size += len(line.data)
+                if len(self._head) == _HEAD_LINES or size > _HEAD_BYTES:
+                    break
+        return self._head
+
+    def __iter__(self) -> Iterator[Line]:
+        return chain(self._head, self._lines)
+
+    def _read(self) -> Iterator[Line]:
+        try:
+            with ExitStack() as stack:
+                file = io.TextIOWrapper(self._open(stack), "utf-8-sig", "surrogateescape", newline="")
+                stack.callback(file.detach)
+                yield from self._split(file)
+        except EOFError:
+            self.bad_archive = f"the archive is cut off after {self.size:,} bytes of content"
+        except (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            if isinstance(error, OSError) and error.errno:  # from the system, not from a decompressor
+                raise OSError(error.errno, error.strerror, str(self.path)) from None
+            self.bad_archive = f"the archive is corrupt after {self.size:,} bytes of content: {error}"
+
+    def _open(self, stack: ExitStack) -> IO[bytes] | Any:
+        """Goes by the first bytes, as svlogd's archives and standard input have no telling name."""
+        if self.path is STDIN:
+            file: io.BufferedReader[Any] = io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
+            stack.callback(file.detach)
+        else:
+            file = stack.enter_context(self.path.open("rb"))
+        start = file.peek(6)
+        for magic, unpack in (b"\x1f\x8b", gzip.open), (b"BZh", bz2.open), (b"\xfd7zXZ", lzma.open):
+            if start.startswith(magic):
+                self.packed = True
+                return stack.enter_context(unpack(file))
+        if start.startswith(b"PK\3\4") and self.path.suffix.lower() == ".zip":
+            self.packed = True
+            return stack.enter_context(_only_member(stack.enter_context(zipfile.ZipFile(file))))
+        if self.path.suffix.lower() in ARCHIVE_SUFFIXES:
+            self.bad_archive = "named as an archive, but not one" if start else "the archive has 0 bytes"
+        return file
+
+    def _split(self, file: IO[str]) -> Iterator[Line]:
         number = 0
         while text := file.readline(LONGEST_LINE):
             number += 1
-            data = _bytes(text).strip()
-            size, whole = len(data), True
-            while len(text) == LONGEST_LINE and not text.endswith("\n"):
-                text = file.readline(LONGEST_LINE)
-                size += len(_bytes(text.removesuffix("\n")))
-                whole = False
-            if size:
-                yield Line(number, size + text.endswith("\n"), data, parse(data) if whole else None)
+            data = self._count(text)
+            if len(text) < LONGEST_LINE and b"\0" not in data:
+                if stripped := data.strip():
+                    yield _line(number, stripped, len(stripped) + text.endswith(("\n", "\r")))
+            else:
+                yield from _around_nuls(number, chain([data], self._rest_of_line(file, text)))
+
+    def _rest_of_line(self, file: IO[str], text: str) -> Iterator[bytes]:
+        while len(text) == LONGEST_LINE and not text.endswith(("\n", "\r")):
+            text = file.readline(LONGEST_LINE)
+            yield self._count(text)
+
+    def _count(self, text: str) -> bytes:
+        data = text.encode(errors="surrogateescape")
+        self.size += len(data)
+        return data
 
 
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
+def read_lines(path: Path) -> Iterator[Line]:
+    return iter(Reading(path))
+
+
+def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
+    members = archive.infolist()
+    if len(members) != 1:
+        raise Unreadable(f"a zip archive of {len(members):,} files")
+    try:
+        return archive.open(members[0])
+    except RuntimeError:
+        raise Unreadable("a zip archive that is encrypted, or packed by an unknown method") from None
+
+
+class Unreadable(Exception):
+    """The file may be sound, but is of a kind that is not read."""
+
+
+def _line(number: int, data: bytes, size: int) -> Line:
+    whole = size <= len(data) + 1
+    return Line(number, size, data, parse(data) if whole and data.startswith(b"{") else None)
+
+
+def _around_nuls(number: int, chunks: Iterator[bytes]) -> Iterator[Line]:
+    """One line's runs of NULs and the text between them. Either may go on through many chunks."""
+    start, size, nuls = b"", 0, 0
+    for chunk in chunks:
+        rest = chunk.lstrip(b"\0") if nuls else chunk
+        nuls += len(chunk) - len(rest)
+        for piece in filter(None, _NUL_RUN.split(rest)):
+            if _NUL_RUN.match(piece):
+                if start:
+                    yield _line(number, start, size)
+                start, size, nuls = b"", 0, nuls + len(piece)
+                continue
+            if nuls:
+                yield Line(number, nuls, b"", None, nuls)
+                nuls = 0
+            start = start or piece.strip()
+            size += len(piece.strip()) + piece.endswith((b"\n", b"\r"))
+    if nuls:
+        yield Line(number, nuls, b"", None, nuls)
+    elif start:
+        yield _line(number, start, size)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tailproof.audit.findings import Audit
+from tailproof.audit.findings import Audit, is_plausible_count
+from tailproof.audit.sequence import Sequence
 from tailproof.spec.history import Json
-from tailproof.spec.lines import is_count
 
 
 class SinkAudit(Audit):
@@ -17,6 +17,7 @@ class SinkAudit(Audit):
         self.past_seam_place = False  # a line other than the header has been seen
         self.seam_line: int | None = None
         self.previous: tuple[int, Json] | None = None
+        self.sequence = Sequence(self)
 
     @staticmethod
     def recognises(value: Json) -> bool:
@@ -25,10 +26,13 @@ class SinkAudit(Audit):
     def see(self, number: int, value: Json) -> None:
         if value["type"] != "trace_truncated":
             self.count_event(value["ts"])
+            self.sequence.see(number, value)
         elif "droppedEvents" in value or "droppedBytes" in value:
             self._see_seam_marker(number, value)
+            self.sequence.interrupt()
         else:
             self.legacy_line = self.legacy_line or number
+            self.sequence.interrupt()
             return
         if self.previous is not None:
             self._check_order(*self.previous, number, value)
@@ -37,6 +41,7 @@ class SinkAudit(Audit):
         self.previous = number, value
 
     def finish(self) -> None:
+        self.sequence.finish()
         if self.seam_line is None:
             # An untrimmed file keeps the rule by having no marker.
             self.checks["sink.one-marker"] += bool(self.events)
@@ -54,7 +59,9 @@ class SinkAudit(Audit):
                 )
         self.seam_line = self.seam_line or number
         events, size = marker.get("droppedEvents", "absent"), marker.get("droppedBytes", "absent")
-        if self.holds("sink.counts", is_count(events) and is_count(size) and events <= size):
+        if self.holds(
+            "sink.counts", is_plausible_count(events) and is_plausible_count(size) and events <= size
+        ):
             self.dropped_events += events
             self.dropped_bytes += size
         else:
@@ -67,5 +74,7 @@ class SinkAudit(Audit):
             comparable = isinstance(before, int | float) and isinstance(now, int | float)
             if comparable and not self.holds("sink.order", not now < before):
                 self.fail(
-                    "sink.order", number, f"{key} falls to {now}, from {before} on line {earlier_number}"
+                    "sink.order",
+                    number,
+                    f"{key} falls to {now!r:.30}, from {before!r:.30} on line {earlier_number}",
                 )

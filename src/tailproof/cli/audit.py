@@ -6,18 +6,32 @@ from pathlib import Path
 
 import click
 
-from tailproof import audit as auditing
-from tailproof.report.audit import as_json, as_lines, fails, has_verdict
+from tailproof.audit.discover import Discovery
+from tailproof.audit.findings import Audit
+from tailproof.audit.reader import STDIN
+from tailproof.audit.subject import Skipped
+from tailproof.profiles import PROFILES
+from tailproof.report.audit import (
+    as_json,
+    as_lines,
+    fails,
+    has_verdict,
+    skipped_json,
+    skipped_line,
+    verdict_of,
+)
 from tailproof.report.console import console, write_file
-from tailproof.report.text import counted, printable
+from tailproof.report.text import counted
 from tailproof.spec.errors import NoVerdict
+
+_AUDITS = {name: profile.audit for name, profile in PROFILES.items() if profile.audit}
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@click.option("--profile", type=click.Choice(list(auditing.AUDITS)), help="Detected by default.")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, allow_dash=True, path_type=Path))
+@click.option("--profile", type=click.Choice(list(_AUDITS)), help="Detected by default.")
 @click.option("--cap", type=click.IntRange(min=0), metavar="BYTES", help="Judge sizes against this cap.")
-@click.option("--strict", is_flag=True, help="A broken SHOULD fails the audit too.")
+@click.option("--strict", is_flag=True, help="Damage and a broken SHOULD fail the audit too.")
 @click.option(
     "--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Write the result as JSON."
 )
@@ -26,31 +40,56 @@ def audit(
 ) -> None:
     """Judge existing log files, and say what they have lost.
 
-    Directories are searched for *.ndjson and *.jsonl. A mirror's two files are read together.
+    PATHS are folders, files, or - for standard input. The files of a rotated set are read together,
+    archives included. They may hold plain text or JSON lines.
 
-    Exit status: 0 conforms, 1 a rule is broken, 2 no verdict.
+    Exit status: 0 no rule is broken, 1 a rule is broken or --strict found damage, 2 no verdict.
     """
+    if not paths and sys.stdin.isatty():
+        raise click.UsageError("Name a folder or a file, or pipe a log in.")
     out = console()
     results = []
     try:
-        subjects, skipped = auditing.discover(paths, profile)
-        for subject in subjects:
-            results.append(auditing.audit(subject, cap))
+        found = Discovery([STDIN if str(path) == "-" else path for path in paths] or [STDIN], profile)
+        for subject in found.subjects:
+            results.append(_AUDITS[subject.profile].of(subject, cap))
             out.print(*as_lines(results[-1], strict), "", sep="\n")
     except OSError as error:
+        if error.filename is None:
+            raise  # from printing
         raise NoVerdict(f"cannot read {error.filename}: {error.strerror}") from None
-    for path in skipped:
-        out.print(f"{printable(str(path))}: skipped, not a {profile or 'sink, mirror or daemon'} file")
-    if not results:
-        raise NoVerdict(f"found no {profile or 'sink, mirror or daemon'} file named *.ndjson or *.jsonl")
+    for each in found.skipped:
+        out.print(skipped_line(each))
+    skipped = found.skipped + [each for result in results for each in result.subject.unread]
     if json_file:
-        write_file(json_file, json.dumps({"format": 1, "runs": list(map(as_json, results))}, indent=2) + "\n")
-
-    broken = sum(fails(result, strict) for result in results)
-    sizes = "" if cap is not None else " Sizes were not judged: give --cap BYTES."
-    out.print(f"{counted(len(results), 'log')} audited, {broken} broken.{sizes}")
-    if broken:
+        runs = [as_json(result, strict) for result in results]
+        report = {"format": 1, "runs": runs, "skipped": list(map(skipped_json, skipped))}
+        write_file(json_file, json.dumps(report, indent=2) + "\n")
+    if results:
+        out.print(_summary(results, len(skipped), cap, strict))
+    if any(fails(result, strict) for result in results):
         sys.exit(1)
+    _require_verdicts(results, skipped, profile)
+
+
+def _summary(results: list[Audit], skipped: int, cap: int | None, strict: bool) -> str:
+    verdicts = [verdict_of(result, strict) for result in results]
+    text = f"{counted(len(results), 'log')} audited, {verdicts.count('broken')} broken"
+    if damaged := verdicts.count("damaged"):
+        text += f", {damaged} damaged"
+    if skipped:
+        text += f", {counted(skipped, 'file')} skipped"
+    if damaged and not strict:
+        text += ". Damage fails the audit only with --strict"
+    return text + ("." if cap is not None else ". Sizes were not judged: give --cap SIZE.")
+
+
+def _require_verdicts(results: list[Audit], skipped: list[Skipped], profile: str | None) -> None:
+    for each in skipped:
+        if each.denies_verdict:
+            raise NoVerdict(f"cannot read {each.path}: {each.reason}")
+    if not results:
+        raise NoVerdict(f"found no {profile or 'log'} file")
     for result in results:
         if not has_verdict(result):
             raise NoVerdict(

@@ -1,32 +1,53 @@
 """The result of an audit, for the terminal and as JSON."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from rich.text import Text
 
-from tailproof.audit.findings import Audit, Finding, Findings
+from tailproof.audit.findings import DAMAGE, Audit, Finding, Findings
+from tailproof.audit.subject import Skipped
 from tailproof.report.text import counted, printable
 from tailproof.spec.book import all_rules
 from tailproof.spec.history import Json
 
+_STYLES = {"broken": "bold red", "damaged": "bold yellow", "no verdict": "yellow", "conforms": "green"}
+_NAMED = 3  # files in a heading
+
 
 def fails(audit: Audit, strict: bool) -> bool:
-    return any(strict or all_rules()[rule].level == "MUST" for rule in audit.broken)
+    return _breaks_a_rule(audit, strict) or (strict and is_damaged(audit))
+
+
+def is_damaged(audit: Audit) -> bool:
+    return bool(audit.damage) or (audit.unparsable.count > 0 and has_verdict(audit))
 
 
 def has_verdict(audit: Audit) -> bool:
     """False if there is something in the files, but not one line of the profile."""
-    return bool(audit.broken) or audit.unparsable.count == 0 or audit.recognised > 0
+    return bool(audit.broken or audit.damage) or audit.unparsable.count == 0 or audit.recognised > 0
+
+
+def verdict_of(audit: Audit, strict: bool) -> str:
+    if _breaks_a_rule(audit, strict):
+        return "broken"
+    if is_damaged(audit):
+        return "damaged"
+    return "conforms" if has_verdict(audit) and not audit.subject.unread else "no verdict"
+
+
+def _breaks_a_rule(audit: Audit, strict: bool) -> bool:
+    return any(strict or all_rules()[rule].level == "MUST" for rule in audit.broken)
 
 
 def as_lines(audit: Audit, strict: bool) -> Iterator[Text]:
-    if fails(audit, strict):
-        verdict = ("BROKEN", "bold red")
-    else:
-        verdict = ("conforms", "green") if has_verdict(audit) else ("no verdict", "yellow")
-    names = printable(" + ".join(map(str, audit.paths)))
-    yield Text.assemble((names, "bold"), f" ({audit.profile}): ", verdict)
+    verdict = verdict_of(audit, strict)
+    shown = verdict.upper() if verdict in ("broken", "damaged") else verdict
+    many = len(audit.paths) > _NAMED
+    names = printable(str(audit.paths[-1]) if many else " + ".join(map(str, audit.paths)))
+    yield Text.assemble((names, "bold"), f" ({audit.profile}): ", (shown, _STYLES[verdict]))
+    if many:
+        yield Text(printable(f"  files {', '.join(path.name for path in audit.paths)}"))
     yield Text(f"  kept  {_kept(audit)}")
     yield Text(f"  lost  {_lost(audit)}")
     for id, findings in audit.broken.items():
@@ -34,6 +55,11 @@ def as_lines(audit: Audit, strict: bool) -> Iterator[Text]:
         style = "red" if strict or rule.level == "MUST" else "yellow"
         yield Text.assemble("  ", (f"{id} ({rule.level})", style), f": {rule.summary}")
         yield from _listing(findings)
+    for kind, findings in audit.damage.items():
+        yield Text.assemble("  ", (kind, "red" if strict else "yellow"), f": {DAMAGE[kind]}")
+        yield from _listing(findings)
+    for unread in audit.subject.unread:
+        yield Text(f"  {skipped_line(unread)}", "yellow")
     if audit.unparsable.count:
         yield Text(f"  {counted(audit.unparsable.count, 'unparsable line')} passed over:", "yellow")
         yield from _listing(audit.unparsable)
@@ -42,11 +68,22 @@ def as_lines(audit: Audit, strict: bool) -> Iterator[Text]:
         yield from _listing(audit.notes)
 
 
-def as_json(audit: Audit) -> Json:
+def skipped_line(skipped: Skipped) -> str:
+    return printable(
+        f"{skipped.path}: {'not read' if skipped.denies_verdict else 'skipped'}, {skipped.reason}"
+    )
+
+
+def skipped_json(skipped: Skipped) -> Json:
+    return {"path": str(skipped.path), "reason": skipped.reason}
+
+
+def as_json(audit: Audit, strict: bool = False) -> Json:
     first, last = map(_instant, audit.span) if audit.span else (None, None)
     return {
         "name": str(audit.paths[-1]),
         "profile": audit.profile,
+        "verdict": verdict_of(audit, strict),
         "files": [{"path": str(path), "bytes": size} for path, size in audit.sizes.items()],
         "cap": audit.cap,
         "events": audit.events,
@@ -56,6 +93,8 @@ def as_json(audit: Audit) -> Json:
         "droppedBytes": audit.dropped_bytes,
         "rotations": audit.rotations,
         "legacyMarkerLine": audit.legacy_line,
+        "missingRecords": audit.missing_records,
+        "damage": [{"kind": kind} | _findings_json(findings) for kind, findings in audit.damage.items()],
         "unparsable": _findings_json(audit.unparsable),
         "notes": _findings_json(audit.notes),
         "rules": [_rule_json(audit, id) for id in audit.rules],
@@ -76,12 +115,19 @@ def _findings_json(findings: Findings) -> Json:
 
 
 def _kept(audit: Audit) -> str:
-    noun = "span" if audit.profile == "daemon" else "event"
+    noun = {"daemon": "span", "rotating": "line"}.get(audit.profile, "event")
     kept = f"{counted(audit.events, noun)} in {counted(sum(audit.sizes.values()), 'byte')}"
     if audit.span is None:
-        return kept + (", without timestamps" if audit.events else "")
+        return kept + (", without timestamps of a known form" if audit.events else "")
     first, last = audit.span
-    return f"{kept}, from {_instant(first)} to {_instant(last)} ({(last - first).total_seconds():,} s)"
+    return f"{kept}, from {_instant(first)} to {_instant(last)} ({_duration(last - first)})"
+
+
+def _duration(span: timedelta) -> str:
+    for unit, length in ("days", timedelta(days=1)), ("hours", timedelta(hours=1)):
+        if span >= 2 * length:
+            return f"{span / length:,.1f} {unit}"
+    return f"{span.total_seconds():,} s"
 
 
 def _lost(audit: Audit) -> str:
@@ -96,7 +142,13 @@ def _lost(audit: Audit) -> str:
         losses.append(f"{counted(gone, 'file')} rotated away")
     if audit.legacy_line:
         losses.append(f"an unknown amount at the legacy marker on line {audit.legacy_line}")
-    return " and ".join(losses) or "nothing that a marker counts"
+    if audit.missing_records:
+        losses.append(f"{counted(audit.missing_records, 'record')} missing from seq")
+    if losses:
+        return " and ".join(losses)
+    if is_damaged(audit):
+        return "unknown: see the damage below"
+    return "nothing that the files show" if audit.profile == "rotating" else "nothing that a marker counts"
 
 
 def _listing(findings: Findings) -> Iterator[Text]:

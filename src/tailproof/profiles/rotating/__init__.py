@@ -1,5 +1,6 @@
 """The `rotating` profile."""
 
+from tailproof.audit.rotating import RotatingAudit
 from tailproof.profiles.profile import Profile, Template
 from tailproof.profiles.rotating.run import RotatingRun
 from tailproof.properties.rotating.machine import RotatingMachine
@@ -7,6 +8,7 @@ from tailproof.properties.rotating.machine import RotatingMachine
 PROFILE = Profile(
     run=RotatingRun,
     machine=RotatingMachine,
+    audit=RotatingAudit,
     template=Template(
         stats={"errors": 0},
         hello_hint="a name for reports, and what your logger promises. See spec/rotating.md.",

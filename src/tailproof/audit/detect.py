@@ -1,0 +1,86 @@
+"""Tells from a file's name and first lines what kind of log it is, if any."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from tailproof.audit.backups import Start
+from tailproof.audit.findings import is_plausible_count
+from tailproof.audit.mirror import marker_kind, pair_of
+from tailproof.audit.names import PACKED
+from tailproof.audit.reader import ARCHIVE_SUFFIXES, Line, Reading, Unreadable
+from tailproof.audit.sink import SinkAudit
+from tailproof.audit.times import last_written, time_of
+from tailproof.spec.history import Json
+
+_LOG_NAME = re.compile(r"(^|[._-])logs?([._-]|$)|\.(ndjson|jsonl|out|err)$|^(current|syslog|messages)$", re.I)
+# Binary, mostly NULs, and in the case of lastlog sparse and up to terabytes long.
+_LOGIN_RECORDS = re.compile(r"([ubw]tmp|lastlog|faillog|tallylog)([.-]\d.*)?")
+_CONTROL = re.compile(rb"[\0-\6\x0e-\x1a\x1c-\x1f]")
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What the first lines show."""
+
+    profile: str | None = None  # of sink, mirror and daemon
+    certain: bool = True  # False for a mirror without markers, which may be anyone's JSON lines
+    reads_like_a_log: bool = False
+    start: Start = ()
+    unreadable: str | None = None  # why
+
+
+def has_log_name(name: str) -> bool:
+    return bool(_LOG_NAME.search(name))
+
+
+def glance(reading: Reading) -> Glance:
+    path = reading.path
+    if _LOGIN_RECORDS.fullmatch(path.name):
+        return Glance(unreadable="binary login records")
+    if (packed := PACKED.search(path.name)) and packed[0].lower() not in ARCHIVE_SUFFIXES:
+        return Glance(unreadable=f"a {packed[0]} archive; unpack it first")
+    try:
+        lines = [line for line in reading.head() if not line.nuls]
+    except Unreadable as error:
+        return Glance(unreadable=f"{error}; unpack it first")
+    if not reading.bad_archive and _is_binary(lines):
+        return Glance(unreadable="binary, or text that is not UTF-8")
+    objects = [line.value for line in lines if line.value is not None]
+    written = last_written(path)
+    times = [time for line in lines if (time := time_of(line, written)) is not None]
+    seqs = [value["seq"] for value in objects if is_plausible_count(value.get("seq"))]
+    profile, certain = _profile(path, objects)
+    return Glance(profile, certain, len(objects) > 1 or 4 * len(times) > len(lines), (*times[:1], *seqs[:1]))
+
+
+def _is_binary(lines: list[Line]) -> bool:
+    sample = b"".join(line.data[:1000] for line in lines)
+    return len(_CONTROL.findall(sample)) > 4 + len(sample) // 20
+
+
+def _profile(path: Path, objects: list[Json]) -> tuple[str | None, bool]:
+    # A mirror's events may look like anything, so its names and markers come first.
+    if any(map(marker_kind, objects)):
+        return "mirror", True
+    shapes = Counter(map(_profile_by_shape, objects))
+    shape = shapes.most_common(1)[0][0] if shapes else None
+    current = PACKED.sub("", pair_of(path)[1].name)
+    if current == "events.jsonl":
+        return "mirror", shape == "mirror"
+    if shape:
+        return shape, shape != "mirror"
+    if path.name == "trace.jsonl" and (not objects or any("spanId" in value for value in objects)):
+        return "daemon", bool(objects)
+    if current.endswith("events.jsonl"):
+        return "mirror", False
+    return ("sink" if path.suffix == ".ndjson" and path.stat().st_size == 0 else None), False
+
+
+def _profile_by_shape(value: Json) -> str | None:
+    if SinkAudit.recognises(value):
+        return "sink"
+    if "traceId" in value and "spanId" in value and "startedAt" in value:
+        return "daemon"
+    return "mirror" if "kind" in value else None
