@@ -150,6 +150,43 @@ MUTANTS = [
         ),
     ),
     mutant(
+        "rotating-deletes-before-it-compresses",
+        "rotating.keeps-data",
+        "It makes room before it compresses, so on a full disk each record costs a backup.",
+        example("import os\n", "import gzip\nimport os\n"),
+        example(
+            RENAME,
+            f"        for number in {DOOMED}[: len(numbers) - 1]:\n"
+            '            os.unlink(f"{self._path}.{numbers.pop(0)}")\n'
+            "        data = gzip.compress(os.pread(self._open(), 2**21, 0), mtime=0)\n"
+            "        self.close()\n"
+            '        fd = self._fd = os.open(f"{self._path}.{numbers[-1]}", os.O_WRONLY | os.O_CREAT)\n'
+            + WRITE
+            + "        self.close()\n        os.unlink(self._path)\n",
+        ),
+    ),
+    mutant(
+        "rotating-writes-behind-a-hole",
+        "rotating.cap",
+        "After a rotation it writes on at its old offset, behind a hole that it does not count.",
+        example(START, START + "        self._hole = 0\n"),
+        example(FULL, "size - self._hole + len(newline + line) > self._cap"),
+        example(
+            'fd, newline = self._open(), b""',
+            "fd, newline, self._hole = self._open(), bytes(size), size",
+        ),
+    ),
+    mutant(
+        "rotating-fills-what-a-failed-write-left",
+        "common.whole-lines",
+        "It moves on by the length of a write that failed, which leaves NULs before the next record.",
+        example(START, START + "        self._skipped = 0\n"),
+        example(
+            'newline = b"\\n" if torn else b""', 'newline = (b"\\n" if torn else b"") + bytes(self._skipped)'
+        ),
+        example(WRITE, "        self._skipped = len(line)\n" + WRITE + "        self._skipped = 0\n"),
+    ),
+    mutant(
         "rotating-splits-at-the-cap",
         "common.whole-lines",
         "It fills the file to the cap, and puts the rest of the record in the next one.",

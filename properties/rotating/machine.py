@@ -5,19 +5,22 @@ from typing import Any
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, rule
 
-from tailproof.properties.machine import Machine, faults, offsets
-from tailproof.spec.history import Json
+from tailproof.properties.machine import Machine, errnos, faults, offsets
+from tailproof.spec.history import CallKind, Json
 from tailproof.spec.rules.rotating.log import Log
 from tailproof.spec.rules.rotating.observer import RotatingObserver
 from tailproof.spec.steps import parse_step
-from tailproof.spec.steps.common import Close, Flush, Heal, Restart
+from tailproof.spec.steps.common import Close, Fault, Flush, Heal, Restart
 from tailproof.spec.steps.rotating import RECORD_BYTES, Emit, Tear
 
 MOST_PACED_RECORDS = 30
 MOST_BURST_RECORDS = 200
+MOST_FILLED_FILES = 15
+LARGE_CAPS = (20_000, 100_000)  # room for records that overflow a buffer or a pipe
+MOST_BURST_BYTES = 400_000  # so that no scenario emits more than it may
 
 caps = st.sampled_from([1000, 1000, 1000, 600, 2000, 4096]) | st.integers(500, 2000)
-keeps = st.sampled_from([3, 3, 3, 2, 2, 4, 5, 1])
+keeps = st.sampled_from([3, 3, 3, 2, 2, 4, 5, 1, 12])
 sizes = st.sampled_from([RECORD_BYTES, RECORD_BYTES, 0, 200, 250]) | st.integers(20, 400)
 shapes = st.sampled_from(
     [
@@ -46,6 +49,10 @@ class RotatingMachine(Machine):
         return int(self.run.config["maxBytes"])
 
     @property
+    def keep(self) -> int:
+        return int(self.run.config["keep"])
+
+    @property
     def wrapping(self) -> int:
         return self.log.directory.wrapping or 0
 
@@ -56,6 +63,7 @@ class RotatingMachine(Machine):
 
     def _emit(self, size: int, count: int = 1, **shape: Any) -> None:
         count = min(count, MOST_PACED_RECORDS if shape.get("paced") else MOST_BURST_RECORDS)
+        count = min(count, max(1, MOST_BURST_BYTES // max(size, 1)))
         if count > 0:
             self.play(Emit(bytes=max(size, 0), count=count, **shape))
 
@@ -63,16 +71,21 @@ class RotatingMachine(Machine):
         """With three records to a file, so that few calls get far."""
         self._emit(max(self.cap // 3 - self.wrapping, 30), 3 * files, **shape)
 
-    @initialize(cap=caps, keep=keeps, files=st.sampled_from([0, 0, 1, 2, 5]))
-    def open(self, cap: int, keep: int, files: int) -> None:
-        self.begin({"maxBytes": cap, "keep": keep})
+    @initialize(
+        cap=caps,
+        large_cap=st.sampled_from([None] * 7 + list(LARGE_CAPS)),
+        keep=keeps,
+        files=st.sampled_from([0, 0, 1, 2, 5]),
+    )
+    def open(self, cap: int, large_cap: int | None, keep: int, files: int) -> None:
+        self.begin({"maxBytes": large_cap or cap, "keep": keep})
         self._fill_files(files, paced=True)
 
     @rule(size=sizes, count=st.integers(1, 14), shape=shapes, before=st.lists(sizes | caps, max_size=2))
     def emit(self, size: int, count: int, shape: Json, before: list[int]) -> None:
         self._emit(size, count, before=tuple(before), **shape)
 
-    @rule(files=st.integers(1, 6), shape=shapes, restart=st.booleans())
+    @rule(files=st.integers(1, 6) | st.just(MOST_FILLED_FILES), shape=shapes, restart=st.booleans())
     def rotate(self, files: int, shape: Json, restart: bool) -> None:
         self._fill_files(files, **shape)
         self.play(Restart() if restart else Flush())
@@ -102,6 +115,22 @@ class RotatingMachine(Machine):
             )
         self._emit(RECORD_BYTES)
         self._fill_files(files, **shape)
+        self.play(Flush())
+        self.play(Heal())
+        self._emit(RECORD_BYTES, 4, paced=True)
+
+    @rule(
+        call=st.sampled_from(["write", "write", "write", "rename", "open", "unlink", "read", "truncate"]),
+        errno=errnos,
+        attempts=st.sampled_from([4, 8, 8, MOST_BURST_RECORDS]),
+        full=st.booleans(),
+    )
+    def outage(self, call: CallKind, errno: str, attempts: int, full: bool) -> None:
+        """One kind of call keeps failing. With `full`, every file is in use and each record rotates."""
+        size = self.cap * 2 // 3 - self.wrapping if full else RECORD_BYTES
+        self._emit(size, min(self.keep, MOST_FILLED_FILES) + 1, paced=True)
+        self.play(Fault(call=call, errno=errno, lasting=True))
+        self._emit(size, attempts, paced=attempts <= MOST_PACED_RECORDS)
         self.play(Flush())
         self.play(Heal())
         self._emit(RECORD_BYTES, 4, paced=True)

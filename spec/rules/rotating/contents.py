@@ -2,6 +2,9 @@
 
 A file that has only grown is read on from the end of its last whole line. Any other change makes
 it be read afresh. Reading changes nothing outside the `Contents` that reads.
+
+Any text around the records is the logger's own: a prefix, JSON, a banner, a notice. *Junk* is what
+cannot be text, such as the NULs of a hole.
 """
 
 import zlib
@@ -13,6 +16,15 @@ from tailproof.spec.history import WHOLE_FILE_BYTES, File
 from tailproof.spec.rules.rotating.records import PIECE, START, LogRecord
 
 GZIP_MAGIC = b"\x1f\x8b"
+_ARCHIVE_MAGICS = (GZIP_MAGIC, b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")
+
+# Control codes, and the two bytes that no UTF-8 has. Logs do use those from bell to carriage return,
+# escape for colours, and the separators from 0x1c on.
+_JUNK = bytes([*range(0x07), *range(0x0E, 0x1B), 0xFE, 0xFF])
+
+
+def count_junk(data: bytes) -> int:
+    return len(data) - len(data.translate(None, _JUNK))
 
 
 @dataclass(slots=True)
@@ -37,6 +49,9 @@ class Contents:
     fragments: list[LogRecord] = field(default_factory=list)
     glued: list[LogRecord] = field(default_factory=list)  # behind another record or fragment on their line
     wrapping: int = 0  # the most that a line has had beside its record and newline
+    least_wrapping: int | None = None  # beside the record as it stands there, escapes and all
+    last_wrapping: int = 0  # the same, of the last record, if it has its line to itself
+    complete: bool = True  # False if `data` is only a part, as the file is too large
     _scanned: int = 0  # up to the end of a line
     _ended_fragments: int = 0
 
@@ -53,7 +68,8 @@ class Contents:
         data = file.data
         if data.startswith(GZIP_MAGIC):
             with suppress(zlib.error):
-                data = zlib.decompressobj(31).decompress(data, WHOLE_FILE_BYTES)
+                data = zlib.decompressobj(31).decompress(data, WHOLE_FILE_BYTES + 1)
+        self.complete = file.whole and len(data) <= WHOLE_FILE_BYTES
         rewritten, longer = not data.startswith(self.data), len(data) > len(self.data)
         if rewritten:
             self.ended, self.glued, self._scanned, self._ended_fragments = [], [], 0, 0
@@ -82,19 +98,38 @@ class Contents:
                 whole.append(record)
                 if found:
                     self.glued.append(record)
+                    self.last_wrapping = 0
                 else:
-                    self.wrapping = max(self.wrapping, len(line) - len(record.text))
+                    self._measure_wrapping(line, match[0], record)
             else:
                 self.fragments.append(record)
             found.append(record)
         return found
 
-    def before_last_record(self) -> int:
-        """The file's size before its last record was begun, at least."""
+    def _measure_wrapping(self, line: bytes, as_stored: bytes, record: LogRecord) -> None:
+        text = len(line) if len(line) == len(as_stored) else len(line) - count_junk(line)
+        self.wrapping = max(self.wrapping, text - len(record.text))
+        self.last_wrapping = text - len(as_stored)
+        if self.least_wrapping is None or self.last_wrapping < self.least_wrapping:
+            self.least_wrapping = self.last_wrapping
+
+    @property
+    def text(self) -> bytes:
+        """Nothing, for an archive that could not be unpacked."""
+        return b"" if self.data.startswith(_ARCHIVE_MAGICS) else self.data
+
+    def _last_record_start(self) -> int:
+        """Where in `data` the last record was begun, at the earliest."""
         starts = [match.start() for match in START.finditer(self.data)][-2:]
         if len(starts) < 2:
             return self.data.rfind(b"\n", 0, starts[0] if starts else 0) + 1
         return self.data.find(b"\n", *starts) + 1 or starts[0]
+
+    def before_last_record(self) -> int:
+        """The file's size before its last record was begun, at least. Junk is no part of a record."""
+        start = self._last_record_start()
+        unread = self.size - len(self.file.data) if self.file and start else 0
+        return unread + start + count_junk(self.text[start:])
 
 
 class Logs(dict[int, Contents]):

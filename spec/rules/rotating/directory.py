@@ -19,7 +19,9 @@ class Directory:
         self.generations = 0
         self.most_files = 0  # at one time
         self.wrapping: int | None = None  # the most bytes added to a record; None until one has been seen
+        self.least_wrapping: int | None = None
         self.stored_since_deletion = False
+        self.copies: set[int] = set()  # inodes that were given old records or an archive, and no new record
         self._globs, self._records = globs, records
         self._files: Files = {}
         self._is_log: dict[str, bool] = {}
@@ -53,6 +55,14 @@ class Directory:
             logs[file.inode] = known if known and known.file == file else self._read_apart(name, file)
         return logs
 
+    def undeclared(self) -> list[Contents]:
+        """What the files hold that `files` does not match. It reads them all, so it is for messages."""
+        return [
+            self._read_apart(name, file)
+            for name, file in self._files.items()
+            if file.kind == "file" and not self._is_log[name]
+        ]
+
     def _read_apart(self, name: str, file: File) -> Contents:
         contents = Contents(name)
         contents.read(file, self._records)
@@ -78,6 +88,8 @@ class Directory:
                     self._assign_generation(contents, record)
         if contents.ended:
             self.wrapping = max(self.wrapping or 0, contents.wrapping)
+            known = (self.least_wrapping, contents.least_wrapping)
+            self.least_wrapping = min((each for each in known if each is not None), default=None)
         if not (change.rewritten or change.longer) or not self._records:
             return None
         newest = (change.found or contents.ended or self._records)[-1]

@@ -10,7 +10,7 @@ from tailproof.spec.rules.rotating.contents import Logs
 from tailproof.spec.rules.rotating.declared import Declared
 from tailproof.spec.rules.rotating.directory import Directory
 from tailproof.spec.rules.rotating.instance import Instance
-from tailproof.spec.rules.rotating.records import LogRecord
+from tailproof.spec.rules.rotating.records import LogRecord, listed, named
 
 UNSEEN_WRAPPING = 300  # bytes that a logger is supposed to add to a record, until it has been seen to
 WRAPPING_JITTER = 16  # a time or a counter in the wrapping may gain digits
@@ -69,6 +69,17 @@ class Log:
             # Older ones may have come and gone between two looks.
             oldest = min((record.number for record in self.logs.present()), default=len(self.records))
         return [record for record in self.owed() if not record.seen and record.number > oldest]
+
+    def elsewhere(self, missing: list[LogRecord]) -> str:
+        """For a message: which of these records are in files that are not declared as logs, if any."""
+        wanted = set(missing)
+        others = self.directory.undeclared() if wanted else []
+        holders = [contents for contents in others if wanted.intersection(contents.whole)]
+        if not holders:
+            return ""
+        found = named(record for contents in holders for record in contents.whole if record in wanted)
+        names = listed(sorted(contents.name for contents in holders))
+        return f" (found {found} in {names}, which the declared `files` do not match)"
 
     # Retention. These take the files, so that they can be asked of a `peek` too.
 

@@ -23,7 +23,9 @@ def every_record_has_been_written(closing: CloseReplied) -> Checks:
     if (last := _last_to_be_kept(log)) and not last.seen:
         missing.append(last)
     cause = "common.whole-lines" if any(record.home for record in missing) else None
-    yield Check(not missing, ALL_ON_DISK, f"{named(missing)} not written", unless=cause)
+    yield Check(
+        not missing, ALL_ON_DISK, f"{named(missing)} not written{log.elsewhere(missing)}", unless=cause
+    )
 
 
 @checkers.rule("rotating.closed", CloseReplied)
@@ -42,8 +44,9 @@ def the_records_are_in_order(closing: CloseReplied) -> Checks:
 def the_last_record_is_still_there(closing: CloseReplied) -> Checks:
     log = closing.log
     if not closing.faulted and (last := _last_to_be_kept(log)) and last.seen:
-        seen = f"record {last.number} written, but gone"
-        yield Check(last in log.logs.present(), ALL_ON_DISK, seen, unless="rotating.newest")
+        gone = [] if last in log.logs.present() else [last]
+        seen = f"record {last.number} written, but gone{log.elsewhere(gone)}"
+        yield Check(not gone, ALL_ON_DISK, seen, unless="rotating.newest")
 
 
 def _last_to_be_kept(log: Log) -> LogRecord | None:
@@ -56,7 +59,7 @@ def _last_to_be_kept(log: Log) -> LogRecord | None:
 def a_loss_to_a_fault_is_reported(finished: Finished) -> Checks:
     log = finished.log
     if log.instance.outage and (lost := log.unwritten()):
-        seen = f"{named(lost)} lost, with no error, no exception and nothing on stderr"
+        seen = f"{named(lost)} lost, with no error, no exception and nothing on stderr{log.elsewhere(lost)}"
         yield Check(log.instance.reported, "a report of the loss", seen, unless="rotating.closed")
 
 
@@ -67,7 +70,7 @@ def recording_resumes(finished: Finished) -> Checks:
     if not finished.faulted or excused is None or not (owed := log.owed()) or owed[-1].number <= excused:
         return
     lost = [record for record in log.unwritten() if record.number > excused]
-    seen = f"{named(lost)} lost on a healthy disk"
+    seen = f"{named(lost)} lost on a healthy disk{log.elsewhere(lost)}"
     yield Check(owed[-1] not in lost, "recording to resume", seen, unless="rotating.closed")
 
 
@@ -98,7 +101,7 @@ def faults_destroy_no_more_than_one_rotation(rest: AtRest) -> Checks:
         and log.directory.most_files >= keep
         and newest_is_spared,
         "at most the loss of one successful rotation",
-        f"{named(destroyed)} destroyed, and {named(log.logs.present())} kept",
+        f"{named(destroyed)} destroyed, and {named(log.logs.present())} kept{log.elsewhere(destroyed)}",
         unless="rotating.newest",
     )
 
@@ -114,7 +117,8 @@ def _destroyed(log: Log, outage: Outage) -> list[LogRecord]:
 
 def _files_that_may_go(log: Log, outage: Outage) -> int:
     begun = log.directory.generations - outage.generations_before
-    begun += any(not contents.whole for contents in log.logs.values())  # one has yet to get a record
+    # One may have yet to get a record. What is left of a failed copy or archive is no new file.
+    begun += any(not each.whole and inode not in log.directory.copies for inode, each in log.logs.items())
     older = {r.generation for r in outage.at_risk if (r.generation or 0) <= outage.generations_before}
     overdue = max(0, len(older) - log.instance.keep)  # any rotation, or a timer, would have removed them
     return begun + 1 + overdue

@@ -9,6 +9,7 @@ import re
 from typing import assert_never
 
 from tailproof.spec.history import (
+    WHOLE_FILE_BYTES,
     Call,
     CollectorChanged,
     Died,
@@ -35,6 +36,7 @@ from tailproof.spec.history import (
 )
 from tailproof.spec.lines import is_count
 from tailproof.spec.rules.observer import Observer, Tell
+from tailproof.spec.rules.rotating.contents import GZIP_MAGIC
 from tailproof.spec.rules.rotating.declared import Activity
 from tailproof.spec.rules.rotating.instance import Health, Instance, Outage
 from tailproof.spec.rules.rotating.log import Log, repeated
@@ -163,7 +165,20 @@ class RotatingObserver(Observer):
             call.stored and self.instance_faulted and NOTICE.search(call.data) and not START.search(call.data)
         ):
             self._note_report()
+        if call.kind == "write" and call.inode is not None:
+            self._note_purpose(call.inode, call)
         self._look(call.files, short=call.short)
+
+    def _note_purpose(self, inode: int, write: Call) -> None:
+        """A failed write leaves nothing in a file, so only what it offered tells what the file was for."""
+        directory = self.log.directory
+        if inode in directory.logs and directory.logs[inode].ended:
+            return
+        offered = self._offered_by(write)
+        if any(not record.seen for record in offered):
+            directory.copies.discard(inode)
+        elif offered or write.data.startswith(GZIP_MAGIC):
+            directory.copies.add(inode)
 
     def _activities_of(self, call: Call) -> tuple[Activity, ...]:
         """What the call may be a part of."""
@@ -212,8 +227,11 @@ class RotatingObserver(Observer):
     def _look(self, files: Files, *, short: bool = False) -> None:
         for contents, newest in self.log.directory.look(files, short=short):
             self.tell(Grew(self.log, self.faulted, contents, newest))
-            if contents.file and not contents.file.whole:
-                self.gave_up = f"{contents.name} grew to {contents.size:,} bytes, too large to follow"
+        for contents in self.log.logs.values():
+            if not contents.complete:
+                self.gave_up = (
+                    f"{contents.name} holds more than the {WHOLE_FILE_BYTES:,} bytes that can be judged"
+                )
 
     def on_placed(self, placed: Placed) -> None:
         self.faulted = True

@@ -1,8 +1,11 @@
 """The rules on how much is kept, and what goes first: `rotating.cap`, `rotating.keep`, `rotating.newest`."""
 
 from tailproof.spec.rules.checks import HELD, Check, Checkers, Checks
+from tailproof.spec.rules.rotating.contents import count_junk
 from tailproof.spec.rules.rotating.moments import AtRest, Grew
 from tailproof.spec.rules.rotating.records import listed, named
+
+WRAPPING_SPREAD = 300  # bytes by which one line's wrapping may exceed another's; more is padding
 
 checkers = Checkers()
 
@@ -17,7 +20,7 @@ def the_declared_cap_holds(grew: Grew) -> Checks:
     if contents.size <= instance.cap:
         yield HELD
         return
-    before = contents.before_last_record()
+    before = contents.before_last_record() + _padding(grew)
     by_one_record = log.declared.cap == "one-record"
     yield Check(
         (by_one_record and before <= instance.cap) or _holds_one_oversize_record(grew, before),
@@ -26,9 +29,18 @@ def the_declared_cap_holds(grew: Grew) -> Checks:
     )
 
 
+def _padding(grew: Grew) -> int:
+    """Text on the last record's line that is far more than this logger wraps a record in."""
+    contents, least = grew.contents, grew.log.directory.least_wrapping
+    if least is None or grew.newest not in contents.whole[-1:]:
+        return 0
+    excess = contents.last_wrapping - least
+    return excess if excess > WRAPPING_SPREAD else 0
+
+
 def _holds_one_oversize_record(grew: Grew, before: int) -> bool:
     contents = grew.contents
-    alone = all(record is grew.newest for record in contents.whole)
+    alone = all(record is grew.newest for record in contents.whole) and not count_junk(contents.text)
     unfinished = not contents.data.endswith(b"\n")  # so it may yet turn out that long
     oversize = contents.size - before > grew.log.instance.cap or unfinished
     return grew.log.declared.oversize == "whole" and alone and oversize
@@ -48,7 +60,7 @@ def the_oldest_go_first_and_none_too_early(rest: AtRest) -> Checks:
     if rest.faulted or log.keep_changed or not (deleted := log.deleted(log.logs)):
         return
     if gaps := log.gaps(log.logs):
-        seen = f"{named(gaps)} deleted, and {named(log.logs.present())} kept"
+        seen = f"{named(gaps)} deleted, and {named(log.logs.present())} kept{log.elsewhere(gaps)}"
         yield Check(False, "the oldest records to go first", seen)
     else:
         yield HELD
@@ -57,7 +69,7 @@ def the_oldest_go_first_and_none_too_early(rest: AtRest) -> Checks:
         directory.most_files >= keep and not directory.stored_since_deletion
     )
     if len(log.logs) + may_lack_one < keep:
-        seen = f"{named(deleted)} deleted, and only {_files(len(log.logs))}"
+        seen = f"{named(deleted)} deleted, and only {_files(len(log.logs))}{log.elsewhere(deleted)}"
         yield Check(False, f"{_files(keep)} before any is deleted", seen)
     else:
         yield HELD
