@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, rule
 
 from tailproof.properties.machine import Machine, errnos, faults, offsets
+from tailproof.properties.machine import keeps as short_keeps
 from tailproof.spec.history import CallKind, Json
 from tailproof.spec.rules.rotating.log import Log
 from tailproof.spec.rules.rotating.observer import RotatingObserver
@@ -85,7 +86,9 @@ class RotatingMachine(Machine):
     def emit(self, size: int, count: int, shape: Json, before: list[int]) -> None:
         self._emit(size, count, before=tuple(before), **shape)
 
-    @rule(files=st.integers(1, 6) | st.just(MOST_FILLED_FILES), shape=shapes, restart=st.booleans())
+    @rule(
+        files=st.sampled_from([1, 2, 2, 3, 3, 4, 6, MOST_FILLED_FILES]), shape=shapes, restart=st.booleans()
+    )
     def rotate(self, files: int, shape: Json, restart: bool) -> None:
         self._fill_files(files, **shape)
         self.play(Restart() if restart else Flush())
@@ -122,7 +125,7 @@ class RotatingMachine(Machine):
     @rule(
         call=st.sampled_from(["write", "write", "write", "rename", "open", "unlink", "read", "truncate"]),
         errno=errnos,
-        attempts=st.sampled_from([4, 8, 8, MOST_BURST_RECORDS]),
+        attempts=st.sampled_from([3, 3, 4, 4, 6, 8, MOST_BURST_RECORDS]),
         full=st.booleans(),
     )
     def outage(self, call: CallKind, errno: str, attempts: int, full: bool) -> None:
@@ -134,6 +137,15 @@ class RotatingMachine(Machine):
         self.play(Flush())
         self.play(Heal())
         self._emit(RECORD_BYTES, 4, paced=True)
+
+    @rule(size=sizes, keep=short_keeps, errno=st.none() | errnos, offset=offsets)
+    def cut_a_write_short(self, size: int, keep: int, errno: str | None, offset: int) -> None:
+        """The record that follows just fits, or just does not, behind what the write has left."""
+        self.play(Fault(effect="short", keep=keep, errno=errno))
+        self._emit(size)
+        self.play(Heal())
+        self._emit(self._room() + offset)
+        self.play(Restart())
 
     @rule(tear=st.booleans(), size=sizes, offset=offsets | st.none())
     def crash_or_flush(self, tear: bool, size: int, offset: int | None) -> None:
