@@ -135,6 +135,7 @@ def test_what_the_standard_library_writes_conforms(audit, tmp_path):
         ({"a.log.4": b"a\n", "a.log.1": b"b\n"}, "missing-backup", ("a.log.1", None), "backups 2 to 3"),
         ({"a.log.2": b"a\n", "a.log": b"b\n"}, "missing-backup", ("a.log", None), "backup 1 is"),
         ({"a.log.1": ten(1), "a.log": ten(26)}, "seq-gap", ("a.log", 1), "11 to 25 (15 records)"),
+        ({"a.log": b'{"seq":"1"}\n{"seq":2.0}\n{"seq":"4"}\n'}, "seq-gap", ("a.log", 3), "seq 3 is"),
         ({"a.log.1": ten(1), "a.log": ten(6)}, "seq-overlap", ("a.log", 1), "back to 6 after 10"),
         ({"a.log.1": ten(1), "a.log": ten(1)}, "seq-overlap", ("a.log", 1), "back to 1 after 10"),
         ({"a.log": ten(1) + ten(10)}, "seq-overlap", ("a.log", 11), "back to 10 after 10"),
@@ -154,7 +155,7 @@ def test_damage_is_named_and_fails_only_when_strict(audit, tmp_path, files, kind
     assert "conforms" not in lenient.stdout
 
 
-@pytest.mark.parametrize(("cap", "status"), [(12, 0), (11, 1)])
+@pytest.mark.parametrize(("cap", "status"), [(12, 0), (11, 1), ("2K", 0)])
 def test_the_cap_counts_every_unpacked_byte(audit, cap, status):
     assert audit({"a.log.1.gz": gzip.compress(b"a\r\n\n   bcd\n\n")}, "--cap", cap)[0] == status
 
@@ -179,6 +180,11 @@ def test_times(audit, tmp_path, line):
     audit({"a.log": line.encode() + b"\n"})
     os.utime(tmp_path / "logs/a.log", (1_770_000_000, 1_770_000_000))
     assert audit({})[1]["runs"][0]["from"] == "2026-01-01T10:00:00.250Z"
+
+
+def test_indented_json_is_not_taken_for_records_in_silence(audit):
+    _, report = audit({"a.jsonl": json.dumps([{"seq": 1}, {"seq": 3}], indent=2).encode()})
+    assert "read as text" in report["runs"][0]["notes"]["findings"][0]["message"]
 
 
 def test_every_file_is_audited_or_listed(audit, tmp_path):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tailproof.audit.backups import Start
-from tailproof.audit.findings import is_plausible_count
 from tailproof.audit.mirror import marker_kind, pair_of
 from tailproof.audit.names import PACKED
 from tailproof.audit.reader import ARCHIVE_SUFFIXES, Line, Reading, Unreadable
+from tailproof.audit.sequence import seq_of
 from tailproof.audit.sink import SinkAudit
 from tailproof.audit.times import last_written, time_of
 from tailproof.spec.history import Json
@@ -50,7 +50,7 @@ def glance(reading: Reading) -> Glance:
     objects = [line.value for line in lines if line.value is not None]
     written = last_written(path)
     times = [time for line in lines if (time := time_of(line, written)) is not None]
-    seqs = [value["seq"] for value in objects if is_plausible_count(value.get("seq"))]
+    seqs = [seq for value in objects if (seq := seq_of(value)) is not None]
     profile, certain = _profile(path, objects)
     return Glance(profile, certain, len(objects) > 1 or 4 * len(times) > len(lines), (*times[:1], *seqs[:1]))
 

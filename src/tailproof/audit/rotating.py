@@ -79,6 +79,10 @@ class RotatingAudit(Audit):
             return
         if not self.file.lines:
             self.file.begins_as_json = line.data.startswith(b'{"')
+            if line.ended and line.data in (b"[", b"{"):
+                self.note(
+                    line.number, "JSON that is spread over lines is read as text: its records are not judged"
+                )
         self.file.lines += 1
         self.recognised += 1
         if line.value is not None:

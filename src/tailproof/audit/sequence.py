@@ -19,6 +19,15 @@ _OPEN_GAPS = 64  # of each stream
 _UNSETTLED = 8  # so many records of a stream may come before its lowest
 
 
+def seq_of(value: Json) -> int | None:
+    """Some encoders write 64-bit numbers as text, and some write every number with a point."""
+    seq = value.get("seq")
+    is_digits = isinstance(seq, str) and seq.isdecimal() and len(seq) <= 20
+    if seq is not None and (is_digits or (isinstance(seq, float) and seq.is_integer())):
+        seq = int(seq)
+    return seq if is_plausible_count(seq) else None
+
+
 @dataclass
 class _Gap:
     first: int
@@ -53,8 +62,8 @@ class Sequence:
         self, number: int, value: Json, time: float | None = None, fingerprint: int | None = None
     ) -> None:
         """Without a fingerprint of the record, only gaps are looked for."""
-        seq = value.get("seq")
-        if not is_plausible_count(seq):
+        seq = seq_of(value)
+        if seq is None:
             return
         key = str([value[key] for key in _STREAM_KEYS if isinstance(value.get(key), str | int)])[:200]
         stream = self.streams.get(key)

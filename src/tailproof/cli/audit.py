@@ -10,6 +10,7 @@ from tailproof.audit.discover import Discovery
 from tailproof.audit.findings import Audit
 from tailproof.audit.reader import STDIN
 from tailproof.audit.subject import Skipped
+from tailproof.cli.sizes import SIZE
 from tailproof.profiles import PROFILES
 from tailproof.report.audit import (
     as_json,
@@ -30,7 +31,7 @@ _AUDITS = {name: profile.audit for name, profile in PROFILES.items() if profile.
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, allow_dash=True, path_type=Path))
 @click.option("--profile", type=click.Choice(list(_AUDITS)), help="Detected by default.")
-@click.option("--cap", type=click.IntRange(min=0), metavar="BYTES", help="Judge sizes against this cap.")
+@click.option("--cap", type=SIZE, help="Judge sizes against this cap, such as 2000 or 10M.")
 @click.option("--strict", is_flag=True, help="Damage and a broken SHOULD fail the audit too.")
 @click.option(
     "--json", "json_file", type=click.Path(dir_okay=False, path_type=Path), help="Write the result as JSON."
