@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from .lines import encode, ends_in_fragment, write_all
-from .sink_plan import fits, tail_budget, tail_start, trim_helps
+from .sink_plan import dropped_after, fits, tail_budget, tail_start, trim_helps
 
 DEFAULT_MAX_BYTES = 10 * 1024 * 1024
 
@@ -156,10 +156,11 @@ def _trimmed(
     if not trim_helps(len(header), len(incoming), cap):
         return None
 
-    cut = tail_start(list(map(len, events)), tail_budget(len(header), cap))
+    sizes = list(map(len, events))
+    cut = tail_start(sizes, tail_budget(len(header), cap))
     if cut:  # sink.counts, sink.order
-        marker["droppedEvents"] += cut
-        marker["droppedBytes"] += sum(map(len, events[:cut]))
+        counts = dropped_after(marker["droppedEvents"], marker["droppedBytes"], sizes, cut)
+        marker["droppedEvents"], marker["droppedBytes"] = counts
         marker |= _place_of(_parse(events[cut - 1]))
     return b"".join([header, encode(marker), *events[cut:], incoming]), cut
 

@@ -28,3 +28,8 @@ def tail_start(sizes: list[int], budget: int) -> int:
         start -= 1
         budget -= sizes[start]
     return start
+
+
+def dropped_after(events: int, size: int, sizes: list[int], start: int) -> tuple[int, int]:
+    """The seam marker's counts, which were `events` and `size`, once the lines before `start` are cut."""
+    return events + start, size + sum(sizes[:start])

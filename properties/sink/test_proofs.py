@@ -46,17 +46,35 @@ def the_rewrite_cost_is_amortised(credit: int, size: int, header: int, line: int
     return credit >= 0 and credit >= size - cap // 2 and size <= cap
 
 
-def counts_are_conserved(first: int, second: int, third: int, fourth: int, budget: int) -> bool:
-    """Each line is cut or kept, and the kept ones are the longest tail within the budget.
+def a_trim_keeps_the_longest_tail(first: int, second: int, third: int, fourth: int, budget: int) -> bool:
+    """Of those within the budget, in a file of four events.
 
     pre: first > 0 and second > 0 and third > 0 and fourth > 0 and budget >= 0
     post: __return__
     """
     sizes = [first, second, third, fourth]
     start = plan.tail_start(sizes, budget)
-    cut, kept = sum(sizes[:start]), sum(sizes[start:])
+    kept = sum(sizes[start:])
     longest = start == 0 or kept + sizes[start - 1] > budget
-    return 0 <= start <= len(sizes) and cut + kept == sum(sizes) and kept <= budget and longest
+    return 0 <= start <= len(sizes) and kept <= budget and longest
+
+
+def counts_are_conserved(
+    emitted_events: int, emitted_bytes: int, line_sizes: tuple[int, int, int, int], count: int, budget: int
+) -> bool:
+    """One step of an induction: if the marker and the file add up to what was emitted, they do after a trim.
+
+    The file has up to four events. Their sizes, the budget and the totals so far are any integers.
+
+    pre: 0 <= count <= 4 and budget >= 0
+    post: __return__
+    """
+    on_disk = list(line_sizes)[:count]
+    marker_before = emitted_events - len(on_disk), emitted_bytes - sum(on_disk)
+    start = plan.tail_start(on_disk, budget)
+    dropped_events, dropped_bytes = plan.dropped_after(*marker_before, on_disk, start)
+    kept = on_disk[start:]
+    return dropped_events + len(kept) == emitted_events and dropped_bytes + sum(kept) == emitted_bytes
 
 
 @pytest.mark.parametrize(
@@ -65,6 +83,7 @@ def counts_are_conserved(first: int, second: int, third: int, fourth: int, budge
         a_planned_append_fits_the_cap,
         a_trim_lands_within_half,
         the_rewrite_cost_is_amortised,
+        a_trim_keeps_the_longest_tail,
         counts_are_conserved,
     ],
 )
@@ -80,7 +99,9 @@ def test_proof(claim):
         ("tail_budget", "- MARKER_BYTES", "- MARKER_BYTES + 1", the_rewrite_cost_is_amortised),
         ("trim_helps", "line <= cap", "line <= cap + 2", a_trim_lands_within_half),
         ("trim_helps", ">= 0", ">= -1", a_trim_lands_within_half),
-        ("tail_start", "<= budget", "< budget", counts_are_conserved),
+        ("tail_start", "<= budget", "< budget", a_trim_keeps_the_longest_tail),
+        ("dropped_after", "events + start", "start", counts_are_conserved),
+        ("dropped_after", "sizes[:start]", "sizes[: start + 1]", counts_are_conserved),
     ],
 )
 def test_an_off_by_one_is_refuted(monkeypatch, planner, old, new, claim):
