@@ -389,4 +389,22 @@ MUTANTS = [
         "A trim keeps 100 events at most, however many would fit.",
         sink("    if cut:  #", "    cut = max(cut, len(events) - 100)\n    if cut:  #"),
     ),
+    mutant(
+        "sink-leaves-a-hole-after-a-short-write",
+        "common.whole-lines",
+        "After a short write it lengthens the file as if the rest had been stored.",
+        sink(
+            "                write_all(fd, line)\n",
+            """                if os.write(fd, line) < len(line):
+                    os.ftruncate(fd, size + len(line))
+                    return WRITE_FAILED
+""",
+        ),
+    ),
+    mutant(
+        "sink-forgets-the-tail-of-a-large-file",
+        "sink.trim",
+        "A trim of a file above 4 MiB keeps no event.",
+        sink("    if cut:  #", "    cut = len(events) if len(content) > 4 * 2**20 else cut\n    if cut:  #"),
+    ),
 ]
