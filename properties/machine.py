@@ -9,7 +9,7 @@ flaky. So rules draw which edge to aim at, and work out where that edge is after
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import hypothesis
@@ -21,9 +21,17 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from tailproof.engine.run import PATIENCE, Run
 from tailproof.engine.target import Target
 from tailproof.properties import evenly
+from tailproof.properties.invariants import (
+    BrokenInvariant,
+    BrokenInvariants,
+    Pursuit,
+    headline,
+    headline_names,
+)
 from tailproof.spec.book import all_rules
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
+from tailproof.spec.rules.checks import Failure
 from tailproof.spec.steps import parse_step
 from tailproof.spec.steps.common import Fault, Heal, Kill, ReadOnly, Restart
 from tailproof.spec.steps.step import Step
@@ -86,6 +94,7 @@ class Bench:
     patience: float = PATIENCE
     allows: Callable[[Step], bool] = lambda step: True  # asked before each step; TimeoutError ends the search
     ran: Callable[[Run], None] = lambda run: None  # told of each scenario that has ended
+    pursuit: Pursuit = field(default_factory=Pursuit)
 
 
 class Machine(RuleBasedStateMachine):
@@ -117,24 +126,37 @@ class Machine(RuleBasedStateMachine):
                 self.run.play(step)
         self._sound = True
 
+    def hold(self, name: str) -> None:
+        """Fail if a rule of the invariant with this name is broken."""
+        for failure in self.run.judge.failures.values():
+            if self._invariant_of(failure) == name:
+                self._fail(failure)
+
     def require(self, *rules: str) -> None:
         """Fail if one of these rules is broken; with none named, if any is."""
-        if not self.bench.raises:
-            return
         for failure in self.run.judge.failures.values():
             if failure.rule in rules or not rules:
-                self._sound = False
-                raise AssertionError(
-                    f"{failure.rule}: {all_rules()[failure.rule].summary}\n{failure.message}\n"
-                    f"Save this for `tailproof replay`:\n{self.run.scenario.dumps()}"
-                )
+                self._fail(failure)
+
+    def _invariant_of(self, failure: Failure) -> str:
+        return headline_names(type(self)).get(failure.rule, self.whatever_else_the_book_says.__name__)
+
+    def _fail(self, failure: Failure) -> None:
+        name = self._invariant_of(failure)
+        if self.bench.raises and self.bench.pursuit.take_up(name):
+            self._sound = False
+            raise BrokenInvariant(
+                name,
+                f"{failure.rule}: {all_rules()[failure.rule].summary}\n{failure.message}\n"
+                f"Save this for `tailproof replay`:\n{self.run.scenario.dumps()}",
+            )
 
     def teardown(self) -> None:
         with _escaping(), self._stack:
             if self._sound:
                 self.run.finish()
         if self._sound:
-            self.require()
+            self.require()  # the final close may break a rule too
             with _escaping():
                 self.bench.ran(self.run)
 
@@ -154,20 +176,32 @@ class Machine(RuleBasedStateMachine):
     def restart(self, kill: bool) -> None:
         self.play(Kill() if kill else Restart())
 
-    @invariant()
+    @headline("common.no-throw")
     def a_read_only_directory_never_throws(self) -> None:
-        self.require("common.no-throw")
+        """Nor does any other fault reach the caller."""
 
     @invariant()
     def whatever_else_the_book_says(self) -> None:
-        """Invariants run in the order of their names, so the headline ones get to fail first."""
-        self.require()
+        """The rules that no headline invariant owns."""
+        self.hold(self.whatever_else_the_book_says.__name__)
 
 
 def explore(
     machine: type[Machine], bench: Bench, seed: int, examples: int, *, steps: int = 12, shrink: bool = False
 ) -> None:
-    """Play `examples` scenarios of up to `steps` rules each."""
+    """Play `examples` scenarios of up to `steps` rules each. Raises `BrokenInvariants` if `bench.raises`."""
+    broken: dict[str, BrokenInvariant] = {}
+    while True:
+        try:
+            _search(machine, replace(bench, pursuit=Pursuit(set(broken))), seed, examples, steps, shrink)
+            break
+        except BrokenInvariant as error:
+            broken[error.name] = error
+    if broken:
+        raise BrokenInvariants("broken: " + ", ".join(broken), list(broken.values()))
+
+
+def _search(machine: type[Machine], bench: Bench, seed: int, examples: int, steps: int, shrink: bool) -> None:
     settings = hypothesis.settings(
         max_examples=examples,
         stateful_step_count=steps,

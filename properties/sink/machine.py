@@ -3,16 +3,19 @@
 from typing import Any
 
 from hypothesis import strategies as st
-from hypothesis.stateful import initialize, invariant, rule
+from hypothesis.stateful import initialize, rule
 
-from tailproof.properties.machine import Machine, fault_steps, offsets, texts
+from tailproof.properties.invariants import headline
+from tailproof.properties.machine import Machine, errnos, fault_steps, offsets, texts
 from tailproof.spec.history import Json
 from tailproof.spec.lines import parse
+from tailproof.spec.rules.sink import DEFAULT_CAP
 from tailproof.spec.rules.sink.content import MARKER_BYTES, NO_FILE, SUFFIX
 from tailproof.spec.steps.common import Fault, Heal, Restart
 from tailproof.spec.steps.sink import EVENT_BYTES, SMALLEST_EVENT_BYTES, UNSAFE_SESSIONS, Emit, Place
 
 MOST_EVENTS_A_STEP = 60
+LONG_RUN = 300  # events; more lines than a sink may think a tail can have
 
 # 1,024 is the smallest cap at which a file is roomy. Odd caps show how `half` is rounded.
 caps = (
@@ -20,8 +23,9 @@ caps = (
     | st.integers(1200, 4000)
     | st.sampled_from([1024, 1025, 1023, 1224, 400, 200, 600, 100, 1])
 )
-# One id is the start of another, which catches a sink that tidies by prefix.
-sessions = st.sampled_from(["a", "a", "a", "b", "ab"])
+# One id is the start of another, which catches a sink that tidies by prefix. The last is as long and as
+# varied as a safe id gets.
+sessions = st.sampled_from(["a", "a", "a", "a", "b", "ab", "0aZ_-Qx9" * 4])
 sizes = st.sampled_from([EVENT_BYTES, EVENT_BYTES, 0, 122, 250]) | st.integers(90, 500)
 shapes = st.sampled_from(
     [{}] * 4
@@ -30,6 +34,29 @@ shapes = st.sampled_from(
 )
 header_edges = st.sampled_from([None, None, "small", "small", "small", "roomy", "half", "nearly-cap", "cap"])
 event_edges = st.sampled_from(["fit", "cap", "half", "to-half", "tail", "rest-of-tail", "over-half", "twice"])
+# Large files take long to write, so few scenarios have one, and only at their start, before any fault.
+preludes = st.sampled_from([None] * 17 + ["default-cap", "long-lines", "many-lines"])
+# The calls of a trim, the last of them most often, since all else has succeeded by then.
+trim_faults = st.builds(
+    Fault,
+    call=st.sampled_from(["rename", "rename", "rename", "open", "write", "chmod", "fsync"]),
+    file=st.just("other"),
+    errno=errnos,
+    lasting=st.booleans(),
+) | st.builds(Fault, call=st.sampled_from(["rename", "chmod", "stat", "read"]), errno=errnos)
+# What a sink may call while it handles a failure. It has looked at the session's file before that.
+clean_up_faults = st.sampled_from(
+    [
+        None,
+        Fault(call="unlink"),
+        Fault(call="stat", nth=2),
+        Fault(call="open", file="log", nth=2),
+        Fault(call="write", file="log"),
+    ]
+)
+kills_in_a_trim = st.builds(
+    Fault, call=st.sampled_from(["rename", "write"]), file=st.just("other"), effect=st.just("kill-before")
+)
 
 
 class SinkMachine(Machine):
@@ -65,9 +92,34 @@ class SinkMachine(Machine):
         size = max(size, SMALLEST_EVENT_BYTES)
         self._emit(session, size, (self.cap - leaving - self._size(session)) // size)
 
-    @initialize(cap=caps, header=header_edges, offset=offsets)
-    def open(self, cap: int, header: str | None, offset: int) -> None:
+    def _start_afresh(self) -> None:
+        """So that no earlier fault keeps the sink from the edge that a rule aims at."""
+        self.play(Heal())
+        self.play(Restart())
+
+    def _marker_size(self, session: str) -> int | None:
+        return next((len(line) for line in self._lines(session)[:2] if b'"trace_truncated"' in line), None)
+
+    def _play_with_a_large_file(self, prelude: str, offset: int) -> None:
+        if prelude == "default-cap":
+            self.play(Restart(config={}))
+            self.play(Place(size=DEFAULT_CAP - EVENT_BYTES + max(offset, 0)))
+            self.play(Emit())
+        elif prelude == "long-lines":  # longer than a read buffer
+            self.play(Restart(config={"maxBytes": 300_000}))
+            self.play(Place(size=300_000 + offset, header=70_000, bytes=9000, text="multibyte"))
+            self.play(Emit(bytes=70_000, count=3, text="multibyte"))
+        else:
+            self.play(Restart(config={"maxBytes": LONG_RUN * EVENT_BYTES + offset}))
+            self.play(Emit(count=LONG_RUN + 1))
+        self.play(Place(size=0))
+        self.play(Restart(config=self.run.first_config))
+
+    @initialize(cap=caps, header=header_edges, offset=offsets, prelude=preludes)
+    def open(self, cap: int, header: str | None, offset: int, prelude: str | None) -> None:
         self.begin({"maxBytes": cap})
+        if prelude:
+            self._play_with_a_large_file(prelude, offset)
         if (size := self._header_size(header, offset)) is not None:
             self._emit("a", size, header=True)
 
@@ -107,9 +159,16 @@ class SinkMachine(Machine):
         }
         self._emit(session, edges[edge] + offset, text=text)
 
-    @rule(session=sessions, size=sizes, offset=offsets, parts=st.integers(1, 3))
-    def trim_with_a_tail_that_just_fits(self, session: str, size: int, offset: int, parts: int) -> None:
-        tail = self._tail_budget(session) + offset
+    @rule(session=sessions, size=sizes, offset=offsets, parts=st.integers(1, 3), tight=st.booleans())
+    def trim_with_a_tail_that_just_fits(
+        self, session: str, size: int, offset: int, parts: int, tight: bool
+    ) -> None:
+        """It just fits what a trim must keep or, if `tight`, what it may keep beside its real marker."""
+        if tight:  # a first trim shows how large this sink's marker is
+            self._fill(session, size)
+            self._emit(session, size, 2)
+        marker = (tight and self._marker_size(session)) or MARKER_BYTES
+        tail = self._tail_budget(session) + MARKER_BYTES - marker + offset
         self._fill(session, size, leaving=tail)
         self._emit(session, tail // parts + tail % parts)
         self._emit(session, tail // parts, parts - 1)
@@ -124,6 +183,35 @@ class SinkMachine(Machine):
         if heal:
             self.play(Heal())
             self._emit(session, EVENT_BYTES, 2)
+
+    @rule(
+        session=sessions, attempts=st.lists(st.tuples(trim_faults, clean_up_faults), min_size=3, max_size=5)
+    )
+    def fail_one_trim_in_several_ways(self, session: str, attempts: list[tuple[Fault, Fault | None]]) -> None:
+        """A failed trim leaves the file full, so each new instance meets the same trim at little cost."""
+        self._start_afresh()
+        for fault, second_fault in attempts:
+            self._fill(session, EVENT_BYTES)
+            self.play(fault)
+            if second_fault:
+                self.play(second_fault)
+            self._emit(session, EVENT_BYTES, 2)
+            self._start_afresh()
+
+    @rule(session=sessions, kill=kills_in_a_trim, first=sizes, second=sizes)
+    def trim_again_after_a_kill(self, session: str, kill: Fault, first: int, second: int) -> None:
+        """The two trims differ in length, so what the first left behind does not suit the second."""
+        self._fill(session, EVENT_BYTES)
+        self.play(kill)
+        self._emit(session, EVENT_BYTES + first)
+        self._emit(session, second, 2)
+
+    @rule(session=sessions, offset=offsets)
+    def refuse_before_and_after_a_trim(self, session: str, offset: int) -> None:
+        self._emit(session, self.cap + 2 + offset)
+        self._fill(session, EVENT_BYTES)
+        self._emit(session, EVENT_BYTES)
+        self._emit(session, self.cap + 1)
 
     @rule(
         session=sessions,
@@ -159,18 +247,18 @@ class SinkMachine(Machine):
 
     # The fifth, a_read_only_directory_never_throws, is inherited: it holds for every profile.
 
-    @invariant()
+    @headline("sink.cap")
     def every_write_fits_the_cap(self) -> None:
-        self.require("sink.cap")
+        """No call takes a file over the cap."""
 
-    @invariant()
+    @headline("sink.one-marker", "sink.legacy")
     def exactly_one_seam_marker(self) -> None:
-        self.require("sink.one-marker", "sink.legacy")
+        """From the first trim on, and no legacy marker beside it."""
 
-    @invariant()
+    @headline("sink.counts", "common.ledger")
     def dropped_plus_on_disk_equals_emitted(self) -> None:
-        self.require("sink.counts", "common.ledger")
+        """In events and in bytes."""
 
-    @invariant()
+    @headline("sink.order")
     def seq_and_ts_are_ordered(self) -> None:
-        self.require("sink.order")
+        """From each line to the next, the seam marker included."""
