@@ -26,7 +26,11 @@ def broken_invariants(faulty):
 @pytest.mark.parametrize(
     ("faulty", "name", "rule"),
     [
-        (named("sink-counts-characters"), "every_write_fits_the_cap", "sink.cap"),
+        (
+            sink_that("overshoots", "if fits(size, len(line),", "if fits(size, 1,"),
+            "every_write_fits_the_cap",
+            "sink.cap",
+        ),
         (named("sink-marker-goes-last"), "exactly_one_seam_marker", "sink.one-marker"),
         (named("sink-counts-start-afresh"), "dropped_plus_on_disk_equals_emitted", "sink.counts"),
         (named("sink-marker-stamped-now"), "seq_and_ts_are_ordered", "sink.order"),
@@ -40,7 +44,7 @@ def broken_invariants(faulty):
 )
 def test_a_headline_invariant_fails_by_its_own_name(faulty, name, rule):
     broken = broken_invariants(faulty)
-    assert broken.keys() == {name}
+    assert broken.keys() - {THE_REST} == {name}
     assert broken[name].startswith(f"{name}: {rule}: ")
 
 

@@ -1,11 +1,12 @@
 """The state machine of the `daemon` profile."""
 
 from hypothesis import strategies as st
-from hypothesis.stateful import initialize, invariant, rule
+from hypothesis.stateful import initialize, rule
 
 from tailproof.faults.collector import ANSWERS, SLOW
 from tailproof.profiles.daemon import inputs
 from tailproof.profiles.daemon.run import SIZED_BY, DaemonRun
+from tailproof.properties.invariants import headline
 from tailproof.properties.machine import Machine, errnos, faults, keeps, offsets
 from tailproof.spec.history import Json
 from tailproof.spec.rules.daemon_terms import METADATA, NAMES, SAMPLE_NAMES, SECRET, STATUSES
@@ -312,10 +313,10 @@ class DaemonMachine(Machine):
             self.play("collector")
             self.play("await-export")
 
-    @invariant()
+    @headline("daemon.cap")
     def every_write_fits_the_cap(self) -> None:
-        self.require("daemon.cap")
+        """No call takes a file over the cap."""
 
-    @invariant()
+    @headline("daemon.counters", "common.ledger")
     def dropped_plus_on_disk_equals_emitted(self) -> None:
-        self.require("daemon.counters", "common.ledger")
+        """Nothing is lost uncounted."""

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from hypothesis import strategies as st
-from hypothesis.stateful import initialize, invariant, rule
+from hypothesis.stateful import initialize, rule
 
+from tailproof.properties.invariants import headline
 from tailproof.properties.machine import Machine, errnos, faults, keeps, offsets, texts
 from tailproof.spec.history import Json, Role
 from tailproof.spec.lines import encode
@@ -244,14 +245,14 @@ class MirrorMachine(Machine):
     def change_the_limits(self, config: Json) -> None:
         self.play(Restart(config=config))
 
-    @invariant()
+    @headline("mirror.cap")
     def every_write_fits_the_cap(self) -> None:
-        self.require("mirror.cap")
+        """No call takes a file over the cap."""
 
-    @invariant()
+    @headline("mirror.counts", "mirror.drop-marker", "common.ledger")
     def dropped_plus_on_disk_equals_emitted(self) -> None:
-        self.require("mirror.counts", "mirror.drop-marker", "common.ledger")
+        """Nothing is lost uncounted."""
 
-    @invariant()
+    @headline("mirror.queue")
     def the_queue_stays_bounded(self) -> None:
-        self.require("mirror.queue")
+        """However long the disk stalls."""

@@ -3,8 +3,9 @@
 from typing import Any
 
 from hypothesis import strategies as st
-from hypothesis.stateful import initialize, invariant, rule
+from hypothesis.stateful import initialize, rule
 
+from tailproof.properties.invariants import headline
 from tailproof.properties.machine import Machine, errnos, faults, offsets
 from tailproof.properties.machine import keeps as short_keeps
 from tailproof.spec.history import CallKind, Json
@@ -153,6 +154,6 @@ class RotatingMachine(Machine):
         self.play(Tear() if tear else Flush())
         self._emit(size if offset is None else self._room() + offset)
 
-    @invariant()
+    @headline("rotating.cap")
     def every_write_fits_the_cap(self) -> None:
-        self.require("rotating.cap")
+        """No call takes a file over the cap."""
