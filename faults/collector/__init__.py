@@ -11,7 +11,7 @@ import h11
 from tailproof.faults.collector.otlp import MAX_BODY_BYTES, decode, inflate
 from tailproof.faults.gate import Recorder
 from tailproof.spec.history import CollectorChanged, PostAbandoned, PostAnswered, Posted, WireSpan
-from tailproof.spec.rules.daemon_terms import SECRET, TOKEN
+from tailproof.spec.rules.daemon.terms import SECRET, TOKEN
 
 IPV4, IPV6 = "127.0.0.1", "[::1]"
 MOVED = "/moved"  # redirects lead here, on the same listener

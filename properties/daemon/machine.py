@@ -1,317 +1,323 @@
-"""The state machine of the `daemon` profile."""
+"""The state machine of the `daemon` profile.
+
+A daemon that is switched off shows next to nothing, so most rules first turn on what they aim at.
+Others leave the switches as they find them, to test the gates.
+"""
+
+from dataclasses import replace
+from typing import Literal, cast
 
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
-from tailproof.faults.collector import ANSWERS, SLOW
-from tailproof.profiles.daemon import inputs
-from tailproof.profiles.daemon.run import SIZED_BY, DaemonRun
+from tailproof.faults.collector import SLOW
+from tailproof.properties.daemon import strategies as draw
 from tailproof.properties.invariants import headline
-from tailproof.properties.machine import Machine, errnos, faults, keeps, offsets
-from tailproof.spec.history import Json
-from tailproof.spec.rules.daemon_terms import METADATA, NAMES, SAMPLE_NAMES, SECRET, STATUSES
+from tailproof.properties.machine import CALLS, Machine, errnos, fault_steps, keeps, offsets
+from tailproof.spec.history import CallKind, Json
+from tailproof.spec.rules.daemon.model import Model
+from tailproof.spec.rules.daemon.observer.daemon import DaemonObserver
+from tailproof.spec.rules.daemon.terms import LIMITS, NAMES, STATUSES, limit_in_force
+from tailproof.spec.steps.common import Close, Fault, Flush, Heal, Hold, Release, Restart
+from tailproof.spec.steps.daemon import (
+    SIZED_BY,
+    AwaitDeadline,
+    AwaitExport,
+    ChangeCollector,
+    ChangeSetting,
+    Emit,
+    End,
+    Fit,
+    LinkKind,
+    OptIn,
+    Place,
+    PlacedKind,
+    PlantLink,
+    Query,
+    RemoveLink,
+    Sample,
+    SizedBy,
+    Start,
+)
+from tailproof.spec.steps.step import Step
 
-SHORT_DEADLINE_MS = 120
 SMALL_LIMIT = 16  # a burst past a larger one is slow, so it is left to a few of the examples
-
-COUNTS = [key for key, schema in METADATA.items() if "$ref" in schema]
-ID_PREFIXES = {"sessionId": "ses", "turnId": "trn", "commandId": "cmd"}
-
-
-def _bad_ids(prefix: str) -> list[object]:
-    good = inputs.id_of(prefix, 1)
-    wrong_letters = [good[:-1] + letter for letter in "ILOUa"]
-    return [good[:-1], good + "0", good + "\n", " " + good, "abc" + good[3:], *wrong_letters, "", 7, None]
-
-
-def _entries(values: dict[str, list[object]]) -> st.SearchStrategy[Json]:
-    return st.sampled_from([{key: value} for key, choices in values.items() for value in choices])
-
-
-good_metadata = st.lists(
-    _entries({key: [0, 1, 2**31, 2**53 - 1] for key in COUNTS if key != "seq"})
-    | _entries({"role": METADATA["role"]["enum"]})
-    | _entries({"commandId": [inputs.id_of("cmd", number) for number in range(6)]}),
-    max_size=3,
-).map(lambda entries: {key: value for entry in entries for key, value in entry.items()})
-bad_metadata = st.one_of(
-    _entries({key: [-1, 2**53, 1.5, "1", True, None] for key in COUNTS}),
-    _entries({key: _bad_ids(prefix) for key, prefix in ID_PREFIXES.items()}),
-    _entries({"role": ["Main", "main\n", "mainframe", "", SECRET, 1, None]}),
-    _entries({key: [SECRET, 1] for key in ("prompt", "error", "operation", "constructor", "SessionId")}),
-)
-metadata = st.one_of(st.none(), good_metadata.map(lambda entries: entries or None), st.none() | bad_metadata)
-
-ids = st.sampled_from([None, 1, 1, 2])
-slots = st.sampled_from([None, 1, 2])
-statuses = st.sampled_from([None, *STATUSES[1:]])
-connections = st.sampled_from([None, None, None, "b", "b", "remote", "viewer"])
-answers = st.sampled_from(list(ANSWERS))
-spans = st.fixed_dictionaries(
-    {
-        "name": st.sampled_from([None, "session.turn", *NAMES]),
-        "session": ids,
-        "turn": ids,
-        "metadata": metadata,
-        "operation": st.sampled_from([None, None, "user.submit", "a", "z" + "9.-" * 21]),
-        "bare": st.sampled_from([False] * 5 + [True]),
-    }
-)
-samples = st.fixed_dictionaries(
-    {
-        "name": st.sampled_from([None, *SAMPLE_NAMES]),
-        "session": ids,
-        "turn": ids,
-        "metadata": metadata,
-        "status": statuses,
-        "durationMs": st.sampled_from([None, None, 3.25, 5000, 86_400_000]),
-        "flaw": st.none()
-        | st.sampled_from([*inputs.SAMPLE_FLAWS, "no-name", "no-metadata", "no-durationMs", "no-status"]),
-    }
-)
-configs = st.fixed_dictionaries(
-    {
-        "daemonWide": st.sampled_from([True, True, None, False]),
-        "collector": st.sampled_from(["plain", None, *inputs.COLLECTORS]),
-        "ringSpans": st.sampled_from([5, 12, 1, 2, None]),
-        "maxBytes": st.sampled_from([1000, 2000, 500, 300, 220, 1, None]) | st.integers(150, 900),
-        "queueSpans": st.sampled_from([3, 6, 1, 2, None]),
-        "batchSpans": st.sampled_from([2, 4, 1, None]),
-        "deadlineMs": st.sampled_from([2000, SHORT_DEADLINE_MS, None]),
-    }
-).map(lambda config: {key: value for key, value in config.items() if value is not None})
-switches = st.sampled_from(["setting-on", "setting-off", "opt-in", "opt-in", "opt-out", "disconnect"])
-words = st.sampled_from(
-    [
-        "--trace",
-        "--no-trace",
-        "--trace=true",
-        "--trace=false",
-        "--",
-        "run",
-        "false",
-        "--trace-file",
-        "-trace",
-        "",
-    ]
-)
 
 
 class DaemonMachine(Machine):
     profile = "daemon"
-    run: DaemonRun
+
+    @property
+    def _model(self) -> Model:
+        return cast(DaemonObserver, self.run.observer).model
 
     @property
     def _can_wait(self) -> bool:
         """Whether a deadline costs next to no real time."""
-        return self.bench.target.setting.in_process or self.run.limit("deadlineMs") <= SHORT_DEADLINE_MS
+        return self.bench.target.setting.in_process or self._limit("deadlineMs") <= draw.SHORT_DEADLINE_MS
 
-    def _burst(self, plus: str, count: int, *, large: bool = False, **span: object) -> None:
+    def _limit(self, key: str) -> int:
+        return limit_in_force(key, self.run.config, self.bench.target.setting.features)
+
+    def _play_all(self, *steps: Step) -> None:
+        for step in steps:
+            self.play(step)
+
+    def _burst(self, plus: SizedBy, count: int, session: int | None = None) -> None:
         """Emit `count` spans more than a limit; or only that many, if the limit is too large."""
-        small = large or self.run.limit(SIZED_BY[plus]) <= SMALL_LIMIT
-        self.play("emit", plus=plus if small else None, count=count, **span)
+        small = self._limit(SIZED_BY[plus]) <= SMALL_LIMIT
+        self.play(Emit(plus=plus if small else None, count=count, session=session))
 
-    def _flip(self, switch: str, conn: str | None) -> None:
-        if switch.startswith("setting"):
-            self.play("setting", on=switch == "setting-on", conn=conn)
-        else:
-            self.play(switch, conn=conn)
+    def _turn_diagnostics_on(self) -> None:
+        if self.run.config.get("daemonWide"):
+            return
+        if "control" not in self.bench.target.setting.features:
+            self.play(Restart(config={**self.run.config, "daemonWide": True}))
+        elif self.run.instance != "open" or not self._model.diagnostics:
+            self.play(OptIn())
 
     def _turn_export_on(self) -> None:
         if "collector" not in self.run.config:
-            self.play("restart", config={**self.run.config, "collector": "plain"})
-        if self.run.instance != "open" or not self.run.observer.model.setting:
-            self.play("setting", on=True)
+            self.play(Restart(config={**self.run.config, "collector": "plain"}))
+        if self.run.instance != "open" or not self._model.setting:
+            self.play(ChangeSetting(on=True))
 
     def _keep_a_request_open(self, how: str) -> None:
         self._turn_export_on()
-        self.play("collector", answer=how)
-        self.play("emit")
-        self.play("await-export")
+        self._play_all(ChangeCollector(answer=how), Emit(), AwaitExport())
 
-    @initialize(config=configs, setting=st.booleans(), opt_in=st.booleans())
+    @initialize(config=draw.configs, setting=st.booleans(), opt_in=st.booleans())
     def open(self, config: Json, setting: bool, opt_in: bool) -> None:
         self.begin(config)
         if setting:
-            self.play("setting", on=True)
+            self.play(ChangeSetting(on=True))
         if opt_in:
-            self.play("opt-in")
+            self.play(OptIn())
 
     # Spans and switches.
 
-    @rule(span=spans, status=statuses, count=st.sampled_from([None, None, 2, 3, 7]), flush=st.booleans())
-    def emit(self, span: Json, status: str | None, count: int | None, flush: bool) -> None:
-        self.play("emit", **span, status=status, count=count)
+    @rule(span=draw.spans, status=draw.statuses, count=st.sampled_from([1, 1, 2, 3, 7]), flush=st.booleans())
+    def emit(self, span: Json, status: str, count: int, flush: bool) -> None:
+        self.play(Emit(**span, status=status, count=count))
         if flush:
-            self.play("flush")
+            self.play(Flush())
 
-    @rule(slot=slots, span=spans)
-    def start(self, slot: int | None, span: Json) -> None:
-        self.play("start", span=slot, **span)
+    @rule(family=draw.families, operation=draw.operations, first=st.integers(0, len(NAMES) - 1))
+    def emit_a_family_of_metadata(self, family: list[Json], operation: str | None, first: int) -> None:
+        self._turn_diagnostics_on()
+        for number, metadata in enumerate(family, first):
+            name, status = NAMES[number % len(NAMES)], STATUSES[number % len(STATUSES)]
+            self.play(Emit(name=name, status=status, metadata=metadata, operation=operation))
+        self.play(Flush())
 
-    @rule(slot=slots, status=statuses, session=ids, metadata=metadata, error=st.booleans())
-    def end(
-        self, slot: int | None, status: str | None, session: int | None, metadata: Json | None, error: bool
-    ) -> None:
-        later = {key: value for key, value in (metadata or {}).items() if key != "seq"}
-        self.play("end", span=slot, status=status, session=session, metadata=later or None, error=error)
+    @rule(slot=draw.slots, span=draw.spans)
+    def start(self, slot: int, span: Json) -> None:
+        self.play(Start(span=slot, **span))
 
-    @rule(span=spans, flips=st.lists(st.tuples(switches, connections), max_size=3), twice=st.booleans())
+    @rule(
+        slot=draw.slots, status=draw.statuses, session=draw.ids, metadata=draw.metadata, error=st.booleans()
+    )
+    def end(self, slot: int, status: str, session: int | None, metadata: Json | None, error: bool) -> None:
+        self.play(
+            End(span=slot, status=status, session=session, metadata=_without_seq(metadata), error=error)
+        )
+
+    @rule(
+        span=draw.spans,
+        flips=st.lists(draw.switches, max_size=3),
+        status=draw.statuses,
+        session=draw.ids,
+        twice=st.booleans(),
+    )
     def flip_switches_inside_a_span(
-        self, span: Json, flips: list[tuple[str, str | None]], twice: bool
+        self, span: Json, flips: list[Step], status: str, session: int | None, twice: bool
     ) -> None:
-        self.play("start", span=3, **span)
-        for switch, conn in flips:
-            self._flip(switch, conn)
-        for _ in range(1 + twice):
-            self.play("end", span=3, error=True, status="error")
+        end = End(span=3, error=True, status=status, session=session)
+        self._play_all(Start(span=3, **span), *flips, *[end] * (1 + twice))
 
     @rule(
-        sessions=st.tuples(ids, ids),
-        children=st.lists(spans, min_size=1, max_size=2),
+        sessions=st.tuples(draw.ids, draw.ids),
+        children=st.lists(draw.spans, min_size=1, max_size=2),
         ends=st.sampled_from([1, 2]),
+        outcome=st.none() | draw.bad_metadata,
     )
-    def open_two_turns(self, sessions: tuple[int | None, ...], children: list[Json], ends: int) -> None:
+    def open_two_turns(
+        self, sessions: tuple[int | None, ...], children: list[Json], ends: int, outcome: Json | None
+    ) -> None:
         for turn, session in enumerate(sessions, 1):
-            self.play("start", span=turn, name="session.turn", session=session, turn=turn)
-        for child in children:
-            self.play("emit", **child)
-        self.play("start", turn=ends)
-        self.play("end", span=ends)
-        self.play("end")
-        self.play("emit", turn=ends, session=sessions[0])
+            self.play(Start(span=turn, name="session.turn", session=session, turn=turn))
+        self._play_all(*(Emit(**child) for child in children))
+        self._play_all(Start(turn=ends), End(span=ends, metadata=_without_seq(outcome)), End())
+        self.play(Emit(turn=ends, session=sessions[0]))
 
-    @rule(switch=switches, conn=connections)
-    def flip_a_switch(self, switch: str, conn: str | None) -> None:
-        self._flip(switch, conn)
+    @rule(flips=st.lists(draw.switches, min_size=1, max_size=3), restart=st.booleans())
+    def flip_switches(self, flips: list[Step], restart: bool) -> None:
+        self._play_all(*flips)
+        if restart:
+            self.play(Restart())
 
-    @rule(conn=connections, opt_in=st.booleans(), samples=st.lists(samples, min_size=1, max_size=3))
-    def send_samples(self, conn: str | None, opt_in: bool, samples: list[Json]) -> None:
+    @rule(
+        conn=draw.connections,
+        opt_in=st.sampled_from([True, True, False]),
+        samples=st.lists(draw.samples, min_size=1, max_size=3),
+        every_flaw=draw.rarely,
+    )
+    def send_samples(self, conn: str, opt_in: bool, samples: list[Sample], every_flaw: bool) -> None:
         if opt_in:
-            self.play("opt-in", conn=conn)
-        for sample in samples:
-            self.play("sample", conn=conn, **sample)
+            self.play(OptIn(conn=conn))
+        flawed = [Sample(flaw=flaw) for flaw in draw.SAMPLE_FLAWS if every_flaw]
+        self._play_all(*(replace(sample, conn=conn) for sample in samples + flawed))
 
     @rule(
-        conn=connections,
-        session=ids,
-        limit=st.sampled_from([None, 1, 2, 3, 512, 0, 513, -1, 1.5, "2", True]),
+        conn=draw.connections,
+        session=draw.ids,
+        limits=st.lists(
+            st.sampled_from([None, 1, 2, 3, 512, 0, 513, -1, 1.5, "2", True]), min_size=1, max_size=3
+        ),
         fill=st.sampled_from([None, 0, 1, 2]),
-        large=st.sampled_from([False] * 15 + [True]),
     )
-    def query(
-        self, conn: str | None, session: int | None, limit: object, fill: int | None, large: bool
-    ) -> None:
+    def query(self, conn: str, session: int | None, limits: list[object], fill: int | None) -> None:
         if fill is not None:
-            self._burst("ring", fill, large=large, session=1)
-            self.play("emit", session=2, count=fill)
-        self.play("query", conn=conn, session=session, limit=limit)
+            self._burst("ring", fill, session=1)
+            self.play(Emit(session=2, count=fill))
+        self._play_all(*(Query(conn=conn, session=session, limit=limit) for limit in limits))
 
     @rule(
-        argv=st.lists(words, max_size=6),
-        env=st.sampled_from([None, "1", "1", "0", "true", "", "01", "1 "]),
-        url=st.none() | st.sampled_from(list(inputs.ENDPOINTS)),
-        token=st.none() | st.sampled_from(list(inputs.TOKENS)),
-        config=st.none() | configs,
+        tries=st.lists(draw.command_lines, min_size=2, max_size=4)
+        | st.lists(draw.endpoints, min_size=2, max_size=4),
+        config=st.none() | draw.configs,
     )
-    def start_up(
-        self, argv: list[str], env: str | None, url: str | None, token: str | None, config: Json | None
-    ) -> None:
-        self.play("flags", argv=argv, env=env)
-        if url or token:
-            self.play("endpoint", url=url, token=token)
+    def start_up(self, tries: list[Step], config: Json | None) -> None:
+        self._play_all(*tries)
         if config is not None:
-            self.play("restart", config=config)
+            self.play(Restart(config=config))
+
+    @rule(
+        key=st.sampled_from([*LIMITS, *[None] * 10]), over=st.sampled_from([1, 2]), how=st.sampled_from(SLOW)
+    )
+    def go_past_a_default(self, key: str | None, over: int, how: str) -> None:
+        """It is slow, so mostly it does nothing."""
+        if key is None or (key == "deadlineMs" and not self.bench.target.setting.in_process):
+            return
+        config = self.run.config
+        self.play(Restart(config={"daemonWide": True}))
+        if key == "ringSpans":  # with more sessions than a cache of trace ids would hold
+            self._play_all(
+                Emit(session=1), Emit(plus="ring", count=over, new_sessions=True), Emit(session=1), Query()
+            )
+        elif key == "maxBytes":
+            self.play(Fit(spare=1 - over))
+        else:
+            self._keep_a_request_open(how)
+            if key == "deadlineMs":
+                self.play(AwaitDeadline())
+            else:
+                self.play(Emit(plus="queue" if key == "queueSpans" else "batch", count=over))
+            self._play_all(ChangeCollector(), AwaitExport())
+        self._play_all(Restart(config=config), Place(size=0))
 
     # The file.
 
-    @rule(into=st.sampled_from([None, None, "cap"]), spare=offsets, torn=st.sampled_from([None, None, 30]))
-    def fit_exactly(self, into: str | None, spare: int, torn: int | None) -> None:
-        self.play("fit", into=into, spare=spare, torn=torn)
+    @rule(into=st.sampled_from(["file", "file", "cap"]), spare=offsets, torn=st.sampled_from([0, 0, 30]))
+    def fit_exactly(self, into: Literal["file", "cap"], spare: int, torn: int) -> None:
+        self.play(Fit(into=into, spare=spare, torn=torn))
 
     @rule(
-        kind=st.sampled_from([None] * 6 + ["symlink", "dangling", "hardlink", "fifo"]),
+        kind=st.sampled_from(["file"] * 6 + ["symlink", "dangling", "hardlink", "fifo"]),
         room=st.sampled_from([0, 1, -1, -300, 150, 450, 900]),
-        torn=st.sampled_from([None, None, 1, 30, 199]),
-        mode=st.sampled_from([None, "600", "666", "640", "700"]),
+        torn=st.sampled_from([0, 0, 1, 30, 199]),
+        mode=st.sampled_from(["644", "600", "666", "640", "700"]),
         count=st.integers(1, 4),
     )
     def restart_onto_an_inherited_file(
-        self, kind: str | None, room: int, torn: int | None, mode: str | None, count: int
+        self, kind: PlacedKind, room: int, torn: int, mode: str, count: int
     ) -> None:
-        self.play("place", kind=kind, room=room, torn=torn, mode=mode)
-        self.play("emit", count=count)
-        self.play("flush")
+        self.play(Place(kind=kind, room=room, torn=torn, mode=mode))
+        self._turn_diagnostics_on()
+        self._play_all(Emit(count=count), Flush())
 
-    @rule(kind=st.sampled_from([None, "dangling"]), count=st.integers(1, 4))
-    def plant_a_link_under_the_instance(self, kind: str | None, count: int) -> None:
-        self.play("plant-link", kind=kind)
-        self.play("emit", count=count)
-        self.play("remove-link")
-        self.play("emit")
-        self.play("flush")
-        self.play("place", size=0)  # or the rest of the example would have no file to judge
+    @rule(kind=st.sampled_from(["symlink", "dangling"]), before=st.integers(0, 1), count=st.integers(1, 4))
+    def plant_a_link_under_the_instance(self, kind: LinkKind, before: int, count: int) -> None:
+        self._turn_diagnostics_on()
+        self._play_all(
+            Emit(count=before), PlantLink(kind=kind), Emit(count=count), RemoveLink(), Emit(), Flush()
+        )
+        self.play(Place(size=0))  # or the rest of the example would have no file to judge
 
-    @rule(step=faults(("log",)), count=st.integers(1, 4), heal=st.booleans())
-    def fault_a_write(self, step: Json, count: int, heal: bool) -> None:
-        self.play(**step)
-        self.play("emit", count=count)
+    @rule(step=fault_steps(("log",)), count=st.sampled_from([1, 2, 3, 4, 20]), heal=st.booleans())
+    def fault_a_write(self, step: Fault, count: int, heal: bool) -> None:
+        self._turn_diagnostics_on()
+        self._play_all(step, Emit(count=count))
         if heal:
-            self.play("heal")
-        self.play("emit")
-        self.play("flush")
+            self._play_all(Heal(), Flush())
+        self._play_all(Emit(), Flush())
 
     @rule(
-        errno=st.none() | errnos, keep=st.none() | keeps, then=st.sampled_from(["flush", "close", "release"])
+        call=st.just("write") | st.sampled_from(CALLS),
+        errno=st.none() | errnos,
+        keep=st.none() | keeps,
+        then=st.sampled_from([Flush(), Close(), Release()]),
     )
-    def hold_a_write(self, errno: str | None, keep: int | None, then: str) -> None:
-        if (self._can_wait and self.bench.target.setting.in_process) or then == "close":
-            self.play("hold")
-            self.play("emit", count=2)
-            self.play("release", errno=errno, keep=keep)
-        self.play(then)
-        self.play("emit", late=True)
+    def hold_a_call(self, call: CallKind, errno: str | None, keep: int | None, then: Step) -> None:
+        if self.bench.target.setting.in_process or then == Close():
+            self._play_all(
+                Hold(call=call), Emit(count=2), Release(errno=errno, keep=keep if call == "write" else None)
+            )
+        self._play_all(then, Emit(late=True))
 
     # Export.
 
-    @rule(answer=answers, times=st.sampled_from([1, 1, 2, None]), span=spans, count=st.integers(1, 5))
-    def export(self, answer: str, times: int | None, span: Json, count: int) -> None:
+    @rule(
+        answers=st.lists(draw.answers, min_size=1, max_size=3),
+        times=st.sampled_from([1, 1, 2, None]),
+        span=draw.spans,
+        status=draw.statuses,
+        count=st.integers(1, 5),
+    )
+    def export(self, answers: list[str], times: int | None, span: Json, status: str, count: int) -> None:
         self._turn_export_on()
-        self.play("collector", answer=answer, times=times)
-        self.play("emit", count=count)
-        self.play("emit", **span)
-        self.play("await-export")
+        for answer in answers:
+            self._play_all(ChangeCollector(answer=answer, times=times), Emit(count=count))
+            self._play_all(Emit(**span, status=status), AwaitExport())
 
     @rule(
         how=st.sampled_from(SLOW),
         plus=st.sampled_from(["queue", "queue", "batch"]),
         count=st.sampled_from([1, 0, 2, 5]),
-        large=st.sampled_from([False] * 15 + [True]),
         discard=st.sampled_from([None, None, "at-once", "later", "for-good"]),
-        answer=st.just("accept") | answers,
+        answer=st.just("accept") | draw.answers,
     )
     def fill_the_queue_behind_a_request(
-        self, how: str, plus: str, count: int, large: bool, discard: str | None, answer: str
+        self, how: str, plus: SizedBy, count: int, discard: str | None, answer: str
     ) -> None:
         self._keep_a_request_open(how)
-        self._burst(plus, count, large=large)
+        self._burst(plus, count)
         if discard:
-            self.play("setting", hurry=discard == "at-once")
-            self.play("setting", on=discard != "for-good")
-            self.play("emit")
-        self.play("collector", answer=answer, times=1)
-        self.play("await-export")
+            self._play_all(
+                ChangeSetting(hurry=discard == "at-once"), ChangeSetting(on=discard != "for-good"), Emit()
+            )
+        self._play_all(ChangeCollector(answer=answer, times=1), AwaitExport())
+
+    @rule(answers=st.lists(draw.answers, min_size=2, max_size=4))
+    def answer_batches_of_overlapping_spans(self, answers: list[str]) -> None:
+        """Spans gather behind an open request, and end in another order than they started in."""
+        for answer in answers:
+            self._keep_a_request_open("stall")
+            self._play_all(Start(span=4), Emit(), End(span=4))
+            self._play_all(ChangeCollector(answer=answer, times=2), AwaitExport())
 
     @rule(
-        how=st.sampled_from(SLOW), count=st.integers(0, 3), then=st.sampled_from(["await-deadline", "close"])
+        how=st.sampled_from(SLOW),
+        count=st.sampled_from([0, 1, 3, 12]),
+        then=st.sampled_from([AwaitDeadline(), Close()]),
     )
-    def let_a_request_run_out(self, how: str, count: int, then: str) -> None:
+    def let_a_request_run_out(self, how: str, count: int, then: Step) -> None:
         if self._can_wait:
+            if count > 3:  # a batch for each, so that there are more than `close` may wait for
+                self.play(Restart(config={**self.run.config, "queueSpans": count, "batchSpans": 1}))
             self._keep_a_request_open(how)
             self._burst("queue", count)
-            self.play(then)
-            self.play("collector")
-            self.play("await-export")
+            self._play_all(then, ChangeCollector(), AwaitExport())
 
     @headline("daemon.cap")
     def every_write_fits_the_cap(self) -> None:
@@ -320,3 +326,8 @@ class DaemonMachine(Machine):
     @headline("daemon.counters", "common.ledger")
     def dropped_plus_on_disk_equals_emitted(self) -> None:
         """Nothing is lost uncounted."""
+
+
+def _without_seq(metadata: Json | None) -> Json | None:
+    """For the end of a span, whose `seq` says which it is."""
+    return {key: value for key, value in (metadata or {}).items() if key != "seq"} or None

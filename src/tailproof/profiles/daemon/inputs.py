@@ -3,7 +3,8 @@
 from tailproof.faults.collector import IPV4, IPV6
 from tailproof.spec.history import Json
 from tailproof.spec.lines import encode
-from tailproof.spec.rules.daemon_terms import NUMBERED_DURATIONS, NUMBERED_OPERATION, SECRET, TOKEN
+from tailproof.spec.rules.daemon.terms import NUMBERED_DURATIONS, NUMBERED_OPERATION, SECRET, TOKEN
+from tailproof.spec.steps.daemon import Emit, NewSpan, Sample
 
 CONNECTIONS = {"a": "local", "b": "local", "remote": "remote", "viewer": "remote-read-only"}
 ERROR_TEXT = f"Error: cannot read {SECRET}.txt"
@@ -73,45 +74,29 @@ SAMPLE_FLAWS: dict[str, Json] = {
 }
 
 
-def id_of(prefix: str, number: int) -> str:
-    """Between them, the first few use every letter that an id may have."""
-    return f"{prefix}_" + ("0123456789ABCDEFGHJKMNPQRSTVWXYZ" * 2)[number * 6 % 32 :][:25] + str(number)
-
-
-def metadata_of(step: Json) -> Json:
-    ids = {
-        key + "Id": id_of(prefix, step[key])
-        for key, prefix in (("session", "ses"), ("turn", "trn"))
-        if key in step
-    }
-    return {**ids, **step.get("metadata", {})}
-
-
-def _numbered(step: Json, number: int) -> tuple[Json, bool]:
+def _numbered(step: NewSpan | Sample, number: int) -> tuple[Json, bool]:
     """The metadata, and whether it has the span's number as its `seq`."""
-    metadata = metadata_of(step)
-    if step.get("newSessions"):
+    metadata = step.all_metadata
+    if isinstance(step, Emit) and step.new_sessions:
         metadata["sessionId"] = f"ses_{number:026d}"
-    by_seq = not step.get("bare") and "seq" not in metadata
+    by_seq = not step.bare and "seq" not in metadata
     return {**metadata, "seq": number} if by_seq else metadata, by_seq
 
 
-def span_of(step: Json, number: int) -> Json:
+def span_of(step: NewSpan, number: int) -> Json:
     metadata, by_seq = _numbered(step, number)
-    operation = step.get("operation") if by_seq else NUMBERED_OPERATION.format(number)
-    span = {"name": step.get("name", "session.llm"), "metadata": metadata}
+    operation = step.operation if by_seq else NUMBERED_OPERATION.format(number)
+    span = {"name": step.name, "metadata": metadata}
     return {**span, "operation": operation} if operation else span
 
 
-def sample_of(step: Json, number: int) -> Json:
+def sample_of(step: Sample, number: int) -> Json:
     metadata, by_seq = _numbered(step, number)
-    duration = step.get("durationMs", 0)
-    flaw = step.get("flaw", "")
+    duration, flaw = step.duration_ms, step.flaw or ""
     by_seq &= not flaw.endswith("-metadata")  # which takes the seq away
-    if not by_seq or (type(duration) in (int, float) and round(duration) in NUMBERED_DURATIONS):
+    if not by_seq or round(duration) in NUMBERED_DURATIONS:
         duration = NUMBERED_DURATIONS.start + number
-    name, status = step.get("name", "tui.frame"), step.get("status", "ok")
-    sample = {"name": name, "metadata": metadata, "durationMs": duration, "status": status}
+    sample = {"name": step.name, "metadata": metadata, "durationMs": duration, "status": step.status}
     if flaw.startswith("no-"):
         del sample[flaw.removeprefix("no-")]
     return sample | SAMPLE_FLAWS.get(flaw, {})

@@ -1,7 +1,7 @@
 """The steps of the `daemon` profile, with the collector that it exports to.
 
-Steps wait for what they need to see and no longer. The judge knows what is still owed, so the
-runner asks it when to stop waiting.
+Steps wait for what they need to see and no longer. The observer knows what is still owed, so the
+run asks it when to stop waiting.
 """
 
 import itertools
@@ -17,23 +17,32 @@ from tailproof.faults.collector.simulated import SimulatedNetwork
 from tailproof.profiles.daemon import inputs
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Placed, Reply, Role
-from tailproof.spec.rules.daemon import DaemonJudge
-from tailproof.spec.rules.daemon_export import PROMPT_DEADLINES
-from tailproof.spec.rules.daemon_terms import LIMITS, NOWHERE, TOKEN, TRACE, VICTIM
-from tailproof.spec.rules.daemon_trap import is_trapped
-from tailproof.spec.rules.daemon_waits import SHUTDOWN_DEADLINES
+from tailproof.spec.rules.daemon import RULES
+from tailproof.spec.rules.daemon.observer.daemon import DaemonObserver
+from tailproof.spec.rules.daemon.observer.planted import is_planted
+from tailproof.spec.rules.daemon.terms import (
+    LIMITS,
+    NOWHERE,
+    PROMPT_DEADLINES,
+    SHUTDOWN_DEADLINES,
+    TOKEN,
+    TRACE,
+    VICTIM,
+    limit_in_force,
+)
+from tailproof.spec.steps import daemon as steps
+from tailproof.spec.steps.step import Step
 
 PROBE_DIR = "../probe"  # stays empty, so that the setting is off when endpoints are tried
 POLL_SECONDS = 0.02
 GLANCES_A_DEADLINE = 10
 FIT_TRIES = 3  # a span's size can vary with the digits of its duration
-SIZED_BY = {"ring": "ringSpans", "queue": "queueSpans", "batch": "batchSpans"}
 
 
 class DaemonRun(Run):
     profile = "daemon"
-    judge_class = DaemonJudge
-    observer: DaemonJudge
+    rules = RULES
+    observer: DaemonObserver
     defaults: ClassVar[Json] = {**LIMITS, "daemonWide": False}
     plain_config: ClassVar[Json] = {"daemonWide": True}
 
@@ -64,7 +73,52 @@ class DaemonRun(Run):
         return "log" if name == TRACE else None
 
     def limit(self, key: str) -> int:
-        return int(self.config.get(key, LIMITS[key]) if "limits" in self.features else LIMITS[key])
+        return limit_in_force(key, self.config, self.features)
+
+    def perform(self, step: Step) -> None:
+        match step:
+            case steps.Emit():
+                self._emit(step)
+            case steps.Start():
+                self._start(step)
+            case steps.End():
+                self._end(step)
+            case steps.ChangeSetting():
+                self._change_setting(step)
+            case steps.OptIn() | steps.OptOut():
+                self._command(
+                    step.conn, {"type": "trace.configure", "enabled": isinstance(step, steps.OptIn)}
+                )
+            case steps.Disconnect():
+                self._disconnect(step.conn)
+            case steps.Sample():
+                self._command(
+                    step.conn, {"type": "trace.record", "sample": inputs.sample_of(step, self._next_number())}
+                )
+            case steps.Query():
+                self._query(step)
+            case steps.Flags():
+                self._need("flags")
+                self.request("flags", {"argv": list(step.argv), "env": step.env})
+            case steps.TryEndpoint():
+                self._try_endpoint(step)
+            case steps.Place():
+                self._place(step)
+            case steps.PlantLink():
+                self._plant_link(step.kind)
+            case steps.RemoveLink():
+                self._remove_link()
+            case steps.Fit():
+                self._fit(step)
+            case steps.ChangeCollector():
+                self.collector.behave(step.answer, step.times)
+                self._reported = False
+            case steps.AwaitExport():
+                self._await_export()
+            case steps.AwaitDeadline():
+                self._await_deadline()
+            case _:
+                super().perform(step)
 
     # Instances and requests.
 
@@ -110,9 +164,9 @@ class DaemonRun(Run):
         super().come_to_rest()
         if self.instance != "open" or self.target.pending or self.gate.held or self.observer.gave_up:
             return
-        if not self._reported or self.observer.export.owed_until:
+        if not self._reported or self.observer.counters.owed_until:
             self.request("stats")
-        while (until := self.observer.export.owed_until) and not self.observer.gave_up:
+        while (until := self.observer.counters.owed_until) and not self.observer.gave_up:
             overdue = self.target.now() > until
             self.target.pause(POLL_SECONDS)
             self._report()
@@ -130,83 +184,68 @@ class DaemonRun(Run):
 
     # Spans.
 
-    def do_emit(self, step: Json) -> None:
-        if not (step.get("late") and self.instance == "closed"):
+    def _emit(self, step: steps.Emit) -> None:
+        if not (step.late and self.instance == "closed"):
             self.ensure_open()
-        count = step.get("count", 1) + (self.limit(SIZED_BY[step["plus"]]) if "plus" in step else 0)
-        status = step.get("status", "ok")
-        events = [{**inputs.span_of(step, self._next_number()), "status": status} for _ in range(count)]
+        count = step.count + (self.limit(steps.SIZED_BY[step.plus]) if step.plus else 0)
+        events = [{**inputs.span_of(step, self._next_number()), "status": step.status} for _ in range(count)]
         if events:
             self.request("emit", {"events": events})
         if self.instance == "closed":
             self.drain()
             self._rest_due = True
 
-    def do_start(self, step: Json) -> None:
+    def _start(self, step: steps.Start) -> None:
         self.ensure_open()
         number = self._next_number()
-        handle = self._handles[step.get("span", 0)] = f"s{number}"
+        handle = self._handles[step.span] = f"s{number}"
         self.request("start", {"span": handle, **inputs.span_of(step, number)})
 
-    def do_end(self, step: Json) -> None:
-        if self.instance == "open" and (handle := self._handles.get(step.get("span", 0))):
-            fields: Json = {"span": handle, "status": step.get("status", "ok")}
-            if metadata := inputs.metadata_of(step):
+    def _end(self, step: steps.End) -> None:
+        if self.instance == "open" and (handle := self._handles.get(step.span)):
+            fields: Json = {"span": handle, "status": step.status}
+            if metadata := step.all_metadata:
                 fields["metadata"] = metadata
-            self.request("end", {**fields, "error": inputs.ERROR_TEXT} if step.get("error") else fields)
+            self.request("end", {**fields, "error": inputs.ERROR_TEXT} if step.error else fields)
 
     # Clients.
 
-    def _command(self, step: Json, command: Json) -> None:
+    def _command(self, name: str, command: Json) -> None:
         self._need("control")
-        name = step.get("conn", "a")
         if name not in self._handles:
             self._handles[name] = f"{name}{self._next_number()}"
             self.request("connect", {"conn": self._handles[name], "kind": inputs.CONNECTIONS[name]})
         self.request("command", {"conn": self._handles[name], "command": command})
 
-    def do_setting(self, step: Json) -> None:
-        on = step.get("on", False)
-        if "conn" in step and "control" in self.features:
-            self._command(step, {"type": "settings.set", "experimental": {"openTelemetry": on}})
+    def _change_setting(self, step: steps.ChangeSetting) -> None:
+        if step.conn and "control" in self.features:
+            self._command(step.conn, {"type": "settings.set", "experimental": {"openTelemetry": step.on}})
         else:
             self.ensure_open()
-            self.request("setting", {"openTelemetry": on})
+            self.request("setting", {"openTelemetry": step.on})
 
-    def do_opt_in(self, step: Json) -> None:
-        self._command(step, {"type": "trace.configure", "enabled": True})
-
-    def do_opt_out(self, step: Json) -> None:
-        self._command(step, {"type": "trace.configure", "enabled": False})
-
-    def do_disconnect(self, step: Json) -> None:
-        if self.instance == "open" and (handle := self._handles.pop(step.get("conn", "a"), None)):
+    def _disconnect(self, name: str) -> None:
+        if self.instance == "open" and (handle := self._handles.pop(name, None)):
             self.request("disconnect", {"conn": handle})
 
-    def do_sample(self, step: Json) -> None:
-        self._command(step, {"type": "trace.record", "sample": inputs.sample_of(step, self._next_number())})
-
-    def do_query(self, step: Json) -> None:
-        limit = {"limit": step["limit"]} if "limit" in step else {}
-        self._command(step, {"type": "trace.query", **inputs.metadata_of(step), **limit})
+    def _query(self, step: steps.Query) -> None:
+        session = {} if step.session is None else {"sessionId": steps.id_of("ses", step.session)}
+        limit = {} if step.limit is None else {"limit": step.limit}
+        self._command(step.conn, {"type": "trace.query", **session, **limit})
 
     # Start-up.
 
-    def do_flags(self, step: Json) -> None:
-        self._need("flags")
-        self.request("flags", {"argv": step.get("argv", []), "env": step.get("env")})
-
-    def do_endpoint(self, step: Json) -> None:
+    def _try_endpoint(self, step: steps.TryEndpoint) -> None:
         self.shut()
         directory = self.disk.path(PROBE_DIR)
         self.disk.os.makedirs(directory, exist_ok=True)
         self.collector.retire()
-        url = inputs.ENDPOINTS[step.get("url", "plain")]
+        url = inputs.ENDPOINTS[step.url]
         wanted = next((host for host in (IPV6, inputs.OTHER_LOOPBACK) if host in url), IPV4)
         host, _, port = self.collector.listen(wanted).rpartition(":")
         if wanted == inputs.OTHER_LOOPBACK != host:
             return  # on this system the address is not the harness's own
-        token = inputs.TOKENS[step.get("token", "good")]
+        token = inputs.TOKENS[step.token]
         config = {"endpoint": url.format(port=port)} | ({} if token is None else {"token": token})
         self.instance = "none"
         reply = self.request("open", {"dir": directory, "config": config})
@@ -216,22 +255,20 @@ class DaemonRun(Run):
 
     # The file.
 
-    def do_place(self, step: Json) -> None:
+    def _place(self, step: steps.Place) -> None:
         self.shut()
         self.instance = "none"  # a late emit would have the closed instance judged by this file
-        kind = step.get("kind", "file")
-        if kind == "file":
-            size = step["size"] if "size" in step else self.limit("maxBytes") - step.get("room", 0)
-            data = inputs.inherited(max(size, 0), step.get("torn", 0))
-            self.place(TRACE, data, int(step.get("mode", "644"), 8))
+        if step.kind == "file":
+            size = self.limit("maxBytes") - step.room if step.size is None else step.size
+            self.place(TRACE, inputs.inherited(max(size, 0), step.torn), int(step.mode, 8))
         else:
-            self._put_special(kind, step)
+            self._put_special(step.kind, step.room)
 
-    def do_plant_link(self, step: Json) -> None:
-        if self._rests_unharmed() and not is_trapped(self.disk.look()):
-            self._put_special(step.get("kind", "symlink"), step)
+    def _plant_link(self, kind: steps.LinkKind) -> None:
+        if self._rests_unharmed() and not is_planted(self.disk.look()):
+            self._put_special(kind)
 
-    def do_remove_link(self, step: Json) -> None:
+    def _remove_link(self) -> None:
         if self._rests_unharmed() and self.observer.link_refuses_all:
             self.disk.os.unlink(self.disk.path(TRACE))
             self.record(Placed(TRACE, self.disk.look()))
@@ -243,18 +280,18 @@ class DaemonRun(Run):
         self.come_to_rest()
         return not (self.observer.faulted or self.observer.gave_up or self.gate.held or self.disk.locked)
 
-    def _put_special(self, kind: Literal["symlink", "dangling", "hardlink", "fifo"], step: Json) -> None:
+    def _put_special(self, kind: Literal["symlink", "dangling", "hardlink", "fifo"], room: int = 0) -> None:
         if kind in ("symlink", "hardlink"):  # full, so that a careless writer empties it
-            self.disk.put(VICTIM, inputs.inherited(max(self.limit("maxBytes") - step.get("room", 0), 0)))
+            self.disk.put(VICTIM, inputs.inherited(max(self.limit("maxBytes") - room, 0)))
         if kind == "dangling":
             self.disk.put_special(TRACE, "symlink", NOWHERE)
         else:
             self.disk.put_special(TRACE, kind, VICTIM)
         self.record(Placed(TRACE, self.disk.files))
 
-    def do_fit(self, step: Json) -> None:
+    def _fit(self, step: steps.Fit) -> None:
         """Record a span whose line leaves exactly `spare` bytes in a full file, or under a tiny cap."""
-        by_cap, spare = step.get("into") == "cap", step.get("spare", 0)
+        by_cap, spare = step.into == "cap", step.spare
         if by_cap and "limits" not in self.features:
             return
         config = self.config
@@ -266,7 +303,7 @@ class DaemonRun(Run):
                 self.shut()
                 self.config = {**config, "maxBytes": size + spare}
             else:
-                self.do_place({"room": size + spare, "torn": step.get("torn", 0)})
+                self._place(steps.Place(room=size + spare, torn=step.torn))
             size, planned = self._probe(), size
             if size == planned or (not size and "control" in self.features):
                 break
@@ -278,25 +315,21 @@ class DaemonRun(Run):
         """Record a span like the last such, and return the size of its line if it was written."""
         self.ensure_open()
         if "control" in self.features:  # only a sample's duration is ours to choose
-            self.do_opt_in({})
-            self.do_sample({"bare": True})
+            self.perform(steps.OptIn())
+            self.perform(steps.Sample(bare=True))
         else:
             if not (self.observer.model.diagnostics or self.observer.model.setting):
-                self.do_setting({"on": True})
-            self.do_emit({"bare": True})
+                self._change_setting(steps.ChangeSetting(on=True))
+            self._emit(steps.Emit(bare=True))
         self.flush()
         self.drain()
         self.come_to_rest()
         recorded = self.observer.model.recorded
-        return self.observer.file.sizes.get(recorded[-1]) if recorded else None
+        return self.observer.file.writes.sizes.get(recorded[-1]) if recorded else None
 
     # The collector.
 
-    def do_collector(self, step: Json) -> None:
-        self.collector.behave(step.get("answer", "accept"), step.get("times"))
-        self._reported = False
-
-    def do_await_export(self, step: Json) -> None:
+    def _await_export(self) -> None:
         """Until the queue has been sent, or a request is being kept open."""
         if self.instance != "open":
             return
@@ -306,7 +339,7 @@ class DaemonRun(Run):
         if not export.waiting or export.in_flight():
             return
         if len(export.waiting) == 1:  # a span may wait for the next one
-            self.do_emit({})
+            self._emit(steps.Emit())
             self.drain()
         until = self.target.now() + PROMPT_DEADLINES * export.deadline + export.grace + POLL_SECONDS
 
@@ -314,12 +347,12 @@ class DaemonRun(Run):
             return len(export.waiting) < 2 or bool(export.in_flight() or self.observer.gave_up)
 
         while not sent() and self.target.now() < until:
-            self.settle()  # each quiet tells the judge that the request's deadline has not started yet
+            self.settle()  # each quiet tells the observer that the request's deadline has not started yet
             self._await(sent, export.deadline / GLANCES_A_DEADLINE)
 
-    def do_await_deadline(self, step: Json) -> None:
+    def _await_deadline(self) -> None:
         """Until the open request has been given up, or should have been."""
-        self.do_await_export(step)
+        self._await_export()
         for exchange in self.observer.export.in_flight()[:1] if self.instance == "open" else ():
             limit = self.observer.export.due(exchange) - self.target.now() + POLL_SECONDS
             self._await(lambda exchange=exchange: not exchange.open, limit)

@@ -1,4 +1,4 @@
-"""What the daemon's judge, runner and collector share: limits, the span's schema, and HTTP records."""
+"""What the daemon's rules, run and collector share: limits, the span's schema, and how spans are numbered."""
 
 import json
 import re
@@ -11,18 +11,27 @@ TRACE = "trace.jsonl"
 VICTIM, NOWHERE = "../victim", "../nowhere"  # where planted links lead
 LIMITS = {"ringSpans": 512, "maxBytes": 1_048_576, "queueSpans": 256, "batchSpans": 64, "deadlineMs": 1000}
 MAX_QUERY_LIMIT = 512
+COUNTERS = ("dropped", "exportErrors", "writeErrors")
+PROMPT_DEADLINES = 5  # within which a queued span arrives
+SHUTDOWN_DEADLINES = 6  # within which `close` returns
+SPELLING = 6  # how many bytes longer or shorter another encoder may spell a duration
 
 # Texts that are handed to the implementation, and must not turn up again.
 TOKEN = "tok-7Qx2.not_a_real~token"
 SECRET = "private-words"
 
-_SCHEMA = json.loads((Path(__file__).parents[1] / "schemas" / "lines-daemon.json").read_bytes())["$defs"]
+_SCHEMA = json.loads((Path(__file__).parents[2] / "schemas" / "lines-daemon.json").read_bytes())["$defs"]
 NAMES: list[str] = _SCHEMA["name"]["enum"]
 STATUSES: list[str] = _SCHEMA["status"]["enum"]
 METADATA: Json = _SCHEMA["metadata"]["properties"]
 SPAN_FIELDS: Json = _SCHEMA["span"]["properties"]
 SAMPLE_NAMES: list[str] = _SCHEMA["sample"]["properties"]["name"]["enum"]
 SESSION_NAMES = ("session.turn", "session.llm")
+
+
+def limit_in_force(key: str, config: Json, features: frozenset[str]) -> int:
+    """Of a scenario's config. An adapter without the feature `limits` is not told of it."""
+    return int(config.get(key, LIMITS[key]) if "limits" in features else LIMITS[key])
 
 
 def is_number(value: object) -> bool:

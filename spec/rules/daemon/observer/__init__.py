@@ -1,0 +1,1 @@
+"""The observer of the `daemon` profile. `daemon` reads the history, and the other modules are its parts."""
