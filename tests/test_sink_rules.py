@@ -37,6 +37,17 @@ def test_a_marker_glued_to_a_fragment_is_a_torn_tail():
     assert not run.cut_off
 
 
+def test_ending_a_fragment_that_lacks_only_its_newline_is_no_third_content_of_a_trim():
+    patches = [
+        Patch("sink", 'size = _read(fd, size).rfind(b"\\n") + 1', 'write_all(fd, b"\\n")'),
+        Patch("sink", "os.ftruncate(fd, size)", "size += 1"),
+    ]
+    steps = [{"do": "place", "size": 1990, "torn": -1}, EMIT]
+    judge = run_of(mutant("sink-ends-fragments", "", "", *patches), steps).judge
+    assert judge.checks["sink.atomic"]
+    assert not judge.failures
+
+
 @pytest.mark.parametrize(
     ("faulty", "rule"),
     [

@@ -1,7 +1,7 @@
 """The rules about which files there are, and how large."""
 
 from tailproof.spec.rules.checks import HELD, Check, Checkers, Checks
-from tailproof.spec.rules.sink.moments import DefaultProbed, Listed, MadeOutside, Resized, UnsafeEmitEnded
+from tailproof.spec.rules.sink.moments import LargeFileEmitted, Listed, MadeOutside, Resized, UnsafeEmitEnded
 
 checkers = Checkers()
 
@@ -15,15 +15,14 @@ def no_call_takes_a_file_over_the_cap(resized: Resized) -> Checks:
         yield Check(False, f"at most {resized.cap} bytes", seen)
 
 
-@checkers.rule("common.defaults", DefaultProbed)
-def the_default_cap_applies_to_the_byte(probed: DefaultProbed) -> Checks:
-    before, after, size = probed.before.size, probed.after.size, probed.exchange.size
-    fits = before + size <= probed.cap
-    yield Check(
-        after == before + size if fits else after <= max(probed.cap, before),
-        f"a cap of {probed.cap} bytes, and so " + ("an append" if fits else "no append"),
-        f"a file of {after} bytes, where it had {before} before the {size}-byte event",
-    )
+@checkers.rule("common.defaults", LargeFileEmitted)
+def the_default_cap_applies_to_the_byte(large: LargeFileEmitted) -> Checks:
+    if large.probes_default:
+        yield Check(
+            large.appended if large.fits else large.after.size <= max(large.cap, large.before.size),
+            f"a cap of {large.cap} bytes, and so " + ("an append" if large.fits else "no append"),
+            large.describe(),
+        )
 
 
 @checkers.rule("sink.one-file", Listed)

@@ -7,7 +7,7 @@ from tailproof.spec.rules.sink.moments import (
     AfterFailedTrim,
     Change,
     Circumstance,
-    DefaultProbed,
+    LargeFileEmitted,
     OversizeEmitted,
     StoreDue,
     TrimFailed,
@@ -26,13 +26,17 @@ def the_newest_event_is_kept(due: StoreDue) -> Checks:
         yield Check(False, "an event that fits to be appended, and nothing else", "a trim as well")
 
 
-@checkers.rule("sink.tail", DefaultProbed)
-def a_large_file_ends_with_the_newest_event(probed: DefaultProbed) -> Checks:
-    if probed.exchange.size <= TAIL_BYTES and probed.before.data.endswith(b"\n"):
-        last = b"".join(split(probed.after.data)[-1:])
+@checkers.rule("sink.tail", LargeFileEmitted)
+def a_large_file_gets_the_newest_event(large: LargeFileEmitted) -> Checks:
+    if not large.before.data.endswith(b"\n"):
+        return  # a fragment may be ended or removed, which sizes cannot show
+    if large.fits and not large.probes_default:
+        yield Check(large.appended, "an event that fits to be appended, and nothing else", large.describe())
+    if large.probes_default and large.exchange.size <= TAIL_BYTES:
+        last = b"".join(split(large.after.data)[-1:])
         yield Check(
-            parse(last) == probed.exchange.event,
-            f"the {probed.exchange.size}-byte event at the end of the file",
+            parse(last) == large.exchange.event,
+            f"the {large.exchange.size}-byte event at the end of the file",
             f"the last line {excerpt(last)}" if last else "an empty file",
             unless="common.defaults",
         )

@@ -8,6 +8,7 @@ A state is read only when the next replaces it, so a request with one write read
 file that only grew, just the added bytes are read.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from tailproof.spec.history import File, Json
@@ -23,8 +24,9 @@ class State:
 
 
 class Interim:
-    def __init__(self, before: Content, event_number: int | None) -> None:
+    def __init__(self, before: Content, event_number: int | None, doubtful: Container[int | None]) -> None:
         self._before = before
+        self._doubtful = doubtful
         self._event_number = event_number
         self._unread: tuple[File, str] | None = None
         self._read_up_to = None if before.torn else before.file.data  # whole lines of the last state read
@@ -45,7 +47,7 @@ class Interim:
         (file, cause), self._unread = self._unread, None
         ended = file.data[: file.data.rfind(b"\n") + 1]
         if not self._adds_only_the_event(ended):
-            whole = read(file, self._before).whole(without=self._event_number)
+            whole = read(file, self._before, self._doubtful).whole(without=self._event_number)
             known = [self._before.whole(without=self._event_number), *(each.whole for each in self._changed)]
             if whole not in known:
                 self._changed.append(State(file.size, cause, whole))

@@ -41,13 +41,26 @@ class UnsafeEmitEnded:
 
 
 @dataclass(slots=True)
-class DefaultProbed:
-    """An emit without a fault, under the default cap, to a file of which only size and tail are known."""
+class LargeFileEmitted:
+    """An emit without a fault, to a file of which only size and tail are known."""
 
     before: File
     after: File
     exchange: Exchange
     cap: int
+    probes_default: bool  # the config has no cap, and the file is close to the default one
+
+    @property
+    def fits(self) -> bool:
+        return self.before.size + self.exchange.size <= self.cap
+
+    @property
+    def appended(self) -> bool:
+        return self.after.size == self.before.size + self.exchange.size
+
+    def describe(self) -> str:
+        before, size = self.before.size, self.exchange.size
+        return f"a file of {self.after.size} bytes, where it had {before} before the {size}-byte event"
 
 
 # Lines that are new in a file.

@@ -17,7 +17,7 @@ from tailproof.spec.rules.sink.content import NO_FILE, SUFFIX, read
 from tailproof.spec.rules.sink.follower import Follower, note_fragment
 from tailproof.spec.rules.sink.interim import Interim
 from tailproof.spec.rules.sink.moments import (
-    DefaultProbed,
+    LargeFileEmitted,
     Listed,
     MadeOutside,
     Resized,
@@ -156,7 +156,7 @@ class SinkObserver(Observer):
             if new is old or new == old:
                 continue
             if name not in exchange.interims:
-                exchange.interims[name] = Interim(session.content, exchange.number)
+                exchange.interims[name] = Interim(session.content, exchange.number, session.doubtful)
             exchange.interims[name].note(new, cause)
             if new.size != old.size and not self._probes_default(old):
                 self.tell(Resized(name, old.size, new.size, self.cap, cause))
@@ -197,15 +197,21 @@ class SinkObserver(Observer):
         old, after = session.content.file, read(file, session.content, session.doubtful)
         if old.whole and file.whole:
             self._follower.follow(session, exchange, after, self.cap, self.files)
-        elif exchange.event and self._probes_default(old):
-            self._lose_count()
-            self.tell(DefaultProbed(old, file, exchange, self.cap))
         else:
+            self._follow_sizes(session, exchange, old, file)
+        session.content = after
+
+    def _follow_sizes(self, session: Session, exchange: Exchange, old: File, new: File) -> None:
+        """Of a file too large for the history to keep. Sizes are all that the test of the default needs."""
+        probes_default = exchange.event is not None and self._probes_default(old)
+        self._lose_count()
+        if exchange.event and not self.faulted:
+            self.tell(LargeFileEmitted(old, new, exchange, self.cap, probes_default))
+        if not probes_default:
             self.gave_up = (
-                f"{session.id}{SUFFIX} has {max(old.size, file.size)} bytes, "
+                f"{session.id}{SUFFIX} has {max(old.size, new.size)} bytes, "
                 f"and the lines of a file above {WHOLE_FILE_BYTES} bytes cannot be judged"
             )
-        session.content = after
 
     def _note_leftovers(self, session: Session, exchange: Exchange) -> None:
         session.leftovers = {name: by for name, by in session.leftovers.items() if name in self.files}

@@ -4,7 +4,7 @@ from tailproof.spec.lines import excerpt
 from tailproof.spec.rules.checks import HELD, Check, Checkers, Checks, Hidden
 from tailproof.spec.rules.sink.content import MARKER_BYTES
 from tailproof.spec.rules.sink.line_rules import never_decreasing
-from tailproof.spec.rules.sink.moments import DefaultProbed, Rewritten, TrimBrokeOff
+from tailproof.spec.rules.sink.moments import LargeFileEmitted, Rewritten, TrimBrokeOff
 from tailproof.spec.rules.sink.trim import Trim, TrimUndisturbed, TrimWatched
 
 checkers = Checkers()
@@ -43,15 +43,15 @@ def a_trim_leaves_at_most_half_but_not_much_less(trim: Trim) -> Checks:
         )
 
 
-@checkers.rule("sink.trim", DefaultProbed)
-def a_trim_of_a_large_file_keeps_a_tail(probed: DefaultProbed) -> Checks:
+@checkers.rule("sink.trim", LargeFileEmitted)
+def a_trim_of_a_large_file_keeps_a_tail(large: LargeFileEmitted) -> Checks:
     """The lines that the history has of the old file are far within what a trim must keep."""
-    known = len(probed.before.data.partition(b"\n")[2].rpartition(b"\n")[0])
-    if probed.after.size < probed.before.size:
+    known = len(large.before.data.partition(b"\n")[2].rpartition(b"\n")[0])
+    if large.probes_default and large.after.size < large.before.size:
         yield Check(
-            probed.after.size >= known,
-            f"a trim of the {probed.before.size}-byte file to keep nearly half of the cap",
-            f"{probed.after.size} bytes",
+            large.after.size >= known,
+            f"a trim of the {large.before.size}-byte file to keep nearly half of the cap",
+            f"{large.after.size} bytes",
             unless="common.defaults",
         )
 
