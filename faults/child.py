@@ -12,10 +12,17 @@ from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.faults.loop import Loop
 
 
+class Unavailable(Exception):
+    """This machine cannot run the injector."""
+
+
 class Child(ABC):
     process: subprocess.Popen[bytes]
     gate: Gate | None = None  # without one, every call passes
-    on_stdout: Callable[[bytes], None]  # for output that the injector takes before it reaches the pipe
+    actor = 0  # for the records of its calls
+    # For output that the injector takes before it reaches the pipe.
+    on_stdout: Callable[[bytes], object]
+    on_stderr: Callable[[bytes], object]
 
     @abstractmethod
     def __init__(self, command: Sequence[str], loop: Loop) -> None: ...
@@ -24,30 +31,37 @@ class Child(ABC):
     def new_gate(disk: Disk, role_of: RoleOf, record: Recorder) -> Gate:
         return Gate(disk, role_of, record)
 
-    def _start(
-        self, command: Sequence[str], pass_fds: Sequence[int] = (), prepare: Callable[[], None] | None = None
-    ) -> None:
+    def _start(self, command: Sequence[str], prepare: Callable[[], None] | None = None) -> None:
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(
+        process = self.process = subprocess.Popen(
             command,
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
             bufsize=0,
-            pass_fds=pass_fds,
             start_new_session=True,
             preexec_fn=prepare,
+        )
+        assert process.stdin and process.stdout and process.stderr
+        self.stdin, self.stdout, self.stderr = (
+            process.stdin.fileno(),
+            process.stdout.fileno(),
+            process.stderr.fileno(),
         )
 
     def attach(self, gate: Gate | None) -> None:
         self.gate = gate
 
-    # Two equal activities, this many seconds apart and with nothing served between, mean quiet.
-    QUIET_SECONDS = 0.0
+    def let_go(self) -> None:  # noqa: B027
+        """Let every call that waits for the gate go on, unrecorded."""
+
+    def exit_status(self) -> int | None:
+        """None while it lives, and negative for a signal."""
+        return self.process.poll()
 
     @abstractmethod
-    def activity(self) -> object | None:
-        """None while a thread is running. Otherwise a value that changes whenever one has run."""
+    def is_quiet(self) -> bool:
+        """Whether no thread can run."""
 
     @abstractmethod
     def open_paths(self) -> list[str]: ...

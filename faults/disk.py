@@ -1,13 +1,20 @@
-"""The scratch directory of one scenario: putting files there, and looking at what is there."""
+"""The scratch directory of one scenario: putting files there, and looking at what is there.
 
+`files` is what the history knows. An injector that sees every call keeps it up to date by reading
+only what the call changed. If a file turns out to differ in some other way, then something has
+changed it unseen, and its name goes into `unseen`.
+"""
+
+import errno
 import itertools
 import os
+import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
+from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import TAIL_BYTES, WHOLE_FILE_BYTES, File, Files
 
 _KINDS: dict[int, Literal["dir", "symlink", "fifo"]] = {
@@ -15,6 +22,23 @@ _KINDS: dict[int, Literal["dir", "symlink", "fifo"]] = {
     stat.S_IFLNK: "symlink",
     stat.S_IFIFO: "fifo",
 }
+FULL_BELOW_BYTES = 64 * 1024
+
+
+def scratch_is_full(path: str) -> NoVerdict:
+    return NoVerdict(
+        f"the scratch space is full, at {path}. Set TMPDIR to a directory with 500 MB free for each job"
+    )
+
+
+@contextmanager
+def needing_space(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise scratch_is_full(path) from None
+        raise
 
 
 class Disk:
@@ -26,6 +50,8 @@ class Disk:
         self.dir = root + "/logs"
         self.files: Files = {}  # replaced, never changed, so that records can share it
         self.locked = False  # `dir` is really read-only
+        self.unseen: set[str] = set()
+        self._placed_fifos: set[int] = set()
         self._inodes: dict[int, int] = {}
         self._new_inode = itertools.count(1).__next__
 
@@ -55,8 +81,31 @@ class Disk:
             self._inodes[number] = self._new_inode()
         return self._inodes[number]
 
+    def inode_with(self, status: os.stat_result) -> int | None:
+        """Of a file with several names, if the history has met it."""
+        ours = status.st_nlink > 1 and status.st_dev == os.stat(self.root).st_dev
+        return self._inodes.get(status.st_ino) if ours and stat.S_ISREG(status.st_mode) else None
+
+    def is_special(self, name: str | None) -> bool:
+        """Whether it is a socket, FIFO or device of the target's own. No history has those."""
+        try:
+            return name is not None and self._is_left_out(os.lstat(f"{self.dir}/{name}"))
+        except OSError:
+            return False
+
+    def _is_left_out(self, status: os.stat_result) -> bool:
+        ordinary = stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+        return not ordinary and status.st_ino not in self._placed_fifos
+
+    def is_full(self) -> bool:
+        return shutil.disk_usage(self.root).free < FULL_BELOW_BYTES
+
+    def full(self) -> NoVerdict:
+        return scratch_is_full(self.root)
+
     def make_dir(self) -> None:
-        self.os.makedirs(self.dir, exist_ok=True)
+        with needing_space(self.root):
+            self.os.makedirs(self.dir, exist_ok=True)
 
     @contextmanager
     def _replacing(self, name: str) -> Iterator[str]:
@@ -67,7 +116,8 @@ class Disk:
         path = self.path(name)
         if name in self.look():
             (self.os.rmdir if self.files[name].kind == "dir" else self.os.unlink)(path)
-        yield path
+        with needing_space(self.root):
+            yield path
         if self.locked:
             self.os.chmod(self.dir, 0o555)
         self.look()
@@ -78,6 +128,22 @@ class Disk:
             self._create(path, data, hole)
             self.os.chmod(path, mode)
             self.inode(self.os.lstat(path).st_ino, created=True)
+
+    def move_to(self, root: str) -> None:
+        """Begin again in an empty directory. The history's inodes go on."""
+        self.root, self.dir, self.files, self._inodes = root, root + "/logs", {}, {}
+
+    def put_back(self, name: str, file: File, modified: int | None) -> None:
+        """Make a file or directory of the history again. It does not update `files`."""
+        path = self.path(name)
+        with needing_space(self.root):
+            self.os.makedirs(path if file.kind == "dir" else os.path.dirname(path), exist_ok=True)
+            if file.kind == "file":
+                self._create(path, file.data, 0)
+        self.os.chmod(path, file.mode)
+        if modified is not None:
+            self.os.utime(path, ns=(modified, modified))
+        self._inodes[self.os.lstat(path).st_ino] = file.inode
 
     def put_special(
         self, name: str, kind: Literal["symlink", "hardlink", "fifo", "dir"], to: str = ""
@@ -90,43 +156,77 @@ class Disk:
                 self.os.link(self.path(to), path)
             elif kind == "fifo":
                 self._make_fifo(path)
+                self._placed_fifos.add(self.os.lstat(path).st_ino)
             else:
                 self.os.mkdir(path)
 
     def look(self) -> Files:
         """Read everything afresh."""
-        files: dict[str, File] = {}
-        self._walk(self.root, files)
+        files = {}
+        for name, path, status in self._walk(self.root):
+            with suppress(FileNotFoundError):
+                files[name] = self._file(path, status)
         self.files = files
         return files
 
-    def look_at(self, inode: int | None, *, appended: bytes | None = None) -> None:
-        """Read one file afresh, under each of its names. `appended` spares reading what is known."""
-        files = dict(self.files)
-        for name, old in self.files.items():
-            if old.inode != inode:
+    def look_at_names(self, rewritten: int | None = None) -> None:
+        """After a call that changed names or modes, and at most the content of one inode."""
+        known = {file.inode: file for file in self.files.values() if file.inode != rewritten}
+        files = {}
+        for name, path, status in self._walk(self.root):
+            old = known.get(self.inode(status.st_ino))
+            if old and old.kind == "file" and old.size != status.st_size:
+                self.unseen.add(name)
+            elif old and old.mode == stat.S_IMODE(status.st_mode):
+                files[name] = old
                 continue
-            path = self.path(name)
-            status = self._status(path)
-            if appended is not None and old.size + len(appended) == status.st_size <= WHOLE_FILE_BYTES:
-                mode = stat.S_IMODE(status.st_mode)
-                files[name] = File(old.inode, old.kind, status.st_size, mode, old.data + appended)
-            else:
-                files[name] = replace(self._file(path, status), inode=old.inode)
+            files[name] = self._file(path, status)
         self.files = files
 
-    def _walk(self, directory: str, files: dict[str, File]) -> None:
-        for entry in sorted(self._list(directory)):
+    def look_at_write(self, inode: int | None, offset: int, length: int) -> None:
+        """After a write of that many bytes."""
+        names = [name for name, file in self.files.items() if file.inode == inode]
+        if not names:
+            return
+        old, path = self.files[names[0]], f"{self.dir}/{names[0]}"
+        status, end = self._status(path), offset + length
+        if status.st_size != max(old.size, end):
+            self.unseen.add(names[0])
+        elif status.st_size <= WHOLE_FILE_BYTES:
+            data = old.data[:offset].ljust(offset, b"\0") + self._read(path, offset, length) + old.data[end:]
+            new = File(old.inode, "file", len(data), stat.S_IMODE(status.st_mode), data)
+            self.files = {**self.files, **dict.fromkeys(names, new)}
+            return
+        self.files = {**self.files, **dict.fromkeys(names, self._file(path, status))}
+
+    def look_for_unseen_changes(self) -> set[str]:
+        """The files that have differed from the history, now or earlier."""
+        recorded, real = self.files, self.look()
+        for name in recorded.keys() | real.keys():
+            old, new = (files.get(name) for files in (recorded, real))
+            if (old and (old.size, old.data)) != (new and (new.size, new.data)):
+                self.unseen.update(name for file in (old, new) if file and file.kind == "file")
+        return self.unseen
+
+    def _walk(self, directory: str) -> Iterator[tuple[str, str, os.stat_result]]:
+        """The name, path and status of everything below a directory."""
+        try:
+            entries = sorted(self._list(directory))
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return
+        for entry in entries:
             path = f"{directory}/{entry}"
             try:
-                if path == self.dir:
-                    self._walk(path, files)
-                    continue
-                file = files[self.name(path) or ""] = self._file(path, self._status(path))
-                if file.kind == "dir":
-                    self._walk(path, files)
-            except FileNotFoundError:
-                files.pop(self.name(path) or "", None)  # a target that is not supervised removed it just now
+                status = self._status(path)
+            except (
+                FileNotFoundError,
+                PermissionError,
+            ):  # a target that is not supervised may just have moved it
+                continue
+            if path != self.dir and not self._is_left_out(status):
+                yield self.name(path) or "", path, status
+            if stat.S_ISDIR(status.st_mode):
+                yield from self._walk(path)
 
     def _file(self, path: str, status: os.stat_result) -> File:
         inode, mode = self.inode(status.st_ino), stat.S_IMODE(status.st_mode)

@@ -1,4 +1,10 @@
-"""The fault model: decides the fate of each file call, and records it. Injectors bring the calls."""
+"""The fault model: decides the fate of each file call, and records it.
+
+An injector brings each call as an `Attempt`, whose thread waits. The gate counts it against every
+armed step. Then it holds the call, fails it, or has it performed in full or in part; records it with
+the files as they are afterwards; and lets the thread go on. The gate cannot kill: it sets
+`kill_due`, admits nothing more, and leaves the rest to the target.
+"""
 
 import errno as errnos
 from abc import ABC, abstractmethod
@@ -27,8 +33,9 @@ class Attempt(ABC):
     def answer(self) -> None:
         """Let the caller go on, with the call's result."""
 
-    def abandon(self) -> None:  # noqa: B027
-        """The caller has been killed."""
+    def refreshed(self) -> "Attempt":
+        """After it has waited: the same call, about the file that its name or descriptor means now."""
+        return self
 
 
 @dataclass
@@ -63,6 +70,7 @@ class Gate:
         self.kill_due = False  # the target must now kill the process
         self._faults: list[_Armed] = []
         self._holds: list[_Armed] = []
+        self._bytes_written = 0
         self._read_only = False
         self._full: dict[int | None, Fault] = {}  # by inode: the short write whose errors follow
 
@@ -94,6 +102,7 @@ class Gate:
             if self.kill_due or (step.file and step.file not in self.roles(call)):
                 continue
             self.held.remove(attempt)
+            attempt = attempt.refreshed()
             if step.is_fault:
                 effect: Effect = "fail" if step.keep is None else "short"
                 self._decide(attempt, Fault(effect=effect, errno=step.errno, keep=step.keep))
@@ -101,15 +110,17 @@ class Gate:
                 self._decide(attempt, self._fault_for(call))
 
     def process_gone(self) -> None:
-        for attempt in self.held + self.delayed:
-            attempt.abandon()
         self.held, self.delayed, self._holds, self.kill_due = [], [], [], False
 
     def admit_delayed(self) -> None:
         while self.delayed:
-            call = self.delayed[0].call
-            call.inode = self.disk.inode_of(call.name) if call.kind == "open" else call.inode
-            self._admit(self.delayed.pop(0))
+            self._admit(self.delayed.pop(0).refreshed())
+
+    def waiting(self) -> list[Attempt]:
+        return self.held + self.delayed
+
+    def bytes_written(self) -> int:
+        return self._bytes_written
 
     # What an injector does.
 
@@ -122,8 +133,8 @@ class Gate:
     def _admit(self, attempt: Attempt) -> None:
         call = attempt.call
         if self.kill_due:
-            attempt.abandon()
-        elif self._firing(self._holds, call):
+            return  # its thread waits for the end
+        if self._firing(self._holds, call):
             self.fired += 1
             self.held.append(attempt)
             call.files = self.disk.files
@@ -168,7 +179,6 @@ class Gate:
             self.fired += 1
             if effect == "kill-before":
                 self.kill_due = True
-                attempt.abandon()
                 return
             call.injected = effect != "kill-after"
 
@@ -188,11 +198,11 @@ class Gate:
         self.record(call)
         if effect == "kill-after":
             self.kill_due = True
-            attempt.abandon()
         else:
             attempt.answer()
 
     def _perform(self, attempt: Attempt, length: int) -> None:
         attempt.perform(length)
+        self._bytes_written += attempt.call.stored
         if attempt.call.stored or (attempt.call.kind in ("rename", "truncate") and not attempt.call.errno):
             self.changes += 1

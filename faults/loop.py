@@ -30,7 +30,7 @@ class Loop:
             self.postponed.pop()()
         if self._timers:
             timeout = min(timeout, self._timers[0][0] - time.monotonic())
-        readable, writable, _ = select.select(self.readers, self.writers, (), max(timeout, 0))
+        readable, writable = self._ready(max(timeout, 0))
         for callbacks, ready in (self.readers, readable), (self.writers, writable):
             for fd in ready:
                 if fd in callbacks:  # an earlier callback may have closed it
@@ -40,3 +40,16 @@ class Loop:
             heapq.heappop(self._timers)[2]()
             served = True
         return served
+
+    def _ready(self, timeout: float) -> tuple[list[int], list[int]]:
+        try:
+            return select.select(self.readers, self.writers, (), timeout)[:2]
+        except ValueError:  # a descriptor from 1,024 up; `poll` takes it, but cannot wait under a millisecond
+            poller = select.poll()
+            for fd in self.readers.keys() | self.writers.keys():
+                poller.register(
+                    fd, select.POLLIN * (fd in self.readers) | select.POLLOUT * (fd in self.writers)
+                )
+            events = dict(poller.poll(timeout * 1000))
+            readable = [fd for fd in self.readers if events.get(fd, 0) & ~select.POLLOUT]
+            return readable, [fd for fd in self.writers if events.get(fd, 0) & ~select.POLLIN]

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tailproof.faults.disk import needing_space
 from tailproof.spec.errors import NoVerdict
 
 MEMORY_DIRECTORY = "/dev/shm"
@@ -42,7 +43,8 @@ class Scratch:
     def new_root(self) -> str:
         """Never the same path twice, so that a straggler from one scenario cannot touch the next."""
         root = f"{self._path}/{next(self._serial)}"
-        os.mkdir(root)
+        with needing_space(self._path):
+            os.mkdir(root)
         return root
 
     def guard(self, group: int) -> None:

@@ -1,4 +1,4 @@
-"""The portable injector: real obstacles only, for machines without seccomp user notification.
+"""The portable injector: real obstacles only, for machines where the seccomp injector cannot run.
 
 It can make the directory read-only, limit the size of files where the system lets one process
 limit another, and kill between steps. It sees no file calls, and ignores faults that need them.
@@ -9,6 +9,7 @@ import os
 import resource
 import signal
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -18,11 +19,17 @@ from tailproof.faults.child import Child
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.faults.loop import Loop
+from tailproof.faults.proc import proc_text, state_in
 from tailproof.spec.history import Hindered
 from tailproof.spec.steps.common import Fault, Hold
 
 PR_CAPBSET_DROP = 24
 CAP_DAC_OVERRIDE = 1
+
+# Elsewhere the state of a process tells nothing: macOS calls every live one running.
+KNOWS_THREAD_STATES = sys.platform == "linux"
+QUIET_SECONDS = 0.003
+BLIND_QUIET_SECONDS = 0.03  # long enough for a thread that can run to be given a core
 
 
 def _prepare() -> None:
@@ -57,6 +64,10 @@ class PortableGate(Gate):
                 with suppress(OSError):
                     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (limit, hard))
 
+    def bytes_written(self) -> int:
+        """At least."""
+        return sum(file.size for file in self.disk.look().values())
+
     def make_read_only(self) -> None:
         self.disk.make_dir()
         os.chmod(self.disk.dir, 0o555)
@@ -77,8 +88,6 @@ class PortableGate(Gate):
 
 
 class PortableChild(Child):
-    QUIET_SECONDS = 0.003
-
     def __init__(self, command: Sequence[str], loop: Loop) -> None:
         self._start(command, prepare=_prepare)
 
@@ -101,16 +110,25 @@ class PortableChild(Child):
         except psutil.Error:
             return []
 
-    def activity(self) -> object | None:
+    def is_quiet(self) -> bool:
+        """No thread is at work, and none has run between two looks."""
+        first = self._activity()
+        if first is None:
+            return False
+        time.sleep(QUIET_SECONDS if KNOWS_THREAD_STATES else BLIND_QUIET_SECONDS)
+        return first == self._activity()
+
+    def _activity(self) -> object | None:
+        """None while a thread is known to be at work. Otherwise a value that changes whenever one has run."""
         try:
             family = self.family()
-            # Only Linux lets us ask about each thread.
-            ids = [thread.id for process in family for thread in process.threads()] if psutil.LINUX else []
-            tasks = [psutil.Process(id) for id in ids] or family
-            if any(task.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for task in tasks):
+            if not KNOWS_THREAD_STATES:
+                return [(process.cpu_times(), process.num_ctx_switches()) for process in family]
+            ids = [thread.id for process in family for thread in process.threads()]
+            if any(state_in(proc_text(f"/proc/{id}/task/{id}/stat")) in b"RD" for id in ids):
                 return None
-            return [task.num_ctx_switches() for task in tasks]
-        except psutil.Error:
+            return [psutil.Process(id).num_ctx_switches() for id in ids]
+        except (psutil.Error, OSError, ValueError):
             return None
 
     def open_paths(self) -> list[str]:

@@ -1,187 +1,152 @@
-"""Carrying out a trapped call.
+"""Letting a stopped call go ahead, in full or in part, or failing it.
 
-The kernel gives no sign when a call that we let through has ended, so what we then saw on disk
-could be stale. Hence the supervisor makes each change itself where it can, looks, and only then
-answers. It keeps no copy of the target's descriptors, or the target's locks would outlive it.
+The kernel carries out every call. Behind one that may change a file the thread stops again, so the
+harness learns the real result and looks at the files before anything else can happen to them.
 """
 
 import errno
 import os
-import resource
-import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import fields
 
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Attempt
-from tailproof.faults.seccomp.kernel import Notification
+from tailproof.faults.seccomp.kernel import Thread
+from tailproof.faults.seccomp.tracer import TRACER
 from tailproof.spec.history import Call
 
+# The kernel's own results for a call that a signal has interrupted.
+RESTART_IF_ASKED, RESTART_ALWAYS = 512, 513
 
-class Trapped(Attempt):
-    """A call that changes nothing. The kernel runs it, unless it is failed."""
 
-    def __init__(self, call: Call, thread: Notification, disk: Disk) -> None:
+class Elsewhere(Exception):
+    """The call does not concern the files in the scratch directory."""
+
+
+class Stopped(Attempt):
+    """A call that changes nothing. Its thread goes on without a second stop, and may block."""
+
+    decode_again: Callable[[], "Stopped"]
+
+    def __init__(self, call: Call, thread: Thread, disk: Disk) -> None:
         self.call, self.thread, self.disk = call, thread, disk
-        self._done = False  # by us, so the kernel must not run it
-        self._answered = False
+        self._carried_out = False
+
+    def refreshed(self) -> Attempt:
+        try:
+            fresh = self.decode_again()
+        except (Elsewhere, OSError):
+            return Strayed(self.call, self.thread, self.disk)
+        for field in fields(Call):  # a history knows a held call by its identity
+            setattr(self.call, field.name, getattr(fresh.call, field.name))
+        fresh.call, fresh.decode_again = self.call, self.decode_again
+        return fresh
 
     def perform(self, length: int) -> None:
-        try:
-            self._perform(length)
-        except OSError as error:
-            self.call.errno = error.errno or errno.EIO
-
-    def _perform(self, length: int) -> None:
         pass
 
     def answer(self) -> None:
-        if self._answered:
+        if self.call.errno and not self._carried_out:
+            self.thread.skip_call(-self.call.errno)
+        self.thread.resume()
+
+    def _carry_out(self) -> int | None:
+        """The call's result, or None if there is nothing to learn from it."""
+        self._carried_out = True
+        result = TRACER.complete_call(self.thread)
+        if result is None:  # it died, before or after the kernel did the work
+            self.disk.look()
+        elif result == -RESTART_IF_ASKED:
+            # Copies look for a signal before they begin, and our stop gave one time to come.
+            self.thread.set_result(-RESTART_ALWAYS)
+            self.call.errno = errno.EINTR
+            return None
+        elif result < 0:
+            self.call.errno = -result
+            if self.call.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise self.disk.full()
+            return None
+        return result
+
+
+class Strayed(Stopped):
+    """Another thread closed its descriptor while it waited, so it no longer reaches its file."""
+
+    def perform(self, length: int) -> None:
+        self._carried_out, self.call.errno = True, errno.EBADF
+
+
+class Sync(Stopped):
+    def perform(self, length: int) -> None:
+        self._carry_out()
+
+
+class Change(Stopped):
+    """Of names, modes or, by a truncate, of one file's content."""
+
+    def perform(self, length: int) -> None:
+        if self._carry_out() is not None:
+            self.disk.look_at_names(rewritten=self.call.inode if self.call.kind == "truncate" else None)
+
+
+class Open(Stopped):
+    """One that may create or empty a file."""
+
+    def perform(self, length: int) -> None:
+        call, fd = self.call, self._carry_out()
+        if fd is None:
             return
-        if self._done or self.call.errno:
-            self.thread.finish(self.call.stored, self.call.errno)
+        created = call.inode is None or call.flags & os.O_TMPFILE == os.O_TMPFILE
+        with suppress(OSError):  # another thread may have closed it already
+            call.inode = self.disk.inode(os.stat(self.thread.fd_path(fd)).st_ino, created=created)
+        self.disk.look_at_names(rewritten=call.inode)
+
+
+class Write(Stopped):
+    """`length_at` is the argument that has its length."""
+
+    def __init__(self, call: Call, thread: Thread, disk: Disk, length_at: int) -> None:
+        super().__init__(call, thread, disk)
+        self._length_at = length_at
+
+    def perform(self, length: int) -> None:
+        call = self.call
+        if length < len(call.data):
+            with self._shortened(length):
+                stored = self._carry_out()
         else:
-            self.thread.proceed()
+            stored = self._carry_out()
+        if stored is None:
+            return
+        if stored < length and self.disk.is_full():
+            raise self.disk.full()
+        call.stored = stored
+        self.disk.look_at_write(call.inode, call.offset or 0, stored)
 
     @contextmanager
-    def _their_umask(self) -> Iterator[None]:
-        ours = os.umask(int(self.thread.status(b"Umask"), 8))
-        try:
+    def _shortened(self, length: int) -> Iterator[None]:
+        """A program may rely on a call to leave its registers as they were."""
+        self.thread.set_argument(self._length_at, length)
+        yield
+        self.thread.set_argument(self._length_at, self.thread.arguments[self._length_at])
+
+
+class VectoredWrite(Write):
+    """`pieces` are the sizes in its array of (address, size), which is its second argument."""
+
+    def __init__(self, call: Call, thread: Thread, disk: Disk, pieces: tuple[int, ...]) -> None:
+        super().__init__(call, thread, disk, length_at=2)
+        self._pieces = pieces
+
+    @contextmanager
+    def _shortened(self, length: int) -> Iterator[None]:
+        last = 0
+        while length > self._pieces[last]:
+            length -= self._pieces[last]
+            last += 1
+        size_address = self.thread.arguments[1] + 16 * last + 8
+        self.thread.set_word(size_address, length)
+        with super()._shortened(last + 1):
             yield
-        finally:
-            os.umask(ours)
-
-
-class Sync(Trapped):
-    """Power loss is not modelled, so an fsync that is not failed succeeds at once."""
-
-    def _perform(self, length: int) -> None:
-        self._done = True
-
-
-class Change(Trapped):
-    """A change that `action` makes on the target's behalf. Without one, only the kernel can."""
-
-    def __init__(
-        self, call: Call, thread: Notification, disk: Disk, action: Callable[[], object] | None
-    ) -> None:
-        super().__init__(call, thread, disk)
-        self._action = action
-
-    def _perform(self, length: int) -> None:
-        before = self.disk.files
-        if not self._action:
-            self.thread.proceed_and_wait()
-            self._answered = True
-            if self.disk.look() == before and self.call.kind in ("rename", "link"):
-                self.call.errno = errno.EEXIST  # we cannot see the kernel's answer; this is the likely one
-            return
-        if self.call.kind == "mkdir":
-            if self.call.name == "." and os.path.isdir(self.disk.dir):
-                raise FileExistsError(errno.EEXIST, "")
-            with self._their_umask():
-                self._action()
-        else:
-            self._action()
-        self._done = True
-        found = self.disk.files.get(self.call.name or "")
-        if self.call.kind == "chmod" and found and found.kind == "file":
-            self.disk.look_at(found.inode, appended=b"")
-        else:
-            self.disk.look()
-
-
-class Open(Trapped):
-    def __init__(
-        self, call: Call, thread: Notification, disk: Disk, path: str, flags: int, mode: int
-    ) -> None:
-        super().__init__(call, thread, disk)
-        self._path, self._flags, self._mode = path, flags, mode
-        self._fd: int | None = None
-
-    def _perform(self, length: int) -> None:
-        found = self.disk.files.get(self.call.name or "")
-        changes_nothing = found and found.kind == "file" and not self._flags & (os.O_TRUNC | os.O_EXCL)
-        if changes_nothing or not self._flags & (os.O_CREAT | os.O_TRUNC):
-            return
-        existed = os.path.exists(self._path)
-        if existed and stat.S_ISFIFO(os.stat(self._path).st_mode):
-            return  # if this blocks, it must block the target and not us
-        with self._their_umask():
-            self._fd = os.open(self._path, self._flags, self._mode)
-        self.call.inode = self.disk.inode(os.fstat(self._fd).st_ino, created=not existed)
-        self.disk.look()
-
-    def answer(self) -> None:
-        if self._fd is None:
-            super().answer()
-        else:
-            self.thread.finish_with(self._fd, self._flags)
-            self.abandon()
-
-    def abandon(self) -> None:
-        if self._fd is not None:
-            os.close(self._fd)
-            self._fd = None
-
-
-class Write(Trapped):
-    """`offset` is None for a write at the descriptor's own offset, which only the kernel can move."""
-
-    def __init__(
-        self,
-        call: Call,
-        thread: Notification,
-        disk: Disk,
-        fd: int,
-        offset: int | None,
-        *,
-        copies: bool = False,
-    ) -> None:
-        super().__init__(call, thread, disk)
-        self._their_fd, self._offset = fd, offset
-        flags = thread.fd_state(fd)[1]
-        self._appends = bool(flags & os.O_APPEND)
-        self.valid = flags & os.O_ACCMODE != os.O_RDONLY and not (copies and self._appends)
-        self._fd: int | None = None
-        if self.valid and not copies and (self._appends or offset is not None):
-            try:  # now, because the target may close its descriptor while this write is held
-                self._fd = os.open(thread.fd_path(fd), os.O_WRONLY | flags & os.O_APPEND)
-            except PermissionError:
-                self._fd = None
-
-    def _perform(self, length: int) -> None:
-        data = self.call.data[:length]
-        if self._fd is None:
-            self._let_kernel_write(length)
-            self.call.stored, self._answered = length, True
-        else:
-            self.call.stored = os.pwrite(self._fd, data, self._offset or 0)  # O_APPEND overrides the offset
-            self._done = True
-        self.disk.look_at(self.call.inode, appended=data[: self.call.stored] if self._appends else None)
-
-    def _let_kernel_write(self, length: int) -> None:
-        if length == len(self.call.data):
-            self.thread.proceed_and_wait(self._their_fd)
-            return
-        if self._appends:
-            start = os.stat(self.thread.fd_path(self._their_fd)).st_size
-        else:
-            start = self.thread.fd_state(self._their_fd)[0] if self._offset is None else self._offset
-        pid = int(self.thread.status(b"Tgid"))
-        limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (start + length, limits[1]))
-        self.thread.proceed_and_wait(self._their_fd)
-        try:
-            resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
-        except ProcessLookupError:
-            return
-
-    def answer(self) -> None:
-        self.abandon()
-        super().answer()
-
-    def abandon(self) -> None:
-        if self._fd is not None:
-            os.close(self._fd)
-            self._fd = None
+        self.thread.set_word(size_address, self._pieces[last])

@@ -1,248 +1,286 @@
-"""Turns a trapped system call into an attempt, if it concerns the scratch directory."""
+"""Turns a stopped system call into an attempt, if it concerns the scratch directory.
+
+A call that the kernel is sure to refuse, for a bad descriptor or address, is left to it.
+"""
 
 import mmap
 import os
+import stat
 from collections.abc import Callable
-from functools import partial
 
-from tailproof.faults.disk import Disk
-from tailproof.faults.seccomp.attempts import Change, Open, Sync, Trapped, Write
-from tailproof.faults.seccomp.kernel import Notification
+from tailproof.faults.gate import Gate
+from tailproof.faults.seccomp.attempts import Change, Elsewhere, Open, Stopped, Sync, VectoredWrite, Write
+from tailproof.faults.seccomp.kernel import Thread
+from tailproof.faults.seccomp.places import AT_FDCWD, OUTSIDE, Places, c_int
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Call, CallKind
 
-AT_FDCWD = -100
-AT_REMOVEDIR = 0x200
+AT_SYMLINK_NOFOLLOW, AT_SYMLINK_FOLLOW = 0x100, 0x400
+RWF_DSYNC, RWF_SYNC, RWF_APPEND, RWF_NOAPPEND = 0x2, 0x4, 0x10, 0x20
 FALLOC_KEEP_SIZE = 1
-DELETED = " (deleted)"
+MOST_PIECES = 1024  # IOV_MAX
+MOST_WRITE_BYTES = 160 * 1024 * 1024
 
 
-class Elsewhere(Exception):
-    """The call does not concern the scratch directory."""
+def bytes_of(thread: Thread, address: int, length: int) -> bytes:
+    data = thread.memory(address, min(length % 2**64, MOST_WRITE_BYTES))
+    if len(data) == MOST_WRITE_BYTES:
+        raise NoVerdict(f"the target writes {MOST_WRITE_BYTES:,} bytes or more in one call")
+    return data
 
 
-def _int(argument: int) -> int:
-    """A C `int` argument: the upper half of its register is undefined."""
-    return (argument + 0x80000000 & 0xFFFFFFFF) - 0x80000000
+def pieces_of(thread: Thread, address: int, count: int) -> list[bytes]:
+    """The data of a vectored write."""
+    if not 0 <= c_int(count) <= MOST_PIECES:
+        raise Elsewhere
+    words = thread.words(address, 2 * c_int(count))
+    return [bytes_of(thread, start, length) for start, length in zip(words[::2], words[1::2], strict=True)]
 
 
 class Decoder:
-    """Has a method for each trapped call, with that call's arguments. Each may raise Elsewhere."""
+    """Has a method for each stopped call, with that call's name and arguments. Each may raise Elsewhere."""
 
-    def __init__(self, thread: Notification, disk: Disk) -> None:
-        self.thread, self.disk = thread, disk
+    def __init__(self, thread: Thread, gate: Gate) -> None:
+        self.thread, self.gate, self.disk = thread, gate, gate.disk
+        self.places = Places(thread, gate.disk)
 
-    # Which file a call is about.
+    def _looks(self, call: Call) -> Stopped:
+        return Stopped(call, self.thread, self.disk)
 
-    def _on_fd(self, kind: CallKind, fd: int) -> Call:
-        link = self.thread.fd_path(_int(fd))
-        path = os.readlink(link)
-        name = self.disk.name(path)
-        if name is None:
-            raise Elsewhere
-        if path.endswith(DELETED):
-            inode = self.disk.inode(os.stat(link).st_ino)
-            return Call(kind, self.disk.name_of(inode), inode=inode)
-        return Call(kind, name, inode=self.disk.inode_of(name))
+    def _changes(self, call: Call) -> Stopped:
+        return Change(call, self.thread, self.disk)
 
-    def _path(self, at: int, address: int) -> str:
-        return self._resolve(at, self.thread.string(address))
-
-    def _resolve(self, at: int, path: str) -> str:
-        if path.startswith("/"):
-            return path
-        base = f"/proc/{self.thread.tid}/cwd" if _int(at) == AT_FDCWD else self.thread.fd_path(_int(at))
-        return f"{os.readlink(base)}/{path}"
-
-    def _on_path(self, kind: CallKind, path: str) -> Call:
-        name = self.disk.name(os.path.normpath(path))
-        if name is None:
-            raise Elsewhere
-        return Call(kind, name, inode=self.disk.inode_of(name))
-
-    def _between(self, kind: CallKind, source: str, target: str) -> Call:
-        names = [self.disk.name(os.path.normpath(path)) for path in (source, target)]
-        if names == [None, None]:
-            raise Elsewhere
-        return Call(kind, names[0], names[1] or "../elsewhere", self.disk.inode_of(names[0]))
-
-    def _looks(self, call: Call) -> Trapped:
-        return Trapped(call, self.thread, self.disk)
-
-    def _changes(self, call: Call, action: Callable[[], object] | None) -> Trapped:
-        return Change(call, self.thread, self.disk, action)
+    def _changes_name(self, kind: CallKind, at: int, address: int) -> Stopped:
+        return self._changes(self.places.on_path(kind, at, address, follow=False))
 
     # Calls that change nothing.
 
-    def read(self, fd: int, *_: int) -> Trapped:
-        return self._looks(self._on_fd("read", fd))
+    def read(self, fd: int, *_: int) -> Stopped:
+        return self._looks(self.places.on_fd("read", fd))
 
-    def fstat(self, fd: int, *_: int) -> Trapped:
-        return self._looks(self._on_fd("stat", fd))
+    def fstat(self, fd: int, *_: int) -> Stopped:
+        return self._looks(self.places.on_fd("stat", fd))
 
-    def fstatat(self, at: int, address: int, *_: int) -> Trapped:
-        path = self.thread.string(address)
-        return self._looks(self._on_path("stat", self._resolve(at, path))) if path else self.fstat(at)
+    def statx(self, at: int, address: int, flags: int, *_: int) -> Stopped:
+        return self._looks(self.places.on_path("stat", at, address, follow=not flags & AT_SYMLINK_NOFOLLOW))
 
-    def stat(self, address: int, *_: int) -> Trapped:
-        return self.fstatat(AT_FDCWD, address)
+    def fstatat(self, at: int, address: int, buffer: int, flags: int, *_: int) -> Stopped:
+        return self.statx(at, address, flags)
 
-    def fsync(self, fd: int, *_: int) -> Trapped:
-        return Sync(self._on_fd("fsync", fd), self.thread, self.disk)
+    def faccessat(self, at: int, address: int, *_: int) -> Stopped:
+        return self.statx(at, address, 0)
+
+    def stat(self, address: int, *_: int) -> Stopped:
+        return self.statx(AT_FDCWD, address, 0)
+
+    def lstat(self, address: int, *_: int) -> Stopped:
+        return self.statx(AT_FDCWD, address, AT_SYMLINK_NOFOLLOW)
+
+    def mmap(self, address: int, length: int, protection: int, flags: int, fd: int, *_: int) -> Stopped:
+        call = self.places.on_fd("read", fd)
+        if protection & mmap.PROT_WRITE:
+            self._refuse(call, "a writable mmap")
+        return self._looks(call)
 
     pread = readv = preadv = preadv2 = getdents = read
-    statx = faccessat = faccessat2 = fstatat
-    lstat = access = stat
-    fdatasync = fsync
+    faccessat2 = fstatat
+    access = stat
+
+    # Syncing.
+
+    def fsync(self, fd: int, *_: int) -> Stopped:
+        call = self.places.on_fd("fsync", fd)
+        call.sync = "file"
+        return Sync(call, self.thread, self.disk)
+
+    def fdatasync(self, fd: int, *_: int) -> Stopped:
+        attempt = self.fsync(fd)
+        attempt.call.sync = "data"
+        return attempt
+
+    def sync(self, *_: int) -> Stopped:
+        """It has no way to fail, so it gets a name that no fault matches."""
+        return Sync(Call("fsync", OUTSIDE, sync="filesystem"), self.thread, self.disk)
+
+    def syncfs(self, fd: int, *_: int) -> Stopped:
+        if os.stat(self.thread.fd_path(c_int(fd))).st_dev != os.stat(self.disk.root).st_dev:
+            raise Elsewhere
+        return self.sync()
 
     # Opening.
 
-    def openat(self, at: int, address: int, flags: int, mode: int, *_: int) -> Trapped:
-        path, flags = self._path(at, address), _int(flags)
-        call = self._on_path("open", path)
-        call.creates = bool(flags & os.O_CREAT) or flags & os.O_TMPFILE == os.O_TMPFILE
-        return Open(call, self.thread, self.disk, path, flags, mode & 0o7777)
+    def openat(self, at: int, address: int, flags: int, *_: int) -> Stopped:
+        flags = c_int(flags)
+        exclusive = flags & os.O_CREAT and flags & os.O_EXCL
+        call = self.places.on_path("open", at, address, follow=not (flags & os.O_NOFOLLOW or exclusive))
+        call.flags, call.creates = flags, bool(flags & os.O_CREAT) or flags & os.O_TMPFILE == os.O_TMPFILE
+        found = self.disk.files.get(self.disk.name_of(call.inode) or "")
+        may_change = call.creates or flags & os.O_TRUNC
+        if found and not exclusive:
+            # Opening a FIFO may block, and must then block the target and not the harness.
+            may_change = {"file": flags & os.O_TRUNC, "fifo": False}.get(found.kind, may_change)
+        return Open(call, self.thread, self.disk) if may_change else self._looks(call)
 
-    def open(self, address: int, flags: int, mode: int, *_: int) -> Trapped:
-        return self.openat(AT_FDCWD, address, flags, mode)
+    def openat2(self, at: int, address: int, how: int, *_: int) -> Stopped:
+        return self.openat(at, address, self.thread.words(how, 1)[0])
 
-    def creat(self, address: int, mode: int, *_: int) -> Trapped:
-        return self.openat(AT_FDCWD, address, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, mode)
+    def open(self, address: int, flags: int, *_: int) -> Stopped:
+        return self.openat(AT_FDCWD, address, flags)
+
+    def creat(self, address: int, *_: int) -> Stopped:
+        return self.openat(AT_FDCWD, address, os.O_CREAT | os.O_WRONLY | os.O_TRUNC)
 
     # Writing.
 
-    def _write(
-        self, fd: int, data: Callable[[], bytes], offset: int | None, *, copies: bool = False
-    ) -> Trapped:
-        call = self._on_fd("write", fd)
+    def _write_call(self, fd: int, data: Callable[[], bytes], offset: int = -1, options: int = 0) -> Call:
+        """An `offset` of -1 is the descriptor's own. `options` are the RWF flags."""
+        call = self.places.on_fd("write", fd)
         found = self.disk.files.get(call.name or "")
-        if found and found.kind != "file":
-            raise Elsewhere  # a FIFO, where a write may block
+        position, call.flags = self.thread.fd_state(c_int(fd))
+        if (found and found.kind != "file") or call.flags & os.O_ACCMODE == os.O_RDONLY:
+            raise Elsewhere
         call.data = data()
         if not call.data:
             raise Elsewhere
-        attempt = Write(call, self.thread, self.disk, _int(fd), offset, copies=copies)
-        if not attempt.valid:
-            raise Elsewhere  # the kernel will refuse it
-        return attempt
+        if options & RWF_APPEND or (call.flags & os.O_APPEND and not options & RWF_NOAPPEND):
+            call.offset = found.size if found else os.stat(self.thread.fd_path(c_int(fd))).st_size
+        else:
+            call.offset = position if offset == -1 else offset
+        if options & RWF_SYNC or call.flags & os.O_SYNC == os.O_SYNC:
+            call.sync = "file"
+        elif options & RWF_DSYNC or call.flags & os.O_DSYNC:
+            call.sync = "data"
+        return call
 
-    def write(self, fd: int, address: int, length: int, *_: int) -> Trapped:
-        return self._write(fd, partial(self.thread.memory, address, length), None)
+    def write(self, fd: int, address: int, length: int, *_: int) -> Stopped:
+        return self.pwrite(fd, address, length, -1)
 
-    def pwrite(self, fd: int, address: int, length: int, offset: int, *_: int) -> Trapped:
-        return self._write(fd, partial(self.thread.memory, address, length), offset)
+    def pwrite(self, fd: int, address: int, length: int, offset: int, *_: int) -> Stopped:
+        call = self._write_call(fd, lambda: bytes_of(self.thread, address, length), offset)
+        return Write(call, self.thread, self.disk, length_at=2)
 
-    def writev(self, fd: int, address: int, count: int, *_: int) -> Trapped:
-        return self.pwritev(fd, address, count, -1)
+    def writev(self, fd: int, address: int, count: int, *_: int) -> Stopped:
+        return self.pwritev2(fd, address, count, -1, 0, 0)
 
-    def pwritev(self, fd: int, address: int, count: int, offset: int, *_: int) -> Trapped:
-        return self._write(
-            fd, partial(self.thread.vectors, address, _int(count)), None if offset < 0 else offset
-        )
+    def pwritev(self, fd: int, address: int, count: int, offset: int, *_: int) -> Stopped:
+        return self.pwritev2(fd, address, count, offset, 0, 0)
 
-    pwritev2 = pwritev
+    def pwritev2(self, fd: int, address: int, count: int, offset: int, _: int, options: int) -> Stopped:
+        pieces: list[bytes] = []
 
-    def copy_file_range(self, source: int, source_at: int, fd: int, at: int, length: int, *_: int) -> Trapped:
         def data() -> bytes:
-            path = self.thread.fd_path(_int(source))
-            if not os.path.isfile(path):
-                raise NoVerdict(self._unmodelled("a copy from a pipe or socket"))
-            start = self._offset(source_at)
+            pieces.extend(pieces_of(self.thread, address, count))
+            return b"".join(pieces)
+
+        call = self._write_call(fd, data, offset, options)
+        return VectoredWrite(call, self.thread, self.disk, tuple(map(len, pieces)))
+
+    def _copy_call(self, fd: int, at: int, source: int, source_at: int, length: int) -> Call:
+        """`at` and `source_at` are the addresses of offsets, or 0 for the descriptors' own."""
+
+        def offset_at(address: int) -> int:
+            return self.thread.words(address, 1)[0] if address else -1
+
+        def data() -> bytes:
+            path = self.thread.fd_path(c_int(source))
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode):
+                raise Elsewhere
             with open(path, "rb") as file:
-                file.seek(self.thread.fd_state(_int(source))[0] if start is None else start)
-                return file.read(min(length % 2**64, os.fstat(file.fileno()).st_size))
+                file.seek(offset_at(source_at) if source_at else self.thread.fd_state(c_int(source))[0])
+                return file.read(min(length % 2**64, status.st_size, MOST_WRITE_BYTES))
 
-        return self._write(fd, data, self._offset(at), copies=True)
+        call = self._write_call(fd, data, offset_at(at))
+        if call.flags & os.O_APPEND:
+            raise Elsewhere
+        return call
 
-    def sendfile(self, fd: int, source: int, source_at: int, length: int, *_: int) -> Trapped:
-        return self.copy_file_range(source, source_at, fd, 0, length)
+    def copy_file_range(self, source: int, source_at: int, fd: int, at: int, length: int, *_: int) -> Stopped:
+        return Write(self._copy_call(fd, at, source, source_at, length), self.thread, self.disk, length_at=4)
 
-    splice = copy_file_range
+    def sendfile(self, fd: int, source: int, source_at: int, length: int, *_: int) -> Stopped:
+        return Write(self._copy_call(fd, 0, source, source_at, length), self.thread, self.disk, length_at=3)
 
-    def _offset(self, address: int) -> int | None:
-        return int.from_bytes(self.thread.memory(address, 8), "little") if address else None
+    def splice(self, source: int, source_at: int, fd: int, *_: int) -> Stopped:
+        call = self.places.on_fd("write", fd)
+        if not self.thread.fd_state(c_int(fd))[1] & os.O_APPEND:
+            self._refuse(call, "a splice from a pipe")
+        raise Elsewhere
 
     # Other changes.
 
-    def ftruncate(self, fd: int, length: int, *_: int) -> Trapped:
-        call = self._on_fd("truncate", fd)
-        if self.thread.fd_state(_int(fd))[1] & os.O_ACCMODE == os.O_RDONLY:
+    def ftruncate(self, fd: int, length: int, *_: int) -> Stopped:
+        call = self.places.on_fd("truncate", fd)
+        call.offset = length
+        return self._changes(call)
+
+    def truncate(self, address: int, length: int, *_: int) -> Stopped:
+        call = self.places.on_path("truncate", AT_FDCWD, address, follow=True)
+        call.offset = length
+        return self._changes(call)
+
+    def fallocate(self, fd: int, mode: int, *_: int) -> Stopped:
+        if c_int(mode) == FALLOC_KEEP_SIZE:
             raise Elsewhere
-        return self._changes(call, partial(os.truncate, self.thread.fd_path(_int(fd)), length))
+        return self._changes(self.places.on_fd("truncate", fd))
 
-    def truncate(self, address: int, length: int, *_: int) -> Trapped:
-        path = self._path(AT_FDCWD, address)
-        return self._changes(self._on_path("truncate", path), partial(os.truncate, path, length))
+    def fchmod(self, fd: int, *_: int) -> Stopped:
+        return self._changes(self.places.on_fd("chmod", fd))
 
-    def fallocate(self, fd: int, mode: int, *_: int) -> Trapped:
-        if _int(mode) == FALLOC_KEEP_SIZE:
-            raise Elsewhere
-        return self._changes(self._on_fd("truncate", fd), None)
-
-    def fchmod(self, fd: int, mode: int, *_: int) -> Trapped:
+    def fchmodat2(self, at: int, address: int, mode: int, flags: int, *_: int) -> Stopped:
         return self._changes(
-            self._on_fd("chmod", fd), partial(os.chmod, self.thread.fd_path(_int(fd)), mode & 0o7777)
+            self.places.on_path("chmod", at, address, follow=not flags & AT_SYMLINK_NOFOLLOW)
         )
 
-    def fchmodat(self, at: int, address: int, mode: int, *_: int) -> Trapped:
-        path = self._path(at, address)
-        return self._changes(self._on_path("chmod", path), partial(os.chmod, path, mode & 0o7777))
+    def fchmodat(self, at: int, address: int, *_: int) -> Stopped:
+        return self.fchmodat2(at, address, 0, 0)
 
-    def fchmodat2(self, at: int, address: int, *_: int) -> Trapped:
-        return self._changes(self._on_path("chmod", self._path(at, address)), None)
+    def chmod(self, address: int, *_: int) -> Stopped:
+        return self.fchmodat(AT_FDCWD, address)
 
-    def chmod(self, address: int, mode: int, *_: int) -> Trapped:
-        return self.fchmodat(AT_FDCWD, address, mode)
+    def mkdirat(self, at: int, address: int, *_: int) -> Stopped:
+        return self._changes_name("mkdir", at, address)
 
-    def mkdirat(self, at: int, address: int, mode: int, *_: int) -> Trapped:
-        path = self._path(at, address)
-        return self._changes(self._on_path("mkdir", path), partial(os.mkdir, path, mode & 0o7777))
+    def mkdir(self, address: int, *_: int) -> Stopped:
+        return self.mkdirat(AT_FDCWD, address)
 
-    def mkdir(self, address: int, mode: int, *_: int) -> Trapped:
-        return self.mkdirat(AT_FDCWD, address, mode)
+    def unlinkat(self, at: int, address: int, *_: int) -> Stopped:
+        return self._changes_name("unlink", at, address)
 
-    def unlinkat(self, at: int, address: int, flags: int, *_: int) -> Trapped:
-        path = self._path(at, address)
-        remove = os.rmdir if flags & AT_REMOVEDIR else os.unlink
-        return self._changes(self._on_path("unlink", path), partial(remove, path))
+    def unlink(self, address: int, *_: int) -> Stopped:
+        return self.unlinkat(AT_FDCWD, address)
 
-    def unlink(self, address: int, *_: int) -> Trapped:
-        return self.unlinkat(AT_FDCWD, address, 0)
+    def renameat(self, at: int, address: int, target_at: int, target: int, *_: int) -> Stopped:
+        return self._changes(self.places.between("rename", (at, address), (target_at, target), follow=False))
 
-    def rmdir(self, address: int, *_: int) -> Trapped:
-        return self.unlinkat(AT_FDCWD, address, AT_REMOVEDIR)
+    def rename(self, address: int, target: int, *_: int) -> Stopped:
+        return self.renameat(AT_FDCWD, address, AT_FDCWD, target)
 
-    def renameat2(
-        self, at: int, address: int, target_at: int, target_address: int, flags: int, *_: int
-    ) -> Trapped:
-        source, target = self._path(at, address), self._path(target_at, target_address)
-        call = self._between("rename", source, target)
-        return self._changes(call, None if _int(flags) else partial(os.rename, source, target))
+    def linkat(self, at: int, address: int, target_at: int, target: int, flags: int, *_: int) -> Stopped:
+        follow = bool(flags & AT_SYMLINK_FOLLOW)
+        return self._changes(self.places.between("link", (at, address), (target_at, target), follow=follow))
 
-    def renameat(self, at: int, address: int, target_at: int, target_address: int, *_: int) -> Trapped:
-        return self.renameat2(at, address, target_at, target_address, 0)
+    def link(self, address: int, target: int, *_: int) -> Stopped:
+        return self.linkat(AT_FDCWD, address, AT_FDCWD, target, 0)
 
-    def rename(self, address: int, target_address: int, *_: int) -> Trapped:
-        return self.renameat2(AT_FDCWD, address, AT_FDCWD, target_address, 0)
+    def symlinkat(self, content: int, at: int, address: int, *_: int) -> Stopped:
+        return self._changes_name("link", at, address)
 
-    def linkat(self, at: int, address: int, target_at: int, target_address: int, *_: int) -> Trapped:
-        call = self._between("link", self._path(at, address), self._path(target_at, target_address))
-        return self._changes(call, None)
-
-    def link(self, address: int, target_address: int, *_: int) -> Trapped:
-        return self.linkat(AT_FDCWD, address, AT_FDCWD, target_address)
-
-    def symlinkat(self, content: int, at: int, address: int, *_: int) -> Trapped:
-        return self._changes(self._on_path("link", self._path(at, address)), None)
-
-    def symlink(self, content: int, address: int, *_: int) -> Trapped:
+    def symlink(self, content: int, address: int, *_: int) -> Stopped:
         return self.symlinkat(content, AT_FDCWD, address)
 
-    def mmap(self, address: int, length: int, protection: int, flags: int, fd: int, *_: int) -> Trapped:
-        call = self._on_fd("read", fd)
-        if protection & mmap.PROT_WRITE:
-            raise NoVerdict(self._unmodelled("a writable mmap"))
-        return self._looks(call)
+    def mknodat(self, at: int, address: int, mode: int, *_: int) -> Stopped:
+        if stat.S_IFMT(mode & 0o177777) not in (0, stat.S_IFREG):
+            raise Elsewhere
+        return self._changes_name("link", at, address)
 
-    def _unmodelled(self, what: str) -> str:
-        return f"the target writes under its directory by {what}, which cannot be watched or faulted"
+    def mknod(self, address: int, mode: int, *_: int) -> Stopped:
+        return self.mknodat(AT_FDCWD, address, mode)
+
+    rmdir = unlink
+    renameat2 = renameat
+
+    def _refuse(self, call: Call, means: str) -> None:
+        """Unless the file is one that no rule looks at, such as a lock file."""
+        if self.gate.roles(call):
+            raise NoVerdict(f"the target writes {call.name} by {means}, which cannot be watched or faulted")

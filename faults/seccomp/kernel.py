@@ -1,76 +1,147 @@
-"""A thread that is stopped in a system call: reading its memory and state, and answering it."""
+"""A traced thread: its state in /proc and, while it is stopped, its call, registers and memory."""
 
 import ctypes
-import errno
-import fcntl
 import os
 import struct
-import time
 
-_RECEIVE, _SEND, _ADD_FD, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
-_CONTINUE = 1
-_ADD_FD_AND_SEND = 2
-_SYNC_WAKE_UP = 1
-_NOTIFICATION = struct.Struct("QIIiIQ6q")
-_RESPONSE = struct.Struct("QqiI")
-_PAGE = 4096
+from tailproof.faults.proc import proc_field, proc_text, state_in
+from tailproof.faults.seccomp.syscalls import Architecture
+
+_POKE, _CONTINUE, _CONTINUE_TO_RESULT = 5, 7, 24
+_GET_EVENT, _GET_REGISTERS, _SET_REGISTERS = 0x4201, 0x4204, 0x4205
+_SEIZE, _LISTEN, _GET_CALL = 0x4206, 0x4208, 0x420E
+_GENERAL_REGISTERS, _ARM_CALL_NUMBER = 1, 0x404
+# Mark results; follow fork, vfork, clone and exec; stop at the filter; die with the harness.
+_OPTIONS = 0x1 | 0x2 | 0x4 | 0x8 | 0x10 | 0x80 | 0x100000
+
+_CALL = struct.Struct("4xI16xq6q")  # struct ptrace_syscall_info: architecture, number, arguments
+_RESULT = struct.Struct("24xq")
 _PATH_MAX = 4096
 
-_libc = ctypes.CDLL(None, use_errno=True)
-_VECTOR = struct.Struct("qq").pack
-_ZERO, _ONE = ctypes.c_ulong(0), ctypes.c_ulong(1)
-_SMALL_BUFFER = ctypes.create_string_buffer(_PAGE)  # reused, as making one costs more than filling it
+_buffer = ctypes.create_string_buffer(128)  # reused, as making one costs more than filling it
+_BUFFER = ctypes.addressof(_buffer)
 
 
-def proc_text(path: str) -> bytes:
-    """Several times faster than `open().read()`, which matters for a file read at every write."""
-    fd = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(fd, 8192)
-    finally:
-        os.close(fd)
+_ptrace = ctypes.CDLL(None, use_errno=True).ptrace
+_ptrace.argtypes, _ptrace.restype = (ctypes.c_long,) * 4, ctypes.c_long
 
 
-def proc_field(text: bytes, label: bytes) -> bytes:
-    start = text.index(label) + len(label)
-    return text[start : text.index(b"\n", start)].strip()
+def _error() -> OSError:
+    return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
-def prefer_one_core(listener: int) -> None:
-    """Linux 6.6 can hand the core straight to the other side, which halves a round trip."""
-    _libc.ioctl(listener, ctypes.c_ulong(_SET_FLAGS), ctypes.c_ulong(_SYNC_WAKE_UP))
+def seize(pid: int) -> None:
+    """Trace a child, and every thread and process that it starts."""
+    if _ptrace(_SEIZE, pid, 0, _OPTIONS):
+        raise _error()
 
 
-class Notification:
-    """Raises OSError, like each of its methods that reads, if the thread has gone meanwhile."""
+def status_number(tid: int, label: bytes) -> int:
+    return int(proc_field(proc_text(f"/proc/{tid}/status"), b"\n" + label + b":"))
 
-    __slots__ = ("arguments", "audit_id", "id", "listener", "number", "tid")
 
-    def __init__(self, listener: int) -> None:
-        buffer = bytearray(_NOTIFICATION.size)
-        fcntl.ioctl(listener, _RECEIVE, buffer)
-        fields: tuple[int, ...] = _NOTIFICATION.unpack(buffer)
-        self.id, self.tid, _, self.number, self.audit_id = fields[:5]
-        self.arguments = fields[6:]
-        self.listener = listener
+class Thread:
+    """It can be killed at any moment. Methods that read then raise OSError; the others do nothing."""
+
+    def __init__(self, tid: int, pid: int, architecture: Architecture) -> None:
+        self.tid, self.pid = tid, pid
+        self.stopped = False  # the harness has seen it stop, and has not resumed it
+        self.suspended = False  # by a signal such as SIGSTOP
+        self.arguments: tuple[int, ...] = ()  # of its latest call
+        self._architecture = architecture
+        self._proc_files: dict[str, int] = {}
+
+    # Its call.
+
+    def read_call(self) -> int | None:
+        """Returns the call's number, or None if it is one of another architecture."""
+        if _ptrace(_GET_CALL, self.tid, len(_buffer), _BUFFER) < 0:
+            raise _error()
+        fields: tuple[int, ...] = _CALL.unpack_from(_buffer)
+        self.arguments = fields[2:]
+        return fields[1] if fields[0] == self._architecture.audit_id else None
+
+    def read_result(self) -> int:
+        """Negative for an errno."""
+        if _ptrace(_GET_CALL, self.tid, len(_buffer), _BUFFER) < 0:
+            raise _error()
+        result: int = _RESULT.unpack_from(_buffer)[0]
+        return result
+
+    def read_event(self) -> int:
+        """The new thread after a fork or clone; its own former id after an exec."""
+        if _ptrace(_GET_EVENT, self.tid, 0, _BUFFER):
+            raise _error()
+        return int(struct.unpack_from("Q", _buffer)[0])
+
+    def set_argument(self, index: int, value: int) -> None:
+        self._set_registers({self._architecture.argument_registers[index]: value})
+
+    def set_result(self, result: int) -> None:
+        self._set_registers({self._architecture.result_register: result})
+
+    def skip_call(self, result: int) -> None:
+        """When resumed, it gets this result and the kernel does nothing."""
+        architecture = self._architecture
+        if architecture.number_register is None:
+            self._transfer(_SET_REGISTERS, _ARM_CALL_NUMBER, ctypes.c_int(-1))
+            self.set_result(result)
+        else:
+            self._set_registers({architecture.result_register: result, architecture.number_register: -1})
+
+    def _set_registers(self, values: dict[int, int]) -> None:
+        registers = (ctypes.c_long * 64)()
+        size = self._transfer(_GET_REGISTERS, _GENERAL_REGISTERS, registers)
+        for index, value in values.items():
+            registers[index] = value
+        self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, registers, size)
+
+    def _transfer(self, request: int, register_set: int, data: "ctypes._CData", size: int = 0) -> int:
+        vector = (ctypes.c_long * 2)(ctypes.addressof(data), size or ctypes.sizeof(data))
+        _ptrace(request, self.tid, register_set, ctypes.addressof(vector))
+        return int(vector[1])
+
+    # Letting it run.
+
+    def resume(self, signal: int = 0) -> None:
+        if self.stopped:
+            self.stopped = False
+            _ptrace(_CONTINUE, self.tid, 0, signal)
+
+    def resume_until_result(self) -> None:
+        self.stopped = False
+        _ptrace(_CONTINUE_TO_RESULT, self.tid, 0, 0)
+
+    def stay_suspended(self) -> None:
+        """Until SIGCONT, as it would without a tracer."""
+        self.stopped, self.suspended = False, True
+        _ptrace(_LISTEN, self.tid, 0, 0)
+
+    # Its memory.
 
     def memory(self, address: int, length: int) -> bytes:
-        buffer = _SMALL_BUFFER if length <= _PAGE else ctypes.create_string_buffer(length)
-        ours, theirs = _VECTOR(ctypes.addressof(buffer), length), _VECTOR(address, length)
-        if _libc.process_vm_readv(self.tid, ours, _ONE, theirs, _ONE, _ZERO) != length:
-            raise OSError(ctypes.get_errno() or errno.EFAULT, "cannot read the target's memory")
-        return bytes(memoryview(buffer)[:length])
+        """Fewer bytes if the rest is not mapped."""
+        return os.pread(self._proc_file("mem"), length, address) if address > 0 else b""
+
+    def set_word(self, address: int, value: int) -> None:
+        _ptrace(_POKE, self.tid, address, value)
 
     def string(self, address: int) -> str:
-        text = b""
-        while address and b"\0" not in text and len(text) < _PATH_MAX:
-            # No further than the end of the page, as the next may not be mapped.
-            text += self.memory(address + len(text), min(256, _PAGE - (address + len(text)) % _PAGE))
+        text = self.memory(address, 256)
+        if b"\0" not in text:
+            text = self.memory(address, _PATH_MAX)
         return os.fsdecode(text.partition(b"\0")[0])
 
-    def vectors(self, address: int, count: int) -> bytes:
-        pieces = struct.iter_unpack("QQ", self.memory(address, 16 * count))
-        return b"".join(self.memory(start, length) for start, length in pieces)
+    def words(self, address: int, count: int) -> tuple[int, ...]:
+        data = self.memory(address, 8 * count)
+        if len(data) < 8 * count:
+            raise OSError("not mapped")
+        return struct.unpack(f"{count}q", data)
+
+    # What /proc says.
+
+    def state(self) -> bytes:
+        return state_in(os.pread(self._proc_file("stat"), 64, 0))
 
     def fd_path(self, fd: int) -> str:
         return f"/proc/{self.tid}/fd/{fd}"
@@ -80,39 +151,12 @@ class Notification:
         words = proc_text(f"/proc/{self.tid}/fdinfo/{fd}").split(maxsplit=4)
         return int(words[1]), int(words[3], 8)
 
-    def status(self, label: bytes) -> bytes:
-        return proc_field(proc_text(f"/proc/{self.tid}/status"), b"\n" + label + b":")
+    def _proc_file(self, name: str) -> int:
+        if name not in self._proc_files:
+            self._proc_files[name] = os.open(f"/proc/{self.pid}/task/{self.tid}/{name}", os.O_RDONLY)
+        return self._proc_files[name]
 
-    def proceed(self) -> None:
-        """Let the kernel run the call. Nothing tells us when it has."""
-        self._send(0, 0, _CONTINUE)
-
-    def proceed_and_wait(self, fd: int | None = None) -> None:
-        """Let the kernel run the call. It has when `fd`'s offset moves, or else when the thread sleeps."""
-        deadline = time.monotonic() + 2
-        try:
-            before = fd is not None and self.fd_state(fd)
-            self.proceed()
-            while time.monotonic() < deadline:
-                if (fd is not None and self.fd_state(fd) != before) or self.status(b"State")[:1] not in b"RD":
-                    return
-                os.sched_yield()
-        except OSError:
-            return  # it has closed the descriptor, or ended
-
-    def finish(self, value: int, error: int) -> None:
-        self._send(0 if error else value, -error, 0)
-
-    def finish_with(self, fd: int, flags: int) -> None:
-        """Return a copy of our descriptor from the call."""
-        request = struct.pack("QIIII", self.id, _ADD_FD_AND_SEND, fd, 0, flags & os.O_CLOEXEC)
-        try:
-            fcntl.ioctl(self.listener, _ADD_FD, request)
-        except OSError as error:
-            self.finish(0, error.errno or errno.EIO)
-
-    def _send(self, value: int, error: int, flags: int) -> None:
-        try:  # noqa: SIM105 - suppress() is measurably slower here
-            fcntl.ioctl(self.listener, _SEND, _RESPONSE.pack(self.id, value, error, flags))
-        except OSError:
-            pass  # the thread has been killed
+    def close_proc_files(self) -> None:
+        """When it has ended, or has another program's memory."""
+        while self._proc_files:
+            os.close(self._proc_files.popitem()[1])

@@ -1,160 +1,207 @@
-"""Starts a program under the filter, and serves its trapped calls."""
+"""Starts a program under the filter, follows its threads, and serves their stops."""
 
 import os
-import select
 import signal
-import socket
 import sys
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from tailproof.faults.child import Child
-from tailproof.faults.gate import Gate
+from tailproof.faults.child import Child, Unavailable
 from tailproof.faults.loop import Loop
 from tailproof.faults.seccomp import syscalls
-from tailproof.faults.seccomp.attempts import Trapped
-from tailproof.faults.seccomp.decoding import Decoder, Elsewhere
-from tailproof.faults.seccomp.kernel import Notification, prefer_one_core, proc_field, proc_text
+from tailproof.faults.seccomp.attempts import Elsewhere, Stopped
+from tailproof.faults.seccomp.decoding import Decoder, pieces_of
+from tailproof.faults.seccomp.kernel import Thread, seize, status_number
+from tailproof.faults.seccomp.tracer import TRACER
 from tailproof.spec.errors import NoVerdict
 
-MOST_TAKEN_BYTES = 2**24  # of one write to stdout; more than a reply may have
+MOST_TAKEN_BYTES = 2**24  # of one write to stdout or stderr; more than a reply may have
 
-
-class Unavailable(Exception):
-    """This machine cannot run the seccomp injector."""
+# Why a thread has stopped, apart from a signal.
+_NEW_THREAD = (1, 2, 3)  # fork, vfork, clone
+_EXEC, _FILTER, _GROUP_STOP = 4, 7, 128
 
 
 class SeccompChild(Child):
     def __init__(self, command: Sequence[str], loop: Loop) -> None:
         architecture = syscalls.native()
-        if not architecture:
-            raise Unavailable("it needs Linux on x86-64 or AArch64")
-        self._audit_id = architecture.audit_id
-        self._decoders: dict[int, Callable[..., Trapped]] = {
+        assert architecture, "the probe comes first"
+        self._architecture, self._loop = architecture, loop
+        self._decoders: dict[int, Callable[..., Stopped]] = {
             number: getattr(Decoder, name)
             for name, number in architecture.numbers.items()
             if hasattr(Decoder, name)
         }
-        self._loop = loop
-        self._listener: int | None = None
-        self._poller = select.poll()
-        self._threads_seen: set[int] = set()
-        self._members: dict[int, int] = {}  # each live process that has made a file call, to its pidfd
-        self._channel, theirs = socket.socketpair()
-        with theirs:
-            launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
-            arguments = [str(theirs.fileno()), str(architecture.seccomp), architecture.filter().hex()]
-            self._start([*launcher, *arguments, *command], [theirs.fileno()])
-        assert self.process.stdout
-        self._stdout = os.readlink(f"/proc/self/fd/{self.process.stdout.fileno()}")
-        self._writes = {architecture.numbers[name]: name for name in ("write", "writev")}
-        loop.readers[self._channel.fileno()] = self._accept_listener
+        self._write, self._writev = architecture.numbers["write"], architecture.numbers["writev"]
+        self._threads: dict[int, Thread] = {}
+        self._killed = False
+        launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
+        self._start([*launcher, architecture.filter().hex(), *command])
+        self._pipes = [self._pipe_name(pipe) for pipe in (self.stdout, self.stderr)]
+        self._trace()
 
-    def attach(self, gate: Gate | None) -> None:
-        super().attach(gate)
-        self._threads_seen.clear()
+    @staticmethod
+    def _pipe_name(fd: int) -> str:
+        return f"pipe:[{os.fstat(fd).st_ino}]"
 
-    def _accept_listener(self) -> None:
-        self._loop.forget(self._channel.fileno())
-        with self._channel:
-            message, descriptors, _, _ = socket.recv_fds(self._channel, 200, 1)
-        if not descriptors:
-            raise Unavailable(f"it needs Linux 5.19 or later, and the kernel answered: {message.decode()}")
-        self._listener = descriptors[0]
-        prefer_one_core(self._listener)
-        self._poller.register(self._listener, select.POLLIN)
-        self._loop.readers[self._listener] = self._serve
+    def _trace(self) -> None:
+        try:
+            TRACER.join(self._loop)
+        except ValueError:
+            super().kill()
+            raise Unavailable("it must run in Python's main thread") from None
+        try:
+            seize(self.process.pid)
+        except OSError as error:
+            self.kill()
+            raise Unavailable(f"it needs ptrace, which is refused here ({error.strerror})") from None
+        self._add(self.process.pid, self.process.pid)
+        os.write(self.stdin, b"\n")  # the launcher waits for it
 
-    def _serve(self) -> None:
-        assert self._listener is not None
-        events = self._poller.poll(0)  # receiving would block if the last process has ended
-        if not events or not events[0][1] & select.POLLIN:
-            if events:
-                self._loop.forget(self._listener)
+    # Following the threads.
+
+    def adopt(self, tid: int) -> None:
+        with suppress(OSError):
+            if tid not in self._threads and status_number(tid, b"TracerPid"):  # or it has come and gone
+                self._add(tid, status_number(tid, b"Tgid"))
+
+    def _add(self, tid: int, pid: int) -> None:
+        self._threads[tid], TRACER.owners[tid] = Thread(tid, pid, self._architecture), self
+
+    def _remove(self, tid: int) -> None:
+        if thread := self._threads.pop(tid, None):
+            thread.close_proc_files()
+            del TRACER.owners[tid]
+
+    def serve(self, tid: int, status: int) -> None:
+        if not os.WIFSTOPPED(status):
+            self._remove(tid)
+            if tid == self.process.pid:
+                self.process.returncode = os.waitstatus_to_exitcode(status)
             return
-        try:
-            thread = Notification(self._listener)
-        except OSError:
-            return  # a signal interrupted the call before we got to it
-        if thread.audit_id != self._audit_id:
-            raise NoVerdict("the target is built for another architecture; try --injector portable")
-        try:
-            if thread.tid not in self._threads_seen:
-                self._meet(thread)
-            if thread.arguments[0] == 1 and thread.number in self._writes and self._take_reply(thread):
-                return
-            if not self.gate:
-                raise Elsewhere
-            attempt = self._decoders[thread.number](Decoder(thread, self.gate.disk), *thread.arguments)
-        except PermissionError as error:
-            raise NoVerdict(
-                f"cannot look into the target ({error.strerror}); try --injector portable"
-            ) from None
-        except (Elsewhere, OSError):  # a bad descriptor or address is the kernel's to report
-            thread.proceed()
+        thread, event, stop_signal = self._threads[tid], status >> 16, os.WSTOPSIG(status)
+        thread.stopped, thread.suspended = True, False
+        if event == _FILTER:
+            if not self._killed:
+                self._serve_call(thread)
+        elif event == _GROUP_STOP and stop_signal != signal.SIGTRAP:
+            thread.stay_suspended()
+        elif event:
+            self._follow(thread, event)
+            thread.resume()
         else:
+            thread.resume(stop_signal)  # a signal on its way to the program
+
+    def _follow(self, thread: Thread, event: int) -> None:
+        with suppress(ProcessLookupError):
+            if event in _NEW_THREAD and not self._killed:
+                self.adopt(thread.read_event())
+            elif event == _EXEC:
+                thread.close_proc_files()
+                if (former := thread.read_event()) != thread.tid:  # it has taken over its process's id
+                    self._remove(former)
+
+    # Serving their calls.
+
+    def _serve_call(self, thread: Thread) -> None:
+        try:
+            number = thread.read_call()
+            if number is None:
+                raise NoVerdict("the target is built for another architecture; try --injector portable")
+            if number in (self._write, self._writev) and self._take_output(thread, number):
+                return
+            if not self.gate or number not in self._decoders:  # another number is from a filter of its own
+                raise Elsewhere
+            decode = partial(self._decode, thread, self._decoders[number])
+            attempt = decode()
+        except PermissionError as error:
+            self._check_access(thread, error)
+            thread.resume()
+        except (Elsewhere, OSError, OverflowError):
+            thread.resume()
+        else:
+            attempt.decode_again = decode
             self.gate.enter(attempt)
 
-    def _take_reply(self, thread: Notification) -> bool:
-        """Take a write to stdout ourselves, and end it only once the next request may have been sent.
+    def _decode(self, thread: Thread, decoder: Callable[..., Stopped]) -> Stopped:
+        assert self.gate
+        attempt = decoder(Decoder(thread, self.gate), *thread.arguments)
+        attempt.call.actor = self.actor
+        return attempt
 
-        Then neither side sleeps on a pipe. Waking from one moves a process to an idle core, which is slow.
+    def _check_access(self, thread: Thread, error: PermissionError) -> None:
+        """A file that is closed to us is closed to the target too. But the target itself must be open."""
+        try:
+            os.readlink(f"/proc/{thread.tid}/cwd")
+            thread.memory(1, 0)
+        except PermissionError:
+            if thread.state() != b"Z":
+                raise NoVerdict(
+                    f"cannot look into the target ({error.strerror}); try --injector portable"
+                ) from None
+        except OSError:
+            pass  # it has just been killed
+
+    def _take_output(self, thread: Thread, number: int) -> bool:
+        """Take a write to one of our own pipes straight from memory, so that it has its place in the history.
+
+        A reply ends only once the next request may have been sent. Then neither side sleeps on a
+        pipe; waking from one moves a process to an idle core, which is slow.
         """
         fd, address, length = thread.arguments[:3]
-        if os.readlink(thread.fd_path(fd)) != self._stdout:
+        if fd not in (1, 2) or (pipe := os.readlink(thread.fd_path(fd))) not in self._pipes:
             return False
-        if self._writes[thread.number] == "writev":
-            data = thread.vectors(address, length)
+        if number == self._writev:
+            data = b"".join(pieces_of(thread, address, length))
         else:
-            data = thread.memory(address, min(length, MOST_TAKEN_BYTES))
-        self._loop.postponed.append(lambda: thread.finish(len(data), 0))
-        self.on_stdout(data)
+            data = thread.memory(address, min(length % 2**64, MOST_TAKEN_BYTES))
+        if not data:
+            return False
+        thread.skip_call(len(data))
+        self._loop.postponed.append(thread.resume)
+        (self.on_stdout if pipe == self._pipes[0] else self.on_stderr)(data)
         return True
 
-    def _meet(self, thread: Notification) -> None:
-        self._threads_seen.add(thread.tid)
-        pid = int(thread.status(b"Tgid"))
-        if pid not in self._members:
-            self._members[pid] = os.pidfd_open(pid)
-            self._loop.readers[self._members[pid]] = lambda: self._part(pid)
+    def let_go(self) -> None:
+        for thread in self._threads.values():
+            thread.resume()
 
-    def _part(self, pid: int) -> None:
-        pidfd = self._members.pop(pid)
-        self._loop.forget(pidfd)
-        os.close(pidfd)
+    # Looking at the program.
 
-    def activity(self) -> object | None:
-        waiting = self.gate.held + self.gate.delayed if self.gate else []
-        held = {attempt.thread.tid for attempt in waiting if isinstance(attempt, Trapped)}
-        switches = []
+    def exit_status(self) -> int | None:
+        return self.process.returncode  # never `poll`, which would take a stop away from the tracer
+
+    def is_quiet(self) -> bool:
+        """Every thread is asleep or held, and none ran, to wake another, while we went through them."""
+        waiting = self.gate.waiting() if self.gate else []
+        held = [attempt.thread for attempt in waiting if isinstance(attempt, Stopped)]
         try:
-            for pid in self._members:
-                for tid in os.listdir(f"/proc/{pid}/task"):
-                    status = proc_text(f"/proc/{pid}/task/{tid}/status")
-                    # A held thread shows as D once a signal has reached it.
-                    if proc_field(status, b"\nState:")[:1] not in (b"SZD" if int(tid) in held else b"SZ"):
-                        return None
-                    switches.append((tid, status[status.rindex(b"\nvoluntary") :]))
-                    if self._has_unmet_child(pid, tid):
-                        return None
+            before = self._cpu_times()
+            for thread in self._threads.values():
+                if thread in held or thread.suspended:
+                    continue
+                if (state := thread.state()) != b"S" and not (state == b"Z" and self._leads_others(thread)):
+                    return False
+            return before == self._cpu_times()
         except (OSError, ValueError):
-            return None  # a thread ended while we looked
-        return switches
+            return False  # a thread ended while we looked
 
-    def _has_unmet_child(self, pid: int, tid: str) -> bool:
-        """A process that was just forked is at work before its first file call."""
-        with suppress(OSError):
-            for child in proc_text(f"/proc/{pid}/task/{tid}/children").split():
-                if int(child) not in self._members:
-                    state = proc_field(proc_text(f"/proc/{int(child)}/status"), b"\nState:")
-                    if state[:1] in b"RD":
-                        return True
-        return False
+    def _leads_others(self, leader: Thread) -> bool:
+        return any(thread.pid == leader.tid != thread.tid for thread in self._threads.values())
+
+    def _pids(self) -> set[int]:
+        return {thread.pid for thread in self._threads.values()}
+
+    def _cpu_times(self) -> list[int]:
+        """The clock's id is what `clock_getcpuclockid` gives, which Python lacks."""
+        return [time.clock_gettime_ns(~pid << 3 | 2) for pid in self._pids()]
 
     def open_paths(self) -> list[str]:
         paths = []
-        for pid in self._members:
+        for pid in self._pids():
             with suppress(OSError):
                 for fd in os.listdir(f"/proc/{pid}/fd"):
                     with suppress(OSError):
@@ -162,16 +209,10 @@ class SeccompChild(Child):
         return paths
 
     def kill(self) -> None:
-        for pidfd in self._members.values():  # some may have left the process group
-            with suppress(OSError):
-                signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+        self._killed = True
+        for pid in self._pids():  # some may have left the process group
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        TRACER.serve_until_gone(self)
         super().kill()
-        for pid, pidfd in list(self._members.items()):
-            select.select([pidfd], [], [], 5)  # until it has ended, it holds its locks
-            self._part(pid)
-        self._loop.forget(self._channel.fileno())
-        self._channel.close()
-        if self._listener is not None:
-            self._loop.forget(self._listener)
-            os.close(self._listener)
-            self._listener = None
+        TRACER.leave(self._loop)

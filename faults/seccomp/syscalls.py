@@ -17,6 +17,7 @@ _X86_64 = {
     "fstatat": 262, "unlinkat": 263, "renameat": 264, "linkat": 265, "symlinkat": 266, "fchmodat": 268,
     "faccessat": 269, "splice": 275, "fallocate": 285, "preadv": 295, "pwritev": 296, "renameat2": 316,
     "copy_file_range": 326, "preadv2": 327, "pwritev2": 328, "statx": 332,
+    "mknod": 133, "mknodat": 259, "sync": 162, "syncfs": 306,
 }
 _AARCH64 = {
     "io_setup": 0, "mkdirat": 34, "unlinkat": 35, "symlinkat": 36, "linkat": 37, "renameat": 38,
@@ -24,42 +25,45 @@ _AARCH64 = {
     "openat": 56, "getdents": 61, "read": 63, "write": 64, "readv": 65, "writev": 66, "pread": 67,
     "pwrite": 68, "preadv": 69, "pwritev": 70, "sendfile": 71, "splice": 76, "fstatat": 79, "fstat": 80,
     "fsync": 82, "fdatasync": 83, "mmap": 222, "renameat2": 276, "copy_file_range": 285, "preadv2": 286,
-    "pwritev2": 287, "statx": 291,
+    "pwritev2": 287, "statx": 291, "mknodat": 33, "sync": 81, "syncfs": 267,
 }
 # fmt: on
 
 # These would do file I/O behind the filter's back. Runtimes fall back when they are missing.
-_MISSING = ("io_uring_setup", "io_setup", "openat2")
+_MISSING = ("io_uring_setup", "io_setup")
 
 _LOAD, _IF_EQUAL, _IF_BITS, _RETURN = 0x20, 0x15, 0x45, 0x06
-_ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
+_ALLOW, _STOP, _FAIL = 0x7FFF0000, 0x7FF00000, 0x00050000
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16  # offsets in struct seccomp_data
 
 
 @dataclass(frozen=True)
 class Architecture:
     audit_id: int
-    seccomp: int
     numbers: dict[str, int]
+    # Places among a thread's general registers.
+    argument_registers: tuple[int, ...]
+    result_register: int
+    number_register: int | None  # None where the call's number is set apart from them
 
     def filter(self) -> bytes:
         """Classic BPF. Each instruction is (opcode, skip if true, skip if false, operand)."""
-        allow, notify = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _NOTIFY)
+        allow, stop = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _STOP)
         special = {
             # Reading requests is the adapter's most frequent call, and never worth a fault.
-            "read": [(_LOAD, 0, 0, _ARGUMENTS), (_IF_EQUAL, 0, 1, 0), allow, notify],
-            "mmap": [(_LOAD, 0, 0, _ARGUMENTS + 3 * 8), (_IF_BITS, 1, 0, mmap.MAP_SHARED), allow, notify],
+            "read": [(_LOAD, 0, 0, _ARGUMENTS), (_IF_EQUAL, 0, 1, 0), allow, stop],
+            "mmap": [(_LOAD, 0, 0, _ARGUMENTS + 3 * 8), (_IF_BITS, 1, 0, mmap.MAP_SHARED), allow, stop],
             **{name: [(_RETURN, 0, 0, _FAIL | errno.ENOSYS)] for name in _MISSING},
         }
         # A call of another architecture has other numbers. The supervisor refuses to judge it.
         program = [
             (_LOAD, 0, 0, _ARCHITECTURE),
             (_IF_EQUAL, 1, 0, self.audit_id),
-            notify,
+            stop,
             (_LOAD, 0, 0, _NUMBER),
         ]
         for name, number in self.numbers.items():
-            body = special.get(name, [notify])
+            body = special.get(name, [stop])
             program += [(_IF_EQUAL, 0, len(body), number), *body]
         return b"".join(struct.pack("HBBI", *instruction) for instruction in [*program, allow])
 
@@ -67,7 +71,7 @@ class Architecture:
 def native() -> Architecture | None:
     """None where this injector cannot work."""
     known = {
-        ("Linux", "x86_64"): Architecture(0xC000003E, 317, _X86_64 | _UNIFIED),
-        ("Linux", "aarch64"): Architecture(0xC00000B7, 277, _AARCH64 | _UNIFIED),
+        ("Linux", "x86_64"): Architecture(0xC000003E, _X86_64 | _UNIFIED, (14, 13, 12, 7, 9, 8), 10, 15),
+        ("Linux", "aarch64"): Architecture(0xC00000B7, _AARCH64 | _UNIFIED, (0, 1, 2, 3, 4, 5), 0, None),
     }
     return known.get((platform.system(), platform.machine()))

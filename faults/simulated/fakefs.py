@@ -5,7 +5,7 @@ import itertools
 import os
 import stat
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from greenlet import greenlet
@@ -49,7 +49,7 @@ class FakeDisk(Disk):
         return self.node(path).stat_result
 
     def _read(self, path: str, start: int, length: int) -> bytes:
-        return bytes((self.node(path).byte_contents or b"")[start:])
+        return bytes((self.node(path).byte_contents or b"")[start : start + length])
 
     def _create(self, path: str, data: bytes, hole: int) -> None:
         self.fs.create_file(path, contents=bytes(hole) + data)
@@ -117,7 +117,7 @@ class FaultyOs:
 
     def open(self, path: str, flags: int, mode: int = 0o777) -> int:
         call = self._on_path("open", path)
-        call.creates = bool(flags & os.O_CREAT)
+        call.flags, call.creates = flags, bool(flags & os.O_CREAT)
         found = self._disk.files.get(call.name or "")
         if found and found.kind == "fifo" and flags & os.O_ACCMODE != os.O_RDWR and not flags & os.O_NONBLOCK:
             self._scheduler.block([])  # nobody ever opens the other end
@@ -151,14 +151,17 @@ class FaultyOs:
 
     def write(self, fd: int, data: bytes) -> int:
         call, file = self._on_fd("write", fd), self._descriptor(fd)
-        call.data = bytes(memoryview(data))
+        call.data, call.flags = bytes(memoryview(data)), file.flags
+        if file.flags & os.O_DSYNC:
+            call.sync = "file" if file.flags & os.O_SYNC == os.O_SYNC else "data"
 
         def action(length: int) -> int:
             old = file.content(unless_opened=os.O_RDONLY)
             start = len(old) if file.flags & os.O_APPEND else file.offset
             file.offset, call.stored = start + length, length
             file.node.set_contents(old[:start].ljust(start, b"\0") + call.data[:length] + old[file.offset :])
-            self._disk.look_at(call.inode)
+            call.offset = start
+            self._disk.look_at_write(call.inode, start, length)
             return length
 
         return int(self._attempt(call, action))
@@ -197,7 +200,10 @@ class FaultyOs:
         return self._attempt(self._on_fd("stat", fd), lambda _: self._descriptor(fd).node.stat_result.copy())
 
     def fsync(self, fd: int) -> None:
-        self._attempt(self._on_fd("fsync", fd), lambda _: None)
+        self._attempt(replace(self._on_fd("fsync", fd), sync="file"), lambda _: None)
+
+    def fdatasync(self, fd: int) -> None:
+        self._attempt(replace(self._on_fd("fsync", fd), sync="data"), lambda _: None)
 
     def ftruncate(self, fd: int, length: int) -> None:
         def change() -> None:
@@ -206,10 +212,10 @@ class FaultyOs:
             file = self._descriptor(fd)
             file.node.set_contents(file.content(unless_opened=os.O_RDONLY)[:length].ljust(length, b"\0"))
 
-        self._change(self._on_fd("truncate", fd), change)
+        self._change(replace(self._on_fd("truncate", fd), offset=length), change)
 
     def truncate(self, path: str, length: int) -> None:
-        self._change(self._on_path("truncate", path), self._os.truncate, path, length)
+        self._change(replace(self._on_path("truncate", path), offset=length), self._os.truncate, path, length)
 
     def fchmod(self, fd: int, mode: int) -> None:
         def change() -> None:

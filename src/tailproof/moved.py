@@ -1,6 +1,7 @@
 """Modules that a release had under another name. `tailproof/__init__.py` keeps each old name importable."""
 
 MOVED = {
+    "tailproof.engine.adapter": "tailproof.engine.writer",
     "tailproof.engine.classes": "tailproof.hosts.classes",
     "tailproof.engine.daemon_host": "tailproof.hosts.daemon",
     "tailproof.engine.daemon_inputs": "tailproof.profiles.daemon.inputs",

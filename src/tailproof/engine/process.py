@@ -1,110 +1,75 @@
-"""The target behind the adapter protocol: any program, on real files.
+"""The target behind the adapter protocol: any program, as one writer in a world of real files.
 
-One process serves scenario after scenario. Once it has had to be killed, spares are kept warm.
+One process serves scenario after scenario. This module decides how long to wait for it: a reply is
+awaited for as long as the files change, and given up after `patience` seconds of sleep or of
+retrying failed calls, or ten times as long of other work.
+
+Starting a process costs as much as dozens of scenarios. So where `warm_crashes` is set, a kill is
+only acted out: the files are copied as the kill would leave them, the instance is left to finish
+and close unseen in the old directory, and the next instance gets the copy.
 """
 
-import shutil
 import time
 from collections.abc import Callable, Sequence
 
-from tailproof.engine.adapter import Adapter
 from tailproof.engine.target import Gone, Stuck, Target
-from tailproof.faults.child import Child
-from tailproof.faults.disk import Disk
+from tailproof.engine.waiting import SAMPLE_SECONDS, WaitAccount
+from tailproof.engine.world import World
+from tailproof.engine.writer import Writer
+from tailproof.faults.crash import CrashState
 from tailproof.faults.gate import Recorder, RoleOf
-from tailproof.faults.loop import Loop
-from tailproof.faults.portable import PortableChild
-from tailproof.faults.scratch import Scratch
-from tailproof.faults.seccomp.supervisor import SeccompChild, Unavailable
-from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Stderr
 
-START_SECONDS = 15.0  # for an adapter to answer `hello`
 BUSY_PATIENCES = 10  # a process that is visibly at work gets this much longer before it counts as hung
+CERTAIN_SECONDS = 3.0  # of sleep, by `common.no-hang`. A slow machine makes no process sleep.
 FAILURES_AN_EVENT = 20  # more failed calls than this, with no progress, are a loop and not a long burst
 GLANCE_SECONDS = 0.001
-MOST_SPARES = 2  # while kills come faster than a process starts
+WIND_UP_SECONDS = 0.5  # for an instance that a warm crash has left behind
+MOST_FAILED_WIND_UPS = 3  # in a row; after that kills are real
 
 
 class ProcessTarget(Target):
     def __init__(self, command: Sequence[str], injector: str = "auto") -> None:
-        self.command = command
-        self.loop = Loop()  # a collector may add its sockets
-        self.notice: str | None = None  # why the portable injector was chosen
-        self._adapter: Adapter | None = None
-        self._spares: list[Adapter] = []  # oldest first
-        self._in_scenario = False
+        self.world = World(command, injector)
+        self.loop = self.world.loop
+        self._writer: Writer | None = None
         self._events_sent = 0
-        self._scratch = Scratch()
+        self._failed_wind_ups = 0
         try:
-            self._start_first(injector)
+            self.world.choose_injector()
+            self.injector, self.notice = self.world.injector, self.world.notice
+            hello = self._running().hello
         except BaseException:
             self.close()
             raise
+        assert hello
+        self.hello = hello
 
-    def _start_first(self, injector: str) -> None:
-        self.injector = "portable" if injector == "portable" else "seccomp"
-        try:
-            hello = self._running().hello
-        except Unavailable as reason:
-            if injector == "seccomp":
-                raise NoVerdict(f"the seccomp injector cannot run here: {reason}") from None
-            self.notice = f"Using the portable injector, which has fewer faults. For seccomp, {reason}."
-            self._discard()
-            self._start_first("portable")
-        else:
-            assert hello
-            self.hello = hello
+    def _running(self) -> Writer:
+        if not self._writer:
+            self._writer = self.world.new_writer()
+            self._watch(self._writer)
+        return self._writer
 
-    @property
-    def _child_class(self) -> type[Child]:
-        return PortableChild if self.injector == "portable" else SeccompChild
-
-    def _spawn(self) -> Adapter:
-        adapter = Adapter(self.command, self._child_class, self.loop)
-        self._scratch.guard(adapter.child.process.pid)
-        return adapter
-
-    def _running(self) -> Adapter:
-        """The adapter, started and greeted if need be."""
-        if self._adapter:
-            return self._adapter
-        adapter = self._adapter = self._spares.pop(0) if self._spares else self._spawn()
-        while self._in_scenario and len(self._spares) < (1 if adapter.hello else MOST_SPARES):
-            self._spares.append(self._spawn())
-        deadline = time.monotonic() + START_SECONDS
-        while not adapter.hello:
-            served = self.loop.turn(0.05)
-            if adapter.ended or (not served and adapter.child.process.poll() is not None):
-                raise NoVerdict(f"before it answered 'hello', the adapter {adapter.obituary()}")
-            if time.monotonic() > deadline:
-                raise adapter.silence(START_SECONDS)
-        adapter.on_reply, adapter.on_stderr = self._received, self._complained
-        adapter.child.attach(self.gate if self._in_scenario else None)
-        return adapter
-
-    @property
-    def can_restart_at_once(self) -> bool:
-        return not self._spares or self._spares[0].hello is not None
-
-    def _complained(self, data: bytes) -> None:
-        if self._in_scenario:
-            self.gate.record(Stderr(data))
+    def _watch(self, writer: Writer) -> None:
+        if self.world.in_scenario:
+            writer.watch(self.gate, self._received, lambda data: self.gate.record(Stderr(data)))
 
     def begin(self, role_of: RoleOf, record: Recorder) -> None:
-        self.disk = Disk(self._scratch.new_root())
-        self.gate = self._child_class.new_gate(self.disk, role_of, record)
-        self._in_scenario, self._events_sent = True, 0
-        if self._adapter:
-            self._adapter.child.attach(self.gate)
+        self.world.begin(role_of, record)
+        self.disk, self.gate, self._events_sent = self.world.disk, self.world.gate, 0
+        if self._writer:
+            self._watch(self._writer)
+
+    def confirm_history(self) -> None:
+        self.world.confirm_history()
 
     def end(self) -> None:
-        self._in_scenario = False
-        if self.gate.held or self.gate.kill_due:
+        if self.gate.waiting() or self.gate.kill_due:
             self.kill()
-        if self._adapter:
-            self._adapter.child.attach(None)
-        shutil.rmtree(self.disk.root, ignore_errors=True)
+        if self._writer:
+            self._writer.look_away()
+        self.world.end()
 
     def send(self, op: str, fields: Json) -> None:
         self._running()  # before the request's time is taken
@@ -114,86 +79,97 @@ class ProcessTarget(Target):
     def _send(self, request: Json) -> None:
         self._running().send(request)
 
+    # Waiting.
+
     def _turn(self, timeout: float) -> bool:
         served = not self.gate.kill_due and self.loop.turn(timeout)
         if self.gate.kill_due:
-            self.kill()
+            self.crash()
             raise Gone(None)
-        adapter = self._adapter
-        if adapter and (adapter.ended or (not served and adapter.child.process.poll() is not None)):
-            how = "it " + adapter.obituary()
+        if self._writer and self._writer.has_ended(thorough=not served):
+            how = "it " + self._writer.obituary()
             self.kill()
             raise Gone(how)
         return served
 
     def _is_quiet(self) -> bool:
-        """Two passes over all threads that find the same, with nothing to serve before or after."""
-        if not self._adapter:
-            return True
-        child = self._adapter.child
-        first = child.activity()
-        if first is None or self._turn(child.QUIET_SECONDS):
-            return False
-        return first == child.activity() and not self._turn(0)
+        return not self._writer or (self._writer.child.is_quiet() and not self._turn(0))
 
     def await_reply(self, patience: float, grace: float) -> bool:
-        start = progress_at = time.monotonic()
-        changes, fired = self.gate.changes, self.gate.fired
+        wait = WaitAccount(self.gate)
         while self.pending:
-            served = self._turn(GLANCE_SECONDS if self.gate.held or self.gate.delayed else 0.02)
-            now = time.monotonic()
-            if changes != self.gate.changes:
-                progress_at, changes, fired = now, self.gate.changes, self.gate.fired
+            served = self._turn(GLANCE_SECONDS if self.gate.waiting() else SAMPLE_SECONDS / 4)
             if not self.pending:
                 break
-            overdue = now - start > patience * BUSY_PATIENCES
+            wait.update()
+            overdue = wait.seconds > patience * BUSY_PATIENCES
             if self.gate.delayed:
-                if now - start > patience / 4 or (not served and self._is_quiet() and self.pending):
+                if wait.seconds > patience / 4 or (not served and self._is_quiet() and self.pending):
                     self.gate.admit_delayed()  # the reply is waiting for them
             elif self.gate.held:
-                if overdue or (not served and now - progress_at >= grace and self._is_quiet()):
+                if overdue or (not served and wait.fruitless >= grace and self._is_quiet()):
                     return not self.pending
-            elif overdue or now - progress_at > patience:
-                retrying = self.gate.fired - fired > FAILURES_AN_EVENT * (self._events_sent + 5)
-                if (overdue or retrying or (not served and self._is_quiet())) and self.pending:
-                    raise Stuck(now - start)
+            elif wait.fruitless > patience and wait.failures > FAILURES_AN_EVENT * (self._events_sent + 5):
+                raise Stuck(wait.seconds, "retrying")
+            elif overdue:
+                raise Stuck(wait.seconds, "busy")
+            elif not served and wait.is_due_a_sample:
+                wait.sample(asleep=self._is_quiet())
+                if wait.asleep > patience and self.pending:
+                    raise Stuck(wait.seconds, "asleep", certain=wait.asleep > CERTAIN_SECONDS)
         return True
 
     def settle(self, patience: float) -> bool:
-        deadline = time.monotonic() + patience
-        wait = 0.0
-        while self._turn(wait) or not self._is_quiet():
-            if time.monotonic() > deadline:
+        wait, timeout = WaitAccount(self.gate), 0.0
+        while self._turn(timeout) or not self._is_quiet():
+            wait.update()
+            if wait.fruitless > patience or wait.seconds > patience * BUSY_PATIENCES:
                 return False
-            wait = GLANCE_SECONDS / 5
+            timeout = GLANCE_SECONDS / 10
         return True
 
     def pause(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
-        deadline = time.monotonic() + seconds
-        while not until() and (left := deadline - time.monotonic()) > 0:
-            self._turn(min(left, 0.02))
+        wait = WaitAccount(self.gate)
+        while not until() and wait.seconds < seconds:
+            self._turn(min(seconds - wait.seconds, 0.02))
+            wait.update()
 
     def now(self) -> float:
         return time.time()
 
     def descriptors(self) -> list[str]:
-        paths = self._adapter.child.open_paths() if self._adapter else []
+        paths = self._writer.child.open_paths() if self._writer else []
         return [name for name in map(self.disk.name, paths) if name and not name.startswith("../")]
 
+    # Ending the process.
+
+    def crash(self) -> None:
+        may_stay_warm = self.warm_crashes and self._failed_wind_ups < MOST_FAILED_WIND_UPS
+        if not (self._writer and may_stay_warm and self.injector == "seccomp"):
+            self.kill()
+            return
+        self.confirm_history()
+        if not (state := CrashState.of(self.disk)):
+            self.kill()
+            return
+        if self._writer.wind_up(WIND_UP_SECONDS):
+            self._failed_wind_ups, self.pending = 0, None
+            self.gate.process_gone()
+            self._watch(self._writer)
+        else:
+            self._failed_wind_ups += 1
+            self.kill()
+        self.crashed_warm = True
+        state.restore(self.disk, self.world.scratch.new_root())
+
     def kill(self) -> None:
-        self._discard()
-        self.gate.process_gone()
+        writer, self._writer = self._writer, None
+        if writer:
+            self.world.kill(writer)
+        if self.world.in_scenario:
+            self.gate.process_gone()
         self.pending = None
 
-    def _discard(self) -> None:
-        adapter, self._adapter = self._adapter, None
-        if adapter:
-            adapter.kill()
-            self._scratch.unguard(adapter.child.process.pid)
-
     def close(self) -> None:
-        self._discard()
-        while self._spares:
-            self._adapter = self._spares.pop()
-            self._discard()
-        self._scratch.close()
+        self._writer = None
+        self.world.close()

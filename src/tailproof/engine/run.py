@@ -67,7 +67,13 @@ class Run(ABC):
     makes_dir: ClassVar[bool] = True
 
     def __init__(
-        self, target: Target, config: Json, *, patience: float = PATIENCE, observer: Recorder | None = None
+        self,
+        target: Target,
+        config: Json,
+        *,
+        patience: float = PATIENCE,
+        observer: Recorder | None = None,
+        warm: bool = False,
     ) -> None:
         self.target = target
         self.first_config = config
@@ -84,6 +90,8 @@ class Run(ABC):
         self.refused = False  # an `open` was refused, so steps were skipped
         self.cut_off: str | None = None  # why not all of the scenario was played and judged
         self.longest_wait = 0.0  # seconds, for a reply or for quiet
+        self.crashed_warm = False  # so a failure has yet to be confirmed with a real kill
+        self._warm = warm
         self._listener = observer
         self._rest_due = False
 
@@ -94,13 +102,14 @@ class Run(ABC):
 
     def __enter__(self) -> Self:
         self.target.begin(self.role_of, self.record)
+        self.target.warm_crashes, self.target.crashed_warm = self._warm, False
         self.disk, self.gate = self.target.disk, self.target.gate
         if self.makes_dir:
             self.disk.make_dir()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.over = True
+        self.over, self.crashed_warm = True, self.target.crashed_warm
         self.faults_fired = self.gate.fired + self.observer.unseen_faults
         if self.instance == "open" or self.target.pending:
             self.target.kill()
@@ -126,6 +135,7 @@ class Run(ABC):
             self.record(Stepped(len(self.steps), Close()))
             self._guarded(self.shut)
             self.over = True
+        self.target.confirm_history()
 
     def _guarded(self, action: Callable[[], object], *, hurry: bool = False) -> None:
         try:
@@ -136,10 +146,11 @@ class Run(ABC):
             pass
         except Gone as gone:
             self.instance, self._rest_due = "none", False
+            self.target.confirm_history()
             files = self.disk.look()
             self.record(Killed(files) if gone.how is None else Died(gone.how, files))
         except Stuck as stuck:
-            op = self.target.pending or ""
+            op = self.target.pending or self.target.last_reply.op
             self.record(Hung(op, stuck.seconds, stuck.state, stuck.certain))
             self.cut_off = f"{op} got no reply"
             self.over = True
@@ -312,7 +323,7 @@ class Run(ABC):
     def kill(self) -> None:
         if self.instance == "open" or self.target.pending:
             self.gate.fired += 1
-            self.target.kill()
+            self.target.crash()
             raise Gone(None)
 
     def heal(self) -> None:

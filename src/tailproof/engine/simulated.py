@@ -11,12 +11,27 @@ from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 
+from greenlet import getcurrent
+
 from tailproof.engine.target import Gone, Hello, Stuck, Target
 from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.faults.simulated.fakefs import FakeDisk, FaultyOs
 from tailproof.faults.simulated.threads import EPOCH, Scheduler
 from tailproof.hosts import references
-from tailproof.spec.history import Json
+from tailproof.spec.history import Json, Record
+
+
+class _CheckerError(BaseException):
+    """Carries an error of the checker out through the implementation, which must not get the blame."""
+
+
+def _record_safely(record: Recorder, what: Record) -> None:
+    try:
+        record(what)
+    except Exception as error:
+        if getcurrent().parent:
+            raise _CheckerError(error) from None
+        raise
 
 
 class SimulatedTarget(Target):
@@ -40,7 +55,7 @@ class SimulatedTarget(Target):
         logging.getLogger(self._package).setLevel(logging.CRITICAL)  # warnings about faults that we cause
         self.scheduler = Scheduler()
         self.disk = disk = FakeDisk()
-        self.gate = Gate(disk, role_of, record)
+        self.gate = Gate(disk, role_of, partial(_record_safely, record))
         self._os = FaultyOs(disk, self.gate, self.scheduler)
         for name, stand_in in {"os": self._os, **self.scheduler.modules()}.items():
             self.swap(name, stand_in)
@@ -71,13 +86,19 @@ class SimulatedTarget(Target):
         """Let `seconds` pass. Threads that never block get `limit` seconds more."""
         end = self.scheduler.now + seconds
         while not until() and self.scheduler.now <= end + limit:
-            if not self.gate.kill_due and not self.scheduler.run_one(end):
+            if not self.gate.kill_due and not self._run_one(end):
                 self.scheduler.now = max(self.scheduler.now, end)
                 return
             if self.gate.kill_due or self.scheduler.crash:
                 how = None if self.gate.kill_due else f"a thread raised {self.scheduler.crash!r}"
                 self.kill()
                 raise Gone(how)
+
+    def _run_one(self, until: float) -> bool:
+        try:
+            return self.scheduler.run_one(until)
+        except _CheckerError as carried:
+            raise carried.args[0] from None
 
     def await_reply(self, patience: float, grace: float) -> bool:
         self._run(0, lambda: not self.pending, patience)

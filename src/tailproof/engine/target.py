@@ -18,7 +18,7 @@ class Gone(Exception):
 
 
 class Stuck(Exception):
-    """The pending request got no reply, although nothing was held."""
+    """The pending request got no reply although nothing was held, or the process writes without end."""
 
     def __init__(self, seconds: float, state: HungState = "asleep", *, certain: bool = False) -> None:
         self.seconds, self.state, self.certain = seconds, state, certain
@@ -40,6 +40,9 @@ class Target(ABC):
 
     pending: str | None = None  # the op that awaits its reply
     last_reply: Reply
+    notice: str | None = None  # for the user, such as why the portable injector was chosen
+    warm_crashes = False  # a scenario's kills may be acted out in a process that lives on
+    crashed_warm = False  # one was
 
     @property
     def setting(self) -> Setting:
@@ -48,7 +51,6 @@ class Target(ABC):
 
     @property
     def can_restart_at_once(self) -> bool:
-        """False while a kill would mean waiting for a new process."""
         return True
 
     def send(self, op: str, fields: Json) -> None:
@@ -65,6 +67,13 @@ class Target(ABC):
     def look(self) -> Files:
         """The directory now. An injector that sees every call has kept it up to date."""
         return self.disk.look() if self.injector == "portable" else self.disk.files
+
+    def confirm_history(self) -> None:  # noqa: B027
+        """Raises NoVerdict if something has happened to the logs that the history does not have."""
+
+    def crash(self) -> None:
+        """A kill that the scenario asks for."""
+        self.kill()
 
     def __enter__(self) -> Self:
         return self

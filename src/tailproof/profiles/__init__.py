@@ -24,10 +24,20 @@ def fixtures(profile: str, folder: str = "") -> list[Scenario]:
 
 
 def play(
-    target: Target, scenario: Scenario, *, patience: float = PATIENCE, observer: Recorder | None = None
+    target: Target,
+    scenario: Scenario,
+    *,
+    patience: float = PATIENCE,
+    observer: Recorder | None = None,
+    warm: bool = False,
 ) -> Run:
-    """Run a scenario to its end. The verdicts are in the result's `judge`. `observer` gets each record."""
-    with run_class(scenario.profile)(target, scenario.config, patience=patience, observer=observer) as run:
+    """Run a scenario to its end. The verdicts are in the result's `judge`.
+
+    `observer` gets each record. With `warm`, kills may be acted out in a process that lives on.
+    """
+    with run_class(scenario.profile)(
+        target, scenario.config, patience=patience, observer=observer, warm=warm
+    ) as run:
         for step in scenario.typed_steps():
             run.play(step)
         run.finish()

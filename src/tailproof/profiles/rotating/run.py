@@ -120,7 +120,7 @@ class RotatingRun(Run):
             self.drain()
             self.come_to_rest()
         if self.instance == "open":
-            self.target.kill()
+            self.target.crash()
             self.instance, self._rest_due = "none", False
             self.record(Killed(self.disk.look()))
         self.shut()

@@ -1,16 +1,16 @@
-"""One adapter process, and the protocol on its pipes. See `spec/protocol.md`."""
+"""A writer: one adapter process with its descendants, and the protocol on its pipes (`spec/protocol.md`)."""
 
 import json
 import os
 import shutil
 import signal
-import subprocess
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import IO
 
 from tailproof.engine.target import Hello
 from tailproof.faults.child import Child
+from tailproof.faults.gate import Gate
 from tailproof.faults.loop import Loop
 from tailproof.spec.book import PROFILES
 from tailproof.spec.errors import NoVerdict
@@ -24,13 +24,7 @@ STDERR_KEPT_BYTES = 4096
 STDERR_SHOWN_LINES = 12
 
 
-def _fd(pipe: IO[bytes] | None) -> int:
-    assert pipe
-    os.set_blocking(pipe.fileno(), False)
-    return pipe.fileno()
-
-
-class Adapter:
+class Writer:
     def __init__(self, command: Sequence[str], child_class: type[Child], loop: Loop) -> None:
         if not shutil.which(command[0]):
             raise NoVerdict(f"cannot run {command[0]!r}: no such program, or it is not executable")
@@ -39,21 +33,49 @@ class Adapter:
         except OSError as error:
             raise NoVerdict(f"cannot run {command[0]!r}: {error.strerror}") from None
         self.hello: Hello | None = None
-        self.ended = False  # its stdout has closed, or its process has exited
-        self.on_reply: Callable[[Json], None] = self._greeted
-        self.on_stderr: Callable[[bytes], None] = lambda data: None
+        self._stdout_closed = False
+        self._has_instance = False
+        self._on_reply: Callable[[Json], None] = self._greeted
+        self._on_stderr: Callable[[bytes], None] = lambda data: None
         self._loop = loop
         self._id = 0
         self._awaited: str | None = None
         self._unsent = memoryview(b"")
         self._partial = bytearray()
         self._last_stderr = b""
-        process = self.child.process
-        self._stdin, self._stdout, self._stderr = _fd(process.stdin), _fd(process.stdout), _fd(process.stderr)
+        self._stdin, self._stdout, self._stderr = self.child.stdin, self.child.stdout, self.child.stderr
+        for fd in self._stdin, self._stdout, self._stderr:
+            os.set_blocking(fd, False)
         loop.readers[self._stderr] = self._read_stderr  # first, so that a complaint precedes its reply
         loop.readers[self._stdout] = self._read_stdout
-        self.child.on_stdout = self._take_output
+        self.child.on_stdout, self.child.on_stderr = self._take_output, self._take_complaint
         self.send({"op": "hello", "protocol": PROTOCOL})
+
+    def watch(self, gate: Gate, on_reply: Callable[[Json], None], on_stderr: Callable[[bytes], None]) -> None:
+        """From now on, what it does belongs to the gate's scenario."""
+        self.child.attach(gate)
+        self._on_reply, self._on_stderr = on_reply, on_stderr
+
+    def look_away(self) -> None:
+        self.child.attach(None)
+        self._on_reply, self._on_stderr = lambda reply: None, lambda data: None
+
+    def wind_up(self, seconds: float) -> bool:
+        """Let its instance finish and close, unseen and unhindered. False if it did not in time."""
+        self.look_away()
+        self.child.let_go()
+        deadline, served = time.monotonic() + seconds, False
+        while self._awaited or self._has_instance or served or not self.child.is_quiet():
+            if self._has_instance and not self._awaited:
+                self.send({"op": "close"})
+            served = self._loop.turn(0.005 if self._awaited else 0 if served else 0.0001)
+            if self.has_ended(thorough=not served) or time.monotonic() > deadline:
+                return False
+        return True
+
+    def has_ended(self, *, thorough: bool) -> bool:
+        """Only a thorough look sees the end of a process whose stdout another still holds."""
+        return self._stdout_closed or (thorough and self.child.exit_status() is not None)
 
     def send(self, request: Json) -> None:
         self._id += 1
@@ -77,10 +99,13 @@ class Adapter:
     def _read_stderr(self) -> None:
         with suppress(BlockingIOError):
             if data := os.read(self._stderr, 65536):
-                self._last_stderr = (self._last_stderr + data)[-STDERR_KEPT_BYTES:]
-                self.on_stderr(data)
+                self._take_complaint(data)
             else:
                 self._loop.forget(self._stderr)
+
+    def _take_complaint(self, data: bytes) -> None:
+        self._last_stderr = (self._last_stderr + data)[-STDERR_KEPT_BYTES:]
+        self._on_stderr(data)
 
     def _read_stdout(self) -> None:
         try:
@@ -89,7 +114,7 @@ class Adapter:
             return
         if not data:
             self._loop.forget(self._stdout)
-            self.ended = True
+            self._stdout_closed = True
         self._take_output(data)
 
     def _take_output(self, data: bytes) -> None:
@@ -108,8 +133,10 @@ class Adapter:
         if problem := self._problem_with(line, reply):
             raise self.broke(f"{problem}\n  its line: {excerpt(line, 200)}")
         assert reply
+        if self._awaited in ("open", "close"):
+            self._has_instance = self._awaited == "open" and reply["ok"]
         self._awaited = None
-        self.on_reply(reply)
+        self._on_reply(reply)
 
     def _problem_with(self, line: bytes, reply: Json | None) -> str | None:
         if reply is None and line.count(b"[") + line.count(b"{") > 500:
@@ -150,9 +177,10 @@ class Adapter:
 
     def obituary(self) -> str:
         """How the process ended, with its last words."""
-        try:
-            status = self.child.process.wait(0.5)
-        except subprocess.TimeoutExpired:
+        deadline = time.monotonic() + 0.5
+        while (status := self.child.exit_status()) is None and time.monotonic() < deadline:
+            self._loop.turn(0.002)
+        if status is None:
             return "closed its stdout" + self._last_words()
         if status < 0:
             return f"was ended by a signal ({signal.strsignal(-status)})" + self._last_words()

@@ -1,0 +1,36 @@
+"""What a crash leaves: only files. They can be put into a new directory for the next instance."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tailproof.faults.disk import Disk
+from tailproof.spec.history import Files
+
+
+@dataclass(frozen=True)
+class CrashState:
+    files: Files
+    has_dir: bool = True
+    modified: Mapping[str, int] = field(default_factory=dict)  # in nanoseconds; loggers sort files by it
+
+    @classmethod
+    def of(cls, disk: Disk) -> "CrashState | None":
+        """The disk as it is now. None if it has links, or files that a history does not hold whole."""
+        files = disk.files
+        plain = all(file.kind in ("file", "dir") and file.whole for file in files.values())
+        if not plain or len({file.inode for file in files.values()}) < len(files):
+            return None
+        modified = {name: os.lstat(disk.path(name)).st_mtime_ns for name in files}
+        return cls(files, os.path.isdir(disk.dir), modified)
+
+    def restore(self, disk: Disk, root: str) -> None:
+        """Move the disk to the empty directory `root`, with these files under the inodes that they had."""
+        shutil.rmtree(disk.root, ignore_errors=True)
+        disk.move_to(root)
+        if self.has_dir:
+            disk.make_dir()
+        for name in sorted(self.files, key=lambda name: self.modified.get(name, 0)):  # as they were born
+            disk.put_back(name, self.files[name], self.modified.get(name))
+        disk.files = self.files

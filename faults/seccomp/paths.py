@@ -1,0 +1,35 @@
+"""Finds the file that a path means to a traced thread, through symlinks and `/proc/self`."""
+
+import os
+
+DELETED = " (deleted)"
+MOST_LINKS = 40  # as in the kernel
+
+
+def resolve(tid: int, path: str, *, follow: bool) -> str:
+    """`path` is absolute. `follow` is whether a symlink at its end counts as the file that it leads to.
+
+    The result has no symlinks, unless it is a link in /proc to a file that has lost its name.
+    """
+    found, links = "", 0
+    parts = path.split("/")[::-1]
+    while parts:
+        part = parts.pop()
+        if part == "..":
+            found = found.rpartition("/")[0]
+        elif found == "/proc" and part in ("self", "thread-self"):
+            found = f"/proc/{tid}"  # to the kernel, "self" would now be the harness
+        elif part not in ("", "."):
+            parent, found = found, f"{found}/{part}"
+            target = _link_target(found) if (parts or follow) and links < MOST_LINKS else None
+            if target and not (found.startswith("/proc/") and target.endswith(DELETED)):
+                found, links = "" if target.startswith("/") else parent, links + 1
+                parts += target.split("/")[::-1]
+    return found
+
+
+def _link_target(path: str) -> str | None:
+    try:
+        return os.readlink(path)
+    except OSError:
+        return None

@@ -1,0 +1,93 @@
+"""Which file in the scratch directory a descriptor or a path of a stopped call is about."""
+
+import os
+
+from tailproof.faults.disk import Disk
+from tailproof.faults.seccomp.attempts import Elsewhere
+from tailproof.faults.seccomp.kernel import Thread
+from tailproof.faults.seccomp.paths import DELETED, resolve
+from tailproof.spec.history import Call, CallKind
+
+AT_FDCWD = -100
+OUTSIDE = "../elsewhere"  # the name of whatever lies outside the scratch directory
+
+
+def c_int(argument: int) -> int:
+    """An `int` argument: the upper half of its register is undefined."""
+    return (argument + 0x80000000 & 0xFFFFFFFF) - 0x80000000
+
+
+class Places:
+    """Each method makes the record of a call, or raises Elsewhere."""
+
+    def __init__(self, thread: Thread, disk: Disk) -> None:
+        self._thread, self._disk = thread, disk
+
+    def on_fd(self, kind: CallKind, fd: int) -> Call:
+        return self._on_proc_link(kind, self._thread.fd_path(c_int(fd)))
+
+    def on_path(self, kind: CallKind, at: int, address: int, *, follow: bool) -> Call:
+        """A symlink in the directory keeps its name, but stands for the inode that it leads to."""
+        path = self._thread.string(address)
+        if not path:
+            return self.on_fd(kind, at)  # AT_EMPTY_PATH
+        path = self._resolve(at, path)
+        name = self._disk.name(path)
+        file = self._disk.files.get(name or "")
+        if follow and (name is None or (file and file.kind == "symlink")):
+            path = resolve(self._thread.tid, path, follow=True)
+            if path.startswith("/proc/"):
+                return self._on_proc_link(kind, path)
+        real_name = self._disk.name(path)
+        if real_name is None and name is None:
+            return self._on_hard_link(kind, path)
+        return self._named(kind, name or real_name or "", real_name)
+
+    def between(
+        self, kind: CallKind, source: tuple[int, int], target: tuple[int, int], *, follow: bool
+    ) -> Call:
+        """For a rename or link. Each place is a directory's descriptor and the address of a path."""
+        target_name = self._disk.name(self._resolve(target[0], self._thread.string(target[1])))
+        try:
+            call = self.on_path(kind, *source, follow=follow)
+        except Elsewhere:
+            if target_name is None or self._disk.is_special(target_name):
+                raise
+            call = Call(kind, OUTSIDE)
+        call.target = target_name or OUTSIDE
+        return call
+
+    def _resolve(self, at: int, path: str) -> str:
+        """Up to its last part."""
+        if not path.startswith("/"):
+            thread = self._thread
+            base = f"/proc/{thread.tid}/cwd" if c_int(at) == AT_FDCWD else thread.fd_path(c_int(at))
+            path = f"{os.readlink(base)}/{path}"
+        directory, _, last = path.rpartition("/")
+        if directory == self._disk.dir and last not in ("", ".", ".."):
+            return path  # the usual case needs no search
+        return resolve(self._thread.tid, path, follow=False)
+
+    def _on_proc_link(self, kind: CallKind, link: str) -> Call:
+        path = os.readlink(link)
+        name = self._disk.name(path)
+        if name is None:
+            return self._on_hard_link(kind, link if path.startswith("/") else None)
+        if path.endswith(DELETED) and name not in self._disk.files:
+            inode = self._disk.inode(os.stat(link).st_ino)
+            return Call(kind, self._disk.name_of(inode), inode=inode)
+        return self._named(kind, name, name)
+
+    def _on_hard_link(self, kind: CallKind, path: str | None) -> Call:
+        """A change through a name outside the scratch directory can still reach a file inside."""
+        if path and kind in ("write", "truncate", "chmod", "open", "fsync"):
+            inode = self._disk.inode_with(os.stat(path))
+            if name := inode and self._disk.name_of(inode):
+                return Call(kind, name, inode=inode)
+        raise Elsewhere
+
+    def _named(self, kind: CallKind, name: str, real_name: str | None) -> Call:
+        inode = self._disk.inode_of(real_name)
+        if inode is None and self._disk.is_special(real_name):
+            raise Elsewhere
+        return Call(kind, name, inode=inode)
