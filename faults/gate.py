@@ -45,7 +45,7 @@ class _Armed:
     step: Fault | Hold
     seen: int = 0
 
-    def fires(self, call: Call, roles: set[Role | None]) -> bool:
+    def fires(self, call: Call, roles: set[Role]) -> bool:
         step = self.step
         if isinstance(step, Fault) and step.spreads and self.seen >= step.nth:
             return True
@@ -142,14 +142,22 @@ class Gate:
         else:
             self._decide(attempt, self._fault_for(call))
 
-    def roles(self, call: Call) -> set[Role | None]:
-        """A rename has the roles of both its names. Empty for a call that is never faulted."""
-        names = [call.name, call.target] if call.target else [call.name]
-        inside = (name for name in names if not (name or "").startswith("../"))
-        return {"dir" if name == "." else self.role_of(name) for name in inside} - {None}
+    def roles(self, call: Call) -> set[Role]:
+        """A rename has the roles of both its names. Empty for a file that is never faulted."""
+        roles: set[Role] = set()
+        for name in (call.name, call.target) if call.target else (call.name,):
+            if name == ".":
+                roles.add("dir")
+            elif not (name and name.startswith("../")) and (role := self.role_of(name)):
+                roles.add(role)
+        return roles
+
+    def faultable_roles(self, call: Call) -> set[Role]:
+        """Empty for a call that no step can name."""
+        return set() if call.kind == "link" else self.roles(call)
 
     def _firing(self, armed: list[_Armed], call: Call) -> Fault | Hold | None:
-        if not armed or call.kind == "link" or not (roles := self.roles(call)):
+        if not armed or not (roles := self.faultable_roles(call)):
             return None
         firing = [each.step for each in armed if each.fires(call, roles)]  # each one keeps count
         if firing and not any(step is firing[0] for step in self.fired_steps):

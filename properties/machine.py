@@ -92,6 +92,7 @@ class Bench:
     run_class: type[Run]
     raises: bool = True  # a broken rule fails an invariant
     patience: float = PATIENCE
+    warm: bool = False  # kills may be acted out in a process that lives on
     allows: Callable[[Step], bool] = lambda step: True  # asked before each step; TimeoutError ends the search
     ran: Callable[[Run], None] = lambda run: None  # told of each scenario that has ended
     pursuit: Pursuit = field(default_factory=Pursuit)
@@ -110,7 +111,9 @@ class Machine(RuleBasedStateMachine):
         self._sound = False  # begun, and not interrupted in the middle of a step
 
     def begin(self, config: Json) -> None:
-        run = self.bench.run_class(self.bench.target, config, patience=self.bench.patience)
+        run = self.bench.run_class(
+            self.bench.target, config, patience=self.bench.patience, warm=self.bench.warm
+        )
         self.run = self._stack.enter_context(run)
         self._sound = True
 

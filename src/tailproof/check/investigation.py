@@ -30,7 +30,7 @@ def investigate(
     def fails(candidate: Scenario) -> int | None:
         if time.monotonic() >= deadline:
             raise OutOfTime
-        again = play(target, candidate, patience=brief).judge.failures.get(rule)
+        again = play(target, candidate, patience=brief, warm=True).judge.failures.get(rule)
         return again.step if again else None
 
     def replay(candidate: Scenario) -> Failure | None:

@@ -18,6 +18,9 @@ from tailproof.spec.scenario import Scenario
 FIXTURE_SECONDS = 120.0
 HUNG_FIXTURE_SECONDS = 45.0
 
+WARM_PHASES = ("sweep", "pairs")  # written scenarios get real kills
+MOST_UNCONFIRMED = 3  # failures that only a kill that was acted out has shown; then kills are real
+
 
 class Search:
     """`worker` is this process's number among `plan.jobs`. `report` is called after every scenario."""
@@ -36,6 +39,7 @@ class Search:
         self.tally = Tally()
         self.triage = Triage(target, plan, self.tally, patience, started)
         self.called_off = False  # by the team, when going on cannot lead to a verdict
+        self._unconfirmed = 0
         self._started, self._report = started, report
         self._selected = {rule.id for rule in rules_of(self.profile.name) if plan.selects(rule.id)}
 
@@ -67,15 +71,22 @@ class Search:
     def seconds_to_wait(self) -> float:
         return self.patience.hasty if HANG in self.tally.broken else self.patience.full
 
+    @property
+    def acts_out_kills(self) -> bool:
+        return self._unconfirmed < MOST_UNCONFIRMED
+
     def play(
         self, scenario: Scenario, phase: Phase, observer: Recorder | None = None, patience: float = 0
     ) -> Run:
-        run = play(self.target, scenario, patience=patience or self.seconds_to_wait, observer=observer)
+        patience, warm = patience or self.seconds_to_wait, self.acts_out_kills and phase in WARM_PHASES
+        run = play(self.target, scenario, patience=patience, observer=observer, warm=warm)
         self.digest(run, phase)
         return run
 
     def digest(self, run: Run, phase: Phase) -> None:
         tally = self.tally
+        if run.crashed_warm and not run.judge.failures.keys() <= tally.broken:
+            run = self._with_real_kills(run)
         if run.refused:
             tally.refused += 1
         else:
@@ -85,3 +96,9 @@ class Search:
         tally.calls_faulted += len(run.gate.fired_steps)
         self.triage.take(run, phase)
         self._report()
+
+    def _with_real_kills(self, warm: Run) -> Run:
+        """A process that lives on can mislead its writer, for example by the pid in a lock file."""
+        real = play(self.target, warm.scenario, patience=warm.patience)
+        self._unconfirmed += not warm.judge.failures.keys() <= real.judge.failures.keys()
+        return real

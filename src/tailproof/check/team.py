@@ -14,7 +14,6 @@ from tailproof.check.result import Result, Tally
 from tailproof.check.search import Search
 from tailproof.check.trouble import explain
 from tailproof.check.worker import REPORT_SECONDS, Worker
-from tailproof.engine.process import ProcessTarget
 from tailproof.engine.run import NEVER_QUIET, Run
 from tailproof.engine.target import Target
 from tailproof.spec.book import rules_of
@@ -31,7 +30,7 @@ def check(subject: Subject, plan: Plan, progress: Progress = lambda result: None
     """Raises NoVerdict if the check cannot begin. `progress` is told of the result as it grows."""
     started = time.monotonic()
     with subject.start() as target:
-        notice = target.notice if isinstance(target, ProcessTarget) else None
+        notice = target.notice
         result = Result(subject, plan, target.hello.name, target.hello.profile, target.injector, notice)
         if any(plan.selects(rule.id) for rule in rules_of(result.profile)):
             _Team(target, result, started, progress).run()

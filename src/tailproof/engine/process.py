@@ -143,9 +143,14 @@ class ProcessTarget(Target):
 
     # Ending the process.
 
+    @property
+    def crashes_cheaply(self) -> bool:
+        return (
+            self.warm_crashes and self.injector == "seccomp" and self._failed_wind_ups < MOST_FAILED_WIND_UPS
+        )
+
     def crash(self) -> None:
-        may_stay_warm = self.warm_crashes and self._failed_wind_ups < MOST_FAILED_WIND_UPS
-        if not (self._writer and may_stay_warm and self.injector == "seccomp"):
+        if not (self._writer and self.crashes_cheaply):
             self.kill()
             return
         self.confirm_history()

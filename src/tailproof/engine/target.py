@@ -50,7 +50,8 @@ class Target(ABC):
         return Setting(self.hello.features, self.hello.declares, sees_calls, in_process)
 
     @property
-    def can_restart_at_once(self) -> bool:
+    def crashes_cheaply(self) -> bool:
+        """Whether a kill, if it may be acted out, costs no new process."""
         return True
 
     def send(self, op: str, fields: Json) -> None:

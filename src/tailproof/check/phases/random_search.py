@@ -15,7 +15,7 @@ from tailproof.spec.steps.step import Step
 # Examples, and rules in each. Short ones are cheap and try more configs; each round takes about as long.
 # Hypothesis remembers the examples of a round, so rounds also keep memory flat.
 ROUNDS = ((60, 3), (30, 6), (15, 12))
-SCENARIOS_A_KILL = 10  # since each kill costs a new process
+SCENARIOS_A_KILL = 10  # where each kill costs a new process
 
 
 class RandomSearch:
@@ -31,14 +31,14 @@ class RandomSearch:
         search = self._search
         number, (examples, steps) = next(self._rounds)
         seed = hash((search.plan.seed, *search.plan.shard, search.worker, number))
-        self._bench.patience = search.seconds_to_wait
+        self._bench.patience, self._bench.warm = search.seconds_to_wait, search.acts_out_kills
         with suppress(TimeoutError):
             explore(search.profile.machine, self._bench, seed, examples, steps=steps)
 
     def _allows(self, step: Step) -> bool:
         if not self._search.has_budget:
             raise TimeoutError
-        if step.ends_process and not self._search.target.setting.in_process:
+        if step.ends_process and not (self._bench.warm and self._search.target.crashes_cheaply):
             if self._kills * SCENARIOS_A_KILL > self._examples:
                 return False
             self._kills += 1

@@ -127,6 +127,7 @@ class DaemonRun(Run):
         config = {key: value for key, value in self.config.items() if key not in unsent}
         self.collector.retire()
         if "collector" in self.config:
+            self.target.warm_crashes = False  # an instance that lived on would go on exporting
             host, path = inputs.COLLECTORS[self.config["collector"]]
             config |= {"endpoint": f"http://{self.collector.listen(host)}{path}", "token": TOKEN}
             self.collector.drip_seconds = self.limit("deadlineMs") / 5000
