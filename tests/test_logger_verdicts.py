@@ -12,6 +12,7 @@ from support import ROOT, need, need_logger
 from tailproof.check import Plan, Subject, check
 from tailproof.loggers import ADAPTER
 from tailproof.profiles import play
+from tailproof.profiles.rotating import PROFILE
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.scenario import Scenario
 
@@ -86,9 +87,10 @@ def test_no_alarm_for_a_correct_logger_of_another_design(design):
     }
     failures = []
     with subject.start() as target:
-        explore(
-            Bench(target, raises=False, ran=lambda run: failures.extend(run.judge.failures.values())), 1, 15
+        bench = Bench(
+            target, PROFILE.run, raises=False, ran=lambda run: failures.extend(run.judge.failures.values())
         )
+        explore(PROFILE.machine, bench, 1, 15)
     assert not [failure for failure in failures if not failure.timing]
 
 
