@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tailproof.check import Subject
+from tailproof.check import Plan, Subject, check
+from tailproof.mutants import named
 from tailproof.profiles import play
 from tailproof.spec.history import (
     TAIL_BYTES,
@@ -135,7 +136,7 @@ def test_a_copy_too_large_to_follow_cuts_the_scenario_off(pack):
     history = History()
     line = history.emit()
     history.store(line)
-    history.store(pack(line + b"\n" * WHOLE_FILE_BYTES + line), "app.log.1")
+    history.store(pack(line + b" " * WHOLE_FILE_BYTES + line), "app.log.1")
     assert "app.log.1" in history.judge.observer.gave_up
 
 
@@ -229,3 +230,19 @@ def test_a_full_disk_that_empties_every_archive_breaks_keeps_data(keep, first):
 def test_one_failed_archive_costs_no_more_than_a_rotation():
     once = {"do": "fault", "call": "write", "errno": "ENOSPC"}
     assert not broken_by(SHIFT_THEN_GZIP, 3, paced(9), once, paced(1))
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    [
+        ("rotating-splits-at-the-cap", "rotating.closed"),
+        ("rotating-close-forgets-the-buffer", "rotating.recovers"),
+    ],
+)
+def test_a_failure_that_another_explains_is_not_reported_when_selected_alone(name, rule):
+    mutant = named(name)
+    subject = Subject(profile="rotating", package=mutant.package())
+    for selected, found in [((mutant.rule, rule), {mutant.rule}), ((rule,), set())]:
+        tally = check(subject, Plan(budget=0, rules=selected, shrink_seconds=0)).tally
+        assert tally.findings.keys() == found
+        assert tally.hidden[rule] == mutant.rule

@@ -107,7 +107,10 @@ class Contents:
         return found
 
     def _measure_wrapping(self, line: bytes, as_stored: bytes, record: LogRecord) -> None:
-        text = len(line) if len(line) == len(as_stored) else len(line) - count_junk(line)
+        if len(line) == len(record.text) == len(as_stored):
+            self.last_wrapping = self.least_wrapping = 0
+            return
+        text = len(line) - count_junk(line)
         self.wrapping = max(self.wrapping, text - len(record.text))
         self.last_wrapping = text - len(as_stored)
         if self.least_wrapping is None or self.last_wrapping < self.least_wrapping:

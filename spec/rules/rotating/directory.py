@@ -22,6 +22,7 @@ class Directory:
         self.least_wrapping: int | None = None
         self.stored_since_deletion = False
         self.copies: set[int] = set()  # inodes that were given old records or an archive, and no new record
+        self.too_large: str | None = None  # the name of a file that could be read only in part
         self._globs, self._records = globs, records
         self._files: Files = {}
         self._is_log: dict[str, bool] = {}
@@ -42,7 +43,7 @@ class Directory:
             changed = file is not contents.file and file != contents.file
             if changed and (newest := self._read(contents, file, short)):
                 grown.append((contents, newest))
-        if any(contents.data for contents in gone.values()):
+        if gone and any(contents.data for contents in gone.values()):
             self.stored_since_deletion = False
         self.most_files = max(self.most_files, len(self.logs))
         return grown
@@ -87,13 +88,20 @@ class Directory:
                 if record.generation is None:
                     self._assign_generation(contents, record)
         if contents.ended:
-            self.wrapping = max(self.wrapping or 0, contents.wrapping)
-            known = (self.least_wrapping, contents.least_wrapping)
-            self.least_wrapping = min((each for each in known if each is not None), default=None)
+            self._learn_wrapping(contents)
+        if not contents.complete:
+            self.too_large = contents.name
         if not (change.rewritten or change.longer) or not self._records:
             return None
         newest = (change.found or contents.ended or self._records)[-1]
         return newest if newest.home == file.inode or not change.found else None
+
+    def _learn_wrapping(self, contents: Contents) -> None:
+        if self.wrapping is None or contents.wrapping > self.wrapping:
+            self.wrapping = contents.wrapping
+        least = contents.least_wrapping
+        if least is not None and (self.least_wrapping is None or least < self.least_wrapping):
+            self.least_wrapping = least
 
     def _assign_generation(self, contents: Contents, record: LogRecord) -> None:
         generation = (contents.ended or contents.unended)[0].generation

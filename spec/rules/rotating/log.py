@@ -56,6 +56,8 @@ class Log:
 
     def owed(self) -> list[LogRecord]:
         """Those that it has to write whole."""
+        if self.declared.oversize == "whole":
+            return self.handed_in()
         return [
             record
             for record in self.handed_in()
@@ -85,6 +87,8 @@ class Log:
 
     def within_retention(self) -> list[LogRecord]:
         records = self.handed_in() if self.declared.retention == "instance" else self.records
+        if self.declared.oversize != "split":
+            return records
         return [record for record in records if not self.may_be_split(record)]
 
     def deleted(self, logs: Logs) -> list[LogRecord]:

@@ -227,11 +227,8 @@ class RotatingObserver(Observer):
     def _look(self, files: Files, *, short: bool = False) -> None:
         for contents, newest in self.log.directory.look(files, short=short):
             self.tell(Grew(self.log, self.faulted, contents, newest))
-        for contents in self.log.logs.values():
-            if not contents.complete:
-                self.gave_up = (
-                    f"{contents.name} holds more than the {WHOLE_FILE_BYTES:,} bytes that can be judged"
-                )
+        if name := self.log.directory.too_large:
+            self.gave_up = f"{name} holds more than the {WHOLE_FILE_BYTES:,} bytes that can be judged"
 
     def on_placed(self, placed: Placed) -> None:
         self.faulted = True
