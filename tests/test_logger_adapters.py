@@ -1,4 +1,4 @@
-"""The adapters for real loggers, spoken to directly."""
+"""The adapters for real loggers, spoken to directly and through the checker."""
 
 import json
 import resource
@@ -12,9 +12,12 @@ import psutil
 import pytest
 from support import need_logger
 
+from tailproof.check import Subject
 from tailproof.loggers import ADAPTER, command_for
 from tailproof.loggers.manifest import find, names
+from tailproof.profiles import play
 from tailproof.spec.errors import NoVerdict
+from tailproof.spec.scenario import Scenario
 
 FACTORY = """
 from logging.handlers import RotatingFileHandler
@@ -103,29 +106,52 @@ def logs(directory, globs):
 
 @pytest.mark.parametrize("name", names())
 def test_the_config_reaches_the_logger_and_records_are_stored_as_given(name, tmp_path):
-    records = [f"{n:03} %s {{x}} <b> €\u2028".ljust(85, "x").encode() for n in range(50)]
+    cap = max(1000, find(name).limits["minBytes"])
+    records = [f"{n:03} %s {{}} ${{x}} €\u2028".ljust(cap // 12, "x").encode() for n in range(60)]
     with session(adapter_of(name)) as adapter:
         hello = adapter.ask("hello", protocol=1)
-        declares = hello["declares"]
+        globs = hello["declares"]["files"]
         assert hello["profile"] == "rotating" and any(map(str.isdigit, hello["name"]))
         assert adapter.ask("dance") == {"ok": False, "refused": "unsupported"}
-        adapter.open(tmp_path)
+        assert adapter.ask("open", dir=str(tmp_path), config={"keep": 3})["refused"] == "invalid_config"
+        adapter.do("open", dir=str(tmp_path), config={"maxBytes": cap, "keep": 3})
         for record in records:
             adapter.do("emit", events=[record.decode()])
-            wait_until(lambda record=record: record in b"".join(logs(tmp_path, declares["files"])))
-            time.sleep(0.003)  # some loggers tell their files apart by time
-        adapter.do("flush")
+            adapter.do("flush")
+            wait_until(lambda record=record: record in b"".join(logs(tmp_path, globs)))
+            time.sleep(0.025 if name == "logback" else 0.003)  # some loggers go by the clock
         adapter.do("close")
-        wait_until(lambda: len(logs(tmp_path, declares["files"])) == 3)
+        # pino-roll lists its files while it opens the next, and so may remove one too many.
+        wait_until(lambda: len(logs(tmp_path, globs)) in ((2, 3) if name == "pino-roll" else (3,)))
         assert adapter.errors() == 0
         assert adapter.stderr() == ""
-    files = logs(tmp_path, declares["files"])
-    lines = sorted(b"".join(files).splitlines())
+    files = logs(tmp_path, globs)
+    lines = sorted(line for line in b"".join(files).splitlines() if not line.startswith(b"# Logfile created"))
     assert lines == records[-len(lines) :]
-    assert 500 <= max(map(len, files)) <= (1000 if declares["cap"] == "hard" else 1089)
+    over = {"hard": 0, "one-record": len(records[0]) + 1}[hello["declares"]["cap"]]
+    assert cap / 2 <= max(map(len, files)) <= (2 * cap if name == "logback" else cap + over)
 
 
-@pytest.mark.parametrize("name", ["stdlib", "lumberjack", "svlogd", "pipe"])
+@pytest.mark.parametrize("name", [name for name in names() if "reopen" in find(name).features])
+def test_reopen_leaves_a_file_that_was_moved_away(name, tmp_path):
+    directory = tmp_path / "logs"
+    directory.mkdir()
+    globs = find(name).declares["files"]
+    with session(adapter_of(name)) as adapter:
+        adapter.open(directory)
+        adapter.do("emit", events=["before"])
+        wait_until(lambda: b"before" in b"".join(logs(directory, globs)))
+        (active,) = (path for glob in globs for path in directory.glob(glob))
+        active.rename(tmp_path / "moved")
+        adapter.do("reopen")
+        wait_until(active.exists)
+        adapter.do("emit", events=["after"])
+        adapter.do("close")
+    assert b"after" in active.read_bytes()
+    assert b"after" not in (tmp_path / "moved").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["stdlib", "lumberjack", "svlogd", "pino-roll", "ruby", "pipe"])
 def test_a_single_file_is_refused_where_it_cannot_be_said(name, tmp_path):
     with session(piping("cat", "{backups}") if name == "pipe" else adapter_of(name)) as adapter:
         for config in {"maxBytes": 1000, "keep": 1}, {"keep": 3}:
@@ -210,6 +236,82 @@ def test_a_factory_of_ones_own(tmp_path, monkeypatch):
             command_for(f"mine:{name}")
 
 
+OWN_XML = {
+    "logback.xml": """<configuration>
+      <appender name="other" class="ch.qos.logback.core.FileAppender"><file>named/other.log</file></appender>
+      <appender name="file" class="ch.qos.logback.core.rolling.RollingFileAppender">
+        <file>named/svc.log</file>
+        <filter class="ch.qos.logback.classic.filter.ThresholdFilter"><level>ERROR</level></filter>
+        <rollingPolicy class="ch.qos.logback.core.rolling.FixedWindowRollingPolicy">
+          <fileNamePattern>named/svc.%i.log.gz</fileNamePattern><maxIndex>9</maxIndex>
+        </rollingPolicy>
+        <triggeringPolicy class="ch.qos.logback.core.rolling.SizeBasedTriggeringPolicy">
+          <maxFileSize>5MB</maxFileSize>
+        </triggeringPolicy>
+        <encoder><pattern>%level é %msg%n</pattern></encoder>
+      </appender>
+      <appender name="queue" class="ch.qos.logback.classic.AsyncAppender">
+        <appender-ref ref="file"/>
+      </appender>
+      <root level="INFO"><appender-ref ref="queue"/><appender-ref ref="other"/></root>
+    </configuration>""",
+    "log4j2.xml": """<Configuration xmlns="urn:log4j" dest="named/status.log">
+      <Properties><Property name="mark">é</Property></Properties>
+      <Appenders>
+        <File name="other" fileName="named/other.log"/>
+        <RollingFile name="file" filepattern="named/svc.%d.%i.log.gz">
+          <FileName>named/svc.log</FileName>
+          <ThresholdFilter level="ERROR"/>
+          <PatternLayout pattern="%level ${mark} %m%n"/>
+          <Policies><TimeBasedTriggeringPolicy/><SizeBasedTriggeringPolicy size="5 MB"/></Policies>
+        </RollingFile>
+        <Async name="queue"><AppenderRef ref="other"/><AppenderRef ref="file"/></Async>
+      </Appenders>
+      <Loggers><Root level="INFO"><AppenderRef ref="queue"/></Root></Loggers>
+    </Configuration>""",
+}
+
+
+@pytest.mark.parametrize("file", OWN_XML)
+def test_a_jvm_config_of_ones_own_keeps_its_layout_and_writes_nowhere_else(file, tmp_path, monkeypatch):
+    need_logger(file.removesuffix(".xml"))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / file).write_bytes(OWN_XML[file].replace("\n", "\r\n").encode("utf-8-sig"))
+    with session(command_for(file)) as adapter:
+        adapter.open(tmp_path / "logs")
+        for n in range(200):  # logback looks at the size only now and then
+            adapter.do("emit", events=[f"{n:03}" + "x" * 300])
+            time.sleep(0.02)
+            if (tmp_path / "logs/app.2.log.gz").exists():
+                break
+        adapter.do("close")
+        assert adapter.stderr() == ""
+    assert {path.name for path in tmp_path.iterdir()} == {file, "logs"}
+    assert {path.name for path in (tmp_path / "logs").iterdir()} == {
+        "app.log",
+        "app.1.log.gz",
+        "app.2.log.gz",
+    }
+    assert (tmp_path / "logs/app.log").read_text().startswith("ERROR é ")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("<configuration>", "no element found"),
+        ("<configuration/>", "no appender"),
+        ("<a>" * 100 + "</a>" * 100, "nested more than"),
+        (OWN_XML["logback.xml"].replace(".gz", ".zip"), "Only gzip"),
+        (OWN_XML["logback.xml"].replace("FixedWindow", "SizeAndTimeBased"), "without a totalSizeCap"),
+    ],
+    ids=["syntax", "empty", "nesting", "zip", "unbounded"],
+)
+def test_a_jvm_config_that_cannot_be_checked_is_explained(text, message, tmp_path):
+    (tmp_path / "logback.xml").write_text(text)
+    with pytest.raises(NoVerdict, match=message):
+        command_for(str(tmp_path / "logback.xml"))
+
+
 @pytest.mark.parametrize(
     ("name", "advice"),
     [("log4j", "stdlib, s"), ("winston", "npm install winston"), ("svlogd", "apt install runit")],
@@ -232,3 +334,27 @@ def test_pipe_gives_no_verdict_on_a_wrong_setup(program, message, tmp_path):
     command = [sys.executable, "-m", "tailproof", "pipe", "--files", "app.log*", "--", *program]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 2 and message in done.stderr
+
+
+RECORDS = {"do": "emit", "bytes": 900, "count": 13, "paced": True}
+CRASH = [RECORDS, {"do": "restart"}, RECORDS, {"do": "tear"}, RECORDS]
+REFUSED_RENAME = [{"do": "fault", "call": "rename"}, RECORDS, {"do": "heal"}, RECORDS]
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "broken"),
+    [
+        ("jul", CRASH, {"common.torn-tail"}),
+        ("spdlog", CRASH, {"common.torn-tail"}),
+        ("log4js", CRASH, {"common.torn-tail"}),
+        ("lumberjack", CRASH, {"common.torn-tail"}),
+        ("s6-log", CRASH, set()),
+        ("ruby", REFUSED_RENAME, set()),
+        ("ruby+resume", REFUSED_RENAME, {"rotating.recovers"}),
+    ],
+)
+def test_one_logger_of_each_runtime_breaks_what_it_is_known_to(name, steps, broken):
+    with Subject(tuple(adapter_of(name))).start() as target:
+        judge = play(target, Scenario("rotating", {"maxBytes": 5000, "keep": 3}, steps)).judge
+    assert judge.checks["rotating.cap"]
+    assert judge.failures.keys() == broken

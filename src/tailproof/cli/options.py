@@ -43,7 +43,7 @@ def _report_option(kind: str, help: str) -> Callable[[Callable[..., None]], Call
 
 
 logger_option = click.option(
-    "--logger", metavar="NAME", help="Check a well-known logger, or a MODULE:FACTORY of a handler."
+    "--logger", metavar="NAME", help="One of `tailproof loggers`, a config file, or a MODULE:NAME."
 )
 
 injector_option = click.option(

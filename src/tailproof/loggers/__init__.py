@@ -11,8 +11,12 @@ ADAPTER = (sys.executable, "-m", "tailproof.loggers")
 
 def command_for(name: str) -> list[str]:
     """The adapter's command for `--logger NAME`. NoVerdict says what is wrong or has to be installed."""
-    from tailproof.loggers import manifest, trial
+    from tailproof.loggers import manifest, own, trial
 
-    if name.split("+")[0] in manifest.names():
-        manifest.find(name).start()  # a first build may take longer than an adapter has to start
-    return trial.tried([*ADAPTER, name])
+    # A first build may take longer than an adapter has to start, so it is done here.
+    if not own.is_own(name):
+        manifest.find(name).start()
+        return trial.tried([*ADAPTER, name])
+    if own.is_xml(name):
+        own.start(name)
+    return trial.tried([*ADAPTER, name], rotating=True)

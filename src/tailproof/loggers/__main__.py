@@ -6,7 +6,7 @@
 import os
 import sys
 
-from tailproof.loggers import manifest
+from tailproof.loggers import manifest, own
 from tailproof.spec.errors import NoVerdict
 
 
@@ -15,11 +15,7 @@ def _adapter(name: str, arguments: tuple[str, ...]) -> manifest.Adapter:
         from tailproof.loggers.piped import from_arguments
 
         return from_arguments(*arguments)
-    if ":" in name:
-        from tailproof.loggers.own.factory import own
-
-        return own(name)
-    return manifest.find(name).start()
+    return own.start(name) if own.is_own(name) else manifest.find(name).start()
 
 
 def serve(name: str = "", *arguments: str) -> None:

@@ -81,13 +81,14 @@ class Logger(NamedTuple):
         """What heads a report."""
         return " +".join([f"{self.manifest.get('title', self.name)} {version}", *self.variants])
 
-    def setup(self, version: str) -> str:
-        """The first argument of an adapter in another language."""
+    def setup(self, version: str, **more: object) -> str:
+        """The first argument of an adapter in another language. `more` goes into its hello."""
         hello = {
             "name": self.title(version),
             "profile": "rotating",
             "features": self.features,
             "declares": self.declares,
+            **more,
         }
         return json.dumps({"hello": hello, "limits": self.limits, "variants": self.variants})
 

@@ -108,6 +108,9 @@ class Program:
             self._earlier_errors = self.errors()
             self._stdin.close()
             self._start()
+        self._write(events)
+
+    def _write(self, events: list[str]) -> None:
         rest = memoryview("".join(event + "\n" for event in events).encode())
         try:
             while rest:
@@ -141,16 +144,18 @@ class Program:
             self._left_early = True
 
 
-class PipeHost(LoggerHost):
+class BurstHost(LoggerHost):
+    def op_emit(self, request: Json) -> None:
+        self.instance.send(request["events"])
+
+
+class PipeHost(BurstHost):
     def __init__(self, command_for: CommandFor, name: str, declares: Json) -> None:
         super().__init__(lambda *config: Program(command_for(*config)), name, declares)
 
     @classmethod
     def of_debian(cls, logger: Logger, package: str, command_for: CommandFor) -> Self:
         return cls.of(logger, version_of(package, logger.needed("program")[0]), command_for)
-
-    def op_emit(self, request: Json) -> None:
-        self.instance.send(request["events"])
 
 
 def filled(template: Sequence[str]) -> CommandFor:

@@ -1,0 +1,17 @@
+"""Log4j 2's RollingFile appender."""
+
+from pathlib import Path
+
+from tailproof.loggers.manifest import Logger
+from tailproof.loggers.runtimes import jvm
+
+
+def start(logger: Logger) -> list[str]:
+    config = Path(logger.file("rolling.xml")).read_text()
+    if "gzip" in logger.variants:
+        config = config.replace("%i.log", "%i.log.gz")
+    return with_config(logger, config, "INFO")
+
+
+def with_config(logger: Logger, config: str, level: str, **hello: object) -> list[str]:
+    return jvm.command(logger, "liblog4j2-java", config, level, **hello)

@@ -1,0 +1,5 @@
+"""log4js's file appender."""
+
+from tailproof.loggers.runtimes import node
+
+start = node.command

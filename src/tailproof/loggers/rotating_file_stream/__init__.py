@@ -1,0 +1,5 @@
+"""rotating-file-stream."""
+
+from tailproof.loggers.runtimes import node
+
+start = node.command

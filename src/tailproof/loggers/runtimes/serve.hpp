@@ -1,0 +1,104 @@
+// The protocol loop for C++ loggers. An adapter includes it, and defines open_logger. Its argument is SETUP.
+#pragma once
+
+#include <jsoncpp/json/json.h>
+
+#include <atomic>
+#include <iostream>
+#include <memory>
+#include <set>
+#include <sstream>
+#include <string>
+
+struct Config {
+  std::string dir;
+  int max_bytes;
+  int keep;
+  std::set<std::string> variants;
+};
+
+struct Instance {
+  virtual ~Instance() = default;
+  virtual void emit(const std::string &event) = 0;
+  virtual void flush() {}
+  virtual void close() = 0;
+};
+
+std::unique_ptr<Instance> open_logger(const Config &config);
+
+std::atomic<int> errors; // that the current instance has reported
+
+namespace loop {
+
+Json::Value setup;
+std::unique_ptr<Instance> instance;
+
+Json::Value parsed(const std::string &text) {
+  Json::Value value;
+  std::istringstream(text) >> value;
+  return value;
+}
+
+Json::Value failure(const char *kind, const char *text) {
+  Json::Value reply;
+  reply["ok"] = false;
+  reply[kind] = text;
+  return reply;
+}
+
+bool accepts(const Json::Value &value, const std::string &limit) {
+  const Json::Value &limits = setup["limits"];
+  return value.isInt() && limits["min" + limit].asInt() <= value.asInt() &&
+         value.asInt() <= limits["max" + limit].asInt();
+}
+
+Json::Value answer(const Json::Value &request) {
+  const std::string op = request["op"].asString();
+  Json::Value reply;
+  if (op == "hello") {
+    reply = setup["hello"];
+  } else if (op == "open") {
+    const Json::Value &max_bytes = request["config"]["maxBytes"], &keep = request["config"]["keep"];
+    if (!accepts(max_bytes, "Bytes") || !accepts(keep, "Keep")) return failure("refused", "invalid_config");
+    Config config{request["dir"].asString(), max_bytes.asInt(), keep.asInt(), {}};
+    for (const auto &variant : setup["variants"]) config.variants.insert(variant.asString());
+    instance.reset();
+    errors = 0;
+    instance = open_logger(config);
+  } else if (op == "stats") {
+    reply["stats"]["errors"] = errors.load();
+  } else if (op != "emit" && op != "flush" && op != "close") {
+    return failure("refused", "unsupported");
+  } else if (!instance) {
+    return failure("threw", "no logger is open");
+  } else if (op == "emit") {
+    for (const auto &event : request["events"]) instance->emit(event.asString());
+  } else if (op == "flush") {
+    instance->flush();
+  } else {
+    instance->close();
+  }
+  reply["ok"] = true;
+  return reply;
+}
+
+} // namespace loop
+
+int main(int, char **arguments) {
+  std::ios::sync_with_stdio(false);
+  loop::setup = loop::parsed(arguments[1]);
+  Json::StreamWriterBuilder one_line;
+  one_line["indentation"] = "";
+  for (std::string line; std::getline(std::cin, line);) {
+    const Json::Value request = loop::parsed(line);
+    Json::Value reply;
+    try {
+      reply = loop::answer(request);
+    } catch (const std::exception &error) {
+      reply = loop::failure("threw", error.what());
+    }
+    reply["id"] = request["id"];
+    std::cout << Json::writeString(one_line, reply) << std::endl;
+  }
+  loop::instance.reset(); // before the library's own statics go
+}

@@ -1,0 +1,85 @@
+"""supervisord, as it logs the output of a program.
+
+That program is `cat`. supervisord gives it no input, so it opens a pipe of the adapter's through /proc.
+"""
+
+import os
+import select
+import signal
+import sys
+import time
+from functools import partial
+
+from tailproof.loggers.debian import version_of
+from tailproof.loggers.manifest import Logger
+from tailproof.loggers.piped import BurstHost, Program
+from tailproof.spec.errors import NoVerdict
+
+# There is no section for a server, so it listens on no socket. Its own errors go to stderr.
+# The stop signal does nothing, so that cat ends only once it has passed on all its input.
+CONFIG = """
+[supervisord]
+nodaemon = true
+silent = true
+user = {user}
+loglevel = error
+logfile = /dev/stderr
+logfile_maxbytes = 0
+pidfile = %(here)s/supervisord.pid
+childlogdir = %(here)s
+nocleanup = true
+
+[program:app]
+command = cat /proc/{pid}/fd/{fd}
+startsecs = 0
+autorestart = false
+stopsignal = CONT
+stopwaitsecs = 60
+stderr_logfile = NONE
+stdout_logfile = %(here)s/app.log
+stdout_logfile_maxbytes = {cap}
+stdout_logfile_backups = {backups}
+"""
+
+
+class Supervised(Program):
+    reopen_signal = signal.SIGUSR2
+
+    def __init__(self, program: str, directory: str, max_bytes: int, keep: int) -> None:
+        unused, fd = os.pipe()
+        os.close(unused)
+        self._records = os.fdopen(fd, "wb", buffering=0)
+        path = os.path.join(directory, "supervisord.conf")
+        with open(path, "w") as config:
+            config.write(
+                CONFIG.format(user=os.getuid(), pid=os.getpid(), fd=fd, cap=max_bytes, backups=keep - 1)
+            )
+        super().__init__([program, "--configuration", path])
+        self._stdin.close()
+        self._stdin = self._records
+
+    def send(self, events: list[str]) -> None:
+        if not self._sent:
+            self._await_reader()
+        self._write(events)
+
+    def _await_reader(self) -> None:
+        """A pipe with no reader polls as an error. supervisord starts its programs after about a second."""
+        unread = select.poll()
+        unread.register(self._records, select.POLLERR)
+        deadline = time.monotonic() + 5
+        while unread.poll(0) and self._process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    def close(self) -> None:
+        self._notice_exit()
+        self._records.close()
+        self._signal(signal.SIGTERM)
+        super().close()
+
+
+def start(logger: Logger) -> BurstHost:
+    if sys.platform != "linux":
+        raise NoVerdict("the adapter for supervisord needs Linux")
+    program = logger.need("program:supervisord")
+    return BurstHost.of(logger, version_of("supervisor", program), partial(Supervised, program))
