@@ -4,7 +4,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
-from tailproof.faults.collector import IPV4, IPV6, Acceptor
+from tailproof.faults.collector.network import IPV4, IPV6, Acceptor
 from tailproof.faults.loop import Loop
 
 MAX_CONNECTIONS = 200  # at once. `select` cannot watch descriptors above 1,023.

@@ -1,18 +1,29 @@
-"""Decodes an export request with OpenTelemetry's own library, and adds the checks that it leaves out."""
+"""Decodes an export request with OpenTelemetry's own library, and adds the checks that it leaves out.
 
+The library takes any length of id, any size of integer and several values of a oneof, and refuses some
+spellings of a number that protobuf's JSON allows. So each message is first checked and respelt here,
+by the fields of the library's class for it. Unknown fields are ignored, as OTLP demands.
+"""
+
+import gzip
+import io
 import json
 import re
 import zlib
-from typing import Any
+from decimal import Decimal
+from enum import IntEnum
+from functools import cache
+from typing import Any, NoReturn, get_args, get_origin, get_type_hints
 
 from opentelemetry.proto_json.collector.trace.v1.trace_service import ExportTraceServiceRequest
+from opentelemetry.proto_json.common.v1.common import AnyValue
 
 from tailproof.spec.history import Json, WireSpan
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
 
 _ID_DIGITS = {"traceId": 32, "spanId": 16, "parentSpanId": 16}
-_INT64_KEYS = ("startTimeUnixNano", "endTimeUnixNano", "intValue")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
 def inflate(headers: dict[str, str], body: bytes) -> bytes:
@@ -20,10 +31,15 @@ def inflate(headers: dict[str, str], body: bytes) -> bytes:
     encoding = headers.get("content-encoding", "identity").lower()
     if encoding == "identity":
         return body
+    if encoding not in ("gzip", "x-gzip"):
+        raise ValueError(f"the Content-Encoding {encoding!r}")
     try:
-        return zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(body, MAX_BODY_BYTES)
-    except zlib.error:
-        raise ValueError(f"a body in the encoding {encoding!r} that is not valid gzip") from None
+        inflated = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BODY_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ValueError(f"a body that is not valid gzip ({error})") from None
+    if len(inflated) > MAX_BODY_BYTES:
+        raise ValueError(f"a body that inflates to more than {MAX_BODY_BYTES:,} bytes")
+    return inflated
 
 
 def decode(headers: dict[str, str], body: bytes) -> list[WireSpan]:
@@ -32,10 +48,13 @@ def decode(headers: dict[str, str], body: bytes) -> list[WireSpan]:
     if content_type.partition(";")[0].strip().lower() != "application/json":
         raise ValueError(f"the Content-Type {content_type!r}")
     try:
-        document = json.loads(body.decode(), object_hook=_checked)
-        request = ExportTraceServiceRequest.from_dict(document)
-    except (TypeError, RecursionError, OverflowError) as error:
-        raise ValueError(str(error)) from None
+        # A float has too few digits for a time in nanoseconds.
+        document = json.loads(body.decode(), parse_float=Decimal, parse_constant=_refuse_constant)
+        request = ExportTraceServiceRequest.from_dict(_message(document, ExportTraceServiceRequest))
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"a body that is not JSON ({error})") from None
+    except (TypeError, RecursionError, ArithmeticError) as error:
+        raise ValueError(f"a body that OTLP cannot read ({error})") from None
     if document and "resourceSpans" not in document:
         raise ValueError("no resourceSpans")
     return [
@@ -46,21 +65,80 @@ def decode(headers: dict[str, str], body: bytes) -> list[WireSpan]:
     ]
 
 
-def _checked(message: Json) -> Json:
-    """The library ignores unknown keys, and takes any length of id and any spelling of a number."""
-    for key, value in message.items():
-        if "_" in key:
+def _refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"the bare word {word}, which is not JSON")
+
+
+@cache
+def _fields(message_class: Any) -> dict[str, tuple[str, Any, bool]]:
+    """By either spelling of a field: its key in JSON, the class of its values, and whether it repeats."""
+    fields = {}
+    for name, hint in get_type_hints(message_class).items():
+        key = re.sub("_(.)", lambda match: match[1].upper(), name)
+        fields[key] = fields[name] = (key, (*get_args(hint), hint)[0], get_origin(hint) is list)
+    return fields
+
+
+def _message(written: object, message_class: Any) -> Json:
+    """Its known fields, spelt as the library takes them."""
+    if not isinstance(written, dict):
+        raise ValueError(f"{written!r:.80} in place of an object for {message_class.__name__}")
+    fields, message = _fields(message_class), {}
+    for key, value in written.items():
+        if key not in fields:
+            continue
+        proper_key, value_class, repeated = fields[key]
+        if key != proper_key:
             raise ValueError(f"the key {key!r}, which is not in lowerCamelCase")
-        if key in _ID_DIGITS and value:
-            if not re.fullmatch(f"[0-9a-fA-F]{{{_ID_DIGITS[key]}}}", str(value)) or not str(value).strip("0"):
-                raise ValueError(
-                    f"the {key} {value!r}, which is not {_ID_DIGITS[key]} hex digits, or is zero"
-                )
-        elif key in _INT64_KEYS and value is not None and not re.fullmatch("-?[0-9]{1,20}", str(value)):
-            raise ValueError(f"the {key} {value!r}, which is not a decimal integer")
-        elif key in ("kind", "code") and value is not None and type(value) is not int:
-            raise ValueError(f"the {key} {value!r}, which is not an integer")
+        if value is None:
+            continue
+        if repeated and not isinstance(value, list):
+            raise ValueError(f"the {key} {value!r:.80}, which is not a list")
+        message[key] = (
+            [_field(key, item, value_class) for item in value]
+            if repeated
+            else _field(key, value, value_class)
+        )
+    if message_class is AnyValue and len(message) > 1:
+        raise ValueError(f"a value that is both {' and '.join(message)}")
     return message
+
+
+def _field(key: str, value: Any, value_class: Any) -> Any:
+    if key in _ID_DIGITS:
+        digits = _ID_DIGITS[key]
+        if value != "" and not (
+            isinstance(value, str) and re.fullmatch(f"(?!0+$)[0-9a-fA-F]{{{digits}}}", value)
+        ):
+            raise ValueError(f"the {key} {value!r:.80}, which is not {digits} hex digits, or is zero")
+    elif value_class is int:
+        return _integer(key, value)
+    elif value_class is float and type(value) in (int, Decimal):
+        return float(value)
+    elif value_class in (float, bytes, str, bool):
+        if type(value) is not (bool if value_class is bool else str):
+            raise ValueError(f"the {key} {value!r:.80}, which is of the wrong type")
+    elif issubclass(value_class, IntEnum):
+        if type(value) is not int:
+            raise ValueError(f"the {key} {value!r:.80}, which is not an integer")
+    else:
+        return _message(value, value_class)
+    return value
+
+
+def _integer(key: str, value: object) -> int:
+    """Protobuf's JSON takes a number or a string, in any notation, if it is whole and fits the field."""
+    if key == "intValue":
+        least, beyond = -(2**63), 2**63
+    else:
+        least, beyond = 0, 2**64 if key.endswith("UnixNano") else 2**32
+    if (
+        _NUMBER.fullmatch(str(value))
+        and least <= (number := Decimal(str(value))) < beyond
+        and number == int(number)
+    ):
+        return int(number)
+    raise ValueError(f"the {key} {value!s:.80}, which is not an integer from {least} to {beyond - 1}")
 
 
 def _plain(span: Any) -> WireSpan:

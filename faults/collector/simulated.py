@@ -4,7 +4,7 @@ from typing import Self
 
 from greenlet import greenlet
 
-from tailproof.faults.collector import Acceptor
+from tailproof.faults.collector.network import Acceptor
 from tailproof.faults.simulated.threads import Halted, Scheduler
 
 FIRST_PORT = 4318

@@ -145,8 +145,8 @@ MUTANTS = [
     mutant(
         "daemon-reads-any-size",
         "daemon.export-failure",
-        "A response may have 2 MiB.",
-        Patch("daemon_http", "1024 * 1024", "2 * 1024 * 1024"),
+        "A response may have any size.",
+        Patch("daemon_http", "1024 * 1024", 'float("inf")'),
     ),
     mutant(
         "daemon-timeout-not-deadline",

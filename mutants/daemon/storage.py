@@ -133,6 +133,29 @@ MUTANTS = [
         ),
     ),
     mutant(
+        "daemon-fills-a-short-write-with-nuls",
+        "common.whole-lines",
+        "After a short write, it extends the file to where the line would have ended.",
+        Patch(
+            "daemon_file",
+            "write_all(fd, ending + line)",
+            "data = ending + line\n"
+            "        if (done := os.write(fd, data)) < len(data):\n"
+            "            write_all(fd, bytes(len(data) - done))\n"
+            "            raise OSError",
+        ),
+    ),
+    mutant(
+        "daemon-reset-leaves-a-hole",
+        "daemon.cap",
+        "After a reset it writes at the old offset, behind NULs.",
+        Patch(
+            "daemon_file",
+            "os.ftruncate(fd, 0)",
+            "os.ftruncate(fd, 0)\n            os.ftruncate(fd, status.st_size)",
+        ),
+    ),
+    mutant(
         "daemon-throws-when-denied",
         "common.no-throw",
         "A read-only directory reaches the caller.",

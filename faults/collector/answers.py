@@ -1,0 +1,56 @@
+"""The ways in which the collector can answer a request, and whether each makes the batch succeed."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tailproof.spec.rules.daemon.terms import SECRET, TOKEN
+
+LARGEST_RESPONSE_BYTES = 4 * 1024 * 1024  # a client may read this much, as OTLP recommends
+
+
+@dataclass(frozen=True)
+class Answer:
+    succeeds: bool
+    body: str = "{}"
+    status: int = 200
+    framing: Literal["length", "chunked", "close", "cut", "cut-chunked", "none", "garbage"] = "length"
+
+
+def _object_of(size: int) -> str:
+    return '{"padding":"' + "x" * (size - 14) + '"}'
+
+
+ANSWERS = {
+    "accept": Answer(True, '{"partialSuccess":{}}'),
+    "accept-empty": Answer(True, ""),
+    "accept-chunked": Answer(True, framing="chunked"),
+    "accept-and-close": Answer(True, framing="close"),
+    "accept-large": Answer(True, _object_of(8191)),
+    "accept-with-warning": Answer(
+        True, f'{{"partialSuccess":{{"rejectedSpans":"0","errorMessage":"{SECRET}"}}}}'
+    ),
+    "accept-zero-rejected": Answer(True, '{"partialSuccess":{"rejectedSpans":0}}'),
+    "status-300": Answer(False, status=300),
+    "redirect-302": Answer(False, status=302),
+    "status-304": Answer(False, "", 304),
+    "redirect-307": Answer(False, status=307),
+    "redirect-308": Answer(False, status=308),
+    "status-400": Answer(False, f'{{"code":3,"message":"{SECRET}"}}', 400),
+    "status-401": Answer(False, f'{{"code":16,"message":"wrong token: {TOKEN}"}}', 401),
+    "status-404": Answer(False, status=404),
+    "status-413": Answer(False, status=413),
+    "status-429": Answer(False, status=429),
+    "status-500": Answer(False, status=500),
+    "status-503": Answer(False, "", 503),
+    "reject-string": Answer(False, f'{{"partialSuccess":{{"rejectedSpans":"1","errorMessage":"{SECRET}"}}}}'),
+    "reject-number": Answer(False, '{"partialSuccess":{"rejectedSpans":1}}'),
+    "malformed": Answer(False, '{"partialSuccess":'),
+    "trailing-text": Answer(False, "{} and more"),
+    "flood": Answer(False, _object_of(LARGEST_RESPONSE_BYTES + 1)),
+    "flood-chunked": Answer(False, "{}" + " " * (LARGEST_RESPONSE_BYTES - 1), framing="chunked"),
+    "hang-up": Answer(False, framing="none"),
+    "cut": Answer(False, framing="cut"),
+    "cut-chunked": Answer(False, framing="cut-chunked"),
+    "garbage": Answer(False, framing="garbage"),
+}
+SLOW = ("stall", "drip")  # these keep a request open until the next change

@@ -1,0 +1,201 @@
+"""The collector's side of HTTP. It does no I/O: a `Network` carries its bytes.
+
+Each connection is a `_Peer`, which parses requests and records them in the history. A whole request
+then waits until the collector's behaviour is one of the answers; "stall" and "drip" leave it waiting.
+Each instance of the daemon gets a listener of its own, and only the newest records anything.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable
+
+import h11
+
+from tailproof.faults.collector.answers import ANSWERS, Answer
+from tailproof.faults.collector.network import IPV4, Link, Network
+from tailproof.faults.collector.otlp import MAX_BODY_BYTES, decode, inflate
+from tailproof.faults.gate import Recorder
+from tailproof.spec.history import CollectorChanged, PostAbandoned, PostAnswered, Posted, WireSpan
+
+MOVED = "/moved"  # redirects lead here, on the same listener
+MAX_REPEATS = 3  # a client that sends one body more often is left waiting, so that it cannot spin
+
+
+class Collector:
+    def __init__(self, network: Network, record: Recorder, now: Callable[[], float]) -> None:
+        self.network, self.record, self.now = network, record, now
+        self.behaviour = "accept"
+        self.address = ""  # of the newest listener. The others accept anything, and record nothing.
+        self.drip_seconds = 0.1
+        self.next_number = itertools.count().__next__
+        self.bodies: Counter[int] = Counter()
+        self.waiting: list[_Peer] = []
+        self._times: int | None = None
+
+    def retire(self) -> None:
+        """The instance is over. A late request of its must not be taken for one of the next."""
+        self.address = ""
+        for peer in list(self.waiting):
+            peer.respond("accept")
+
+    def listen(self, host: str = IPV4) -> str:
+        address: str = self.network.listen(host, lambda link: _Peer(self, link, address).receive)
+        self.address = address
+        return address
+
+    def behave(self, behaviour: str, times: int | None = None) -> None:
+        """Treat open and future requests so. After that many `times`, go back to accepting."""
+        self.behaviour, self._times = behaviour, times
+        self.record(CollectorChanged(behaviour in ANSWERS and ANSWERS[behaviour].succeeds, self.now()))
+        for peer in list(self.waiting):
+            self.serve(peer)
+
+    def serve(self, peer: "_Peer") -> None:
+        if self.behaviour == "drip":
+            peer.start_dripping()
+        elif self.behaviour != "stall":
+            peer.respond(self.behaviour)
+            if self._times is not None:
+                self._times -= 1
+                if not self._times:
+                    self.behave("accept")
+
+    def close(self) -> None:
+        self.address = ""
+        self.waiting.clear()
+        self.network.close()
+
+
+class _Peer:
+    """One connection."""
+
+    def __init__(self, collector: Collector, link: Link, address: str) -> None:
+        self._collector, self._link, self._address = collector, link, address
+        self._http = h11.Connection(h11.SERVER)
+        self._request: h11.Request | None = None
+        self._body = bytearray()
+        self._number = -1
+        self._dripping = self._closed = False
+
+    @property
+    def _current(self) -> bool:
+        return self._address == self._collector.address
+
+    def receive(self, data: bytes) -> None:
+        if not data:
+            if self in self._collector.waiting:
+                self._collector.waiting.remove(self)
+                self._collector.record(PostAbandoned(self._number, self._collector.now()))
+            self._hang_up()
+        elif not self._closed:
+            self._http.receive_data(data)
+            try:
+                while not self._closed and self._take(self._http.next_event()):
+                    pass
+            except h11.RemoteProtocolError as error:
+                self._post(self._request, b"", [], f"a broken HTTP request: {error}")
+                self._hang_up()
+
+    def _take(self, event: object) -> bool:
+        if isinstance(event, h11.Request):
+            self._request, self._body = event, bytearray()
+            if self._http.they_are_waiting_for_100_continue:
+                self._send(h11.InformationalResponse(status_code=100, headers=[]))
+        elif isinstance(event, h11.Data):
+            self._body += event.data
+            if len(self._body) > MAX_BODY_BYTES:
+                raise h11.RemoteProtocolError(f"a body of more than {MAX_BODY_BYTES:,} bytes")
+        elif isinstance(event, h11.EndOfMessage):
+            self._arrived()
+        else:
+            return False
+        return True
+
+    def _arrived(self) -> None:
+        assert self._request
+        collector, headers = self._collector, dict(_headers(self._request))
+        body, spans, flaw = bytes(self._body), [], None
+        try:
+            body = inflate(headers, body)
+            spans = decode(headers, body)
+        except ValueError as error:
+            flaw = str(error)
+        self._post(self._request, body, spans, flaw)
+        collector.waiting.append(self)
+        collector.bodies[hash(body)] += 1
+        if not self._current or self._request.target == MOVED.encode():
+            self.respond("accept")
+        elif collector.bodies[hash(body)] <= MAX_REPEATS:
+            collector.serve(self)
+
+    def _post(
+        self, request: h11.Request | None, body: bytes, spans: list[WireSpan], flaw: str | None
+    ) -> None:
+        self._number = self._collector.next_number()
+        if self._current:
+            method, target = (request.method.decode(), request.target.decode()) if request else ("", "")
+            headers, now = _headers(request) if request else [], self._collector.now()
+            self._collector.record(
+                Posted(self._number, method, target, headers, body, spans, flaw, target == MOVED, now)
+            )
+
+    def start_dripping(self) -> None:
+        if not self._dripping:
+            self._dripping = True
+            self._send(h11.Response(status_code=200, headers=[("Content-Type", "application/json")]))
+            self._drip(self._number)
+
+    def _drip(self, number: int) -> None:
+        if self in self._collector.waiting and number == self._number:
+            self._send(h11.Data(b" "))
+            self._collector.network.call_later(self._collector.drip_seconds, lambda: self._drip(number))
+
+    def respond(self, name: str) -> None:
+        if self._dripping:  # the status has been sent, so all that is left is to finish or not
+            name = "accept" if ANSWERS[name].succeeds else "hang-up"
+        answer = ANSWERS[name]
+        self._collector.waiting.remove(self)
+        if self._current:
+            self._collector.record(PostAnswered(self._number, name, answer.succeeds, self._collector.now()))
+        if answer.framing in ("length", "chunked"):
+            self._respond_properly(answer)
+            return
+        head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
+        raw = {
+            "close": head + b"Connection: close\r\n\r\n{}",
+            "cut": head + b"Content-Length: 20\r\n\r\n{}",
+            "cut-chunked": head + b"Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n",
+            "garbage": b"this is not HTTP\r\n\r\n",
+        }
+        self._link.send(raw.get(answer.framing, b""))
+        self._hang_up()
+
+    def _respond_properly(self, answer: Answer) -> None:
+        body = answer.body.encode()
+        headers = [("Content-Type", "application/json")]
+        if answer.framing == "length":
+            headers.append(("Content-Length", str(len(body))))
+        if answer.status in (302, 307, 308):
+            headers.append(("Location", f"http://{self._address}{MOVED}"))
+        if answer.status in (429, 503):
+            headers.append(("Retry-After", "0"))
+        head = [] if self._dripping else [h11.Response(status_code=answer.status, headers=headers)]
+        bodiless = self._request and self._request.method in (b"HEAD", b"CONNECT")
+        self._send(*head, *([] if bodiless else [h11.Data(body), h11.EndOfMessage()]))
+        self._dripping = False
+        if self._http.states == {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
+            self._http.start_next_cycle()
+        else:
+            self._hang_up()
+
+    def _send(self, *events: h11.Event) -> None:
+        self._link.send(b"".join(self._http.send(event) or b"" for event in events))
+
+    def _hang_up(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._link.close()
+
+
+def _headers(request: h11.Request) -> list[tuple[str, str]]:
+    return [(name.decode(), value.decode("latin-1")) for name, value in request.headers]
