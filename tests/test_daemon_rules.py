@@ -31,6 +31,12 @@ def test_a_client_may_read_as_much_of_a_response_as_otlp_recommends(answer, mebi
     assert broken(variant, EXPORTING, *steps, {"do": "wait", "ms": 50}, {"do": "flush"}) == rules
 
 
+def test_an_answer_may_run_out_while_two_requests_are_open():
+    two_open = SETTING_ON, {"do": "collector", "answer": "stall"}, {"do": "emit"}, {"do": "emit"}
+    once = {"do": "collector", "answer": "status-500", "times": 1}
+    assert broken(named("daemon-two-senders"), EXPORTING, *two_open, once) == {"daemon.export-bounds"}
+
+
 def test_a_hole_counts_against_the_cap_and_is_no_whole_line():
     steps = {"do": "emit", "count": 4}, {"do": "flush"}
     rules = broken(named("daemon-reset-leaves-a-hole"), {"daemonWide": True, "maxBytes": 600}, *steps)

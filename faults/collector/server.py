@@ -48,7 +48,8 @@ class Collector:
         self.behaviour, self._times = behaviour, times
         self.record(CollectorChanged(behaviour in ANSWERS and ANSWERS[behaviour].succeeds, self.now()))
         for peer in list(self.waiting):
-            self.serve(peer)
+            if peer in self.waiting:  # when `times` runs out, the rest are accepted at once
+                self.serve(peer)
 
     def serve(self, peer: "_Peer") -> None:
         if self.behaviour == "drip":
