@@ -305,6 +305,17 @@ MUTANTS = [
         mirror(WRITE, WRITE + "            if count < len(batch):\n                continue\n"),
     ),
     mutant(
+        "mirror-pads-a-short-write",
+        "common.whole-lines",
+        "After a short write it skips the rest, which leaves NUL bytes, and goes off.",
+        mirror(
+            WRITE,
+            WRITE + "            if count < len(batch):\n"
+            "                os.write(fd, bytes(len(batch) - count))\n"
+            "                raise OSError\n",
+        ),
+    ),
+    mutant(
         "mirror-glues-to-a-fragment",
         "common.torn-tail",
         "It appends to an inherited fragment.",

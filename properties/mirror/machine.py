@@ -1,22 +1,18 @@
 """The state machine of the `mirror` profile."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
 from tailproof.properties.invariants import headline
-from tailproof.properties.machine import Machine, errnos, faults, keeps, offsets, texts
-from tailproof.spec.history import Json, Role
-from tailproof.spec.lines import encode
-from tailproof.spec.rules.mirror.files import EMPTY
-from tailproof.spec.rules.mirror.terms import CURRENT, Drops, drop_marker, rotation_marker
-from tailproof.spec.steps.common import Close, Flush, Heal, Hold, Release, Restart
-from tailproof.spec.steps.mirror import EVENT_BYTES, SMALLEST_EVENT_BYTES, Emit, Place
-
-MOST_EVENTS_A_STEP = 60
-LARGEST_EVENT_BYTES = 20_000
+from tailproof.properties.machine import errnos, faults, keeps, offsets, texts
+from tailproof.properties.mirror.aiming import LARGEST_EVENT_BYTES, Aiming
+from tailproof.properties.mirror.openings import ROOMY, Opening, openings
+from tailproof.spec.history import CallKind, Json, Role
+from tailproof.spec.rules.mirror.terms import BOUND, CAP
+from tailproof.spec.steps.common import Close, Fault, Flush, Heal, Hold, Release, Restart
+from tailproof.spec.steps.mirror import EVENT_BYTES, Emit, Place
 
 # A drop marker has about 62 bytes and a rotation marker about 94.
 caps = (
@@ -46,89 +42,15 @@ endings: st.SearchStrategy[Json] = st.one_of(
 )
 
 
-@dataclass
-class _Guess:
-    """Where a mirror would stand that is never off. It only aims events, so it may be wrong."""
-
-    size: int = 0
-    queued: int = 0
-    rotations: int = 0
-    drops: Drops = field(default_factory=Drops)
-    owed: bool = False
-
-    @property
-    def drop_marker(self) -> int:
-        return len(encode(drop_marker(self.drops))) if self.owed else 0
-
-    @property
-    def rotation_marker(self) -> int:
-        return len(encode(rotation_marker(self.size, self.rotations + 1, self.drops)))
-
-    def emit(self, line: int, cap: int, bound: int) -> None:
-        rotates = self.size + self.drop_marker + line > cap
-        write = line + (self.rotation_marker if rotates else self.drop_marker)
-        self.owed = write > min(cap, bound - self.queued)
-        if self.owed:
-            self.drops = self.drops.plus(line)
+class MirrorMachine(Aiming):
+    @initialize(config=configs, opening=openings, offset=offsets)
+    def open(self, config: Json, opening: Opening | None, offset: int) -> None:
+        if opening:
+            opening(self, offset)
+            self.play(Place(size=0))
+            self.play(Restart(config=config))
         else:
-            self.size = write if rotates else self.size + write
-            self.queued += write
-            self.rotations += rotates
-
-
-class MirrorMachine(Machine):
-    profile = "mirror"
-
-    _guessed = _Guess()
-
-    @property
-    def cap(self) -> int:
-        return int(self.run.config["maxFileBytes"])
-
-    @property
-    def bound(self) -> int:
-        return int(self.run.config["maxQueuedBytes"])
-
-    @property
-    def guess(self) -> _Guess:
-        if self.run.instance != "open" or isinstance(self.run.steps[-1], Restart):
-            self._guessed = _Guess()
-        if not self.run.gate.held:
-            self._guessed.size, self._guessed.queued = self.run.disk.files.get(CURRENT, EMPTY).size, 0
-        return self._guessed
-
-    def _emit(self, size: int, count: int = 1, before: list[int] | None = None, **shape: Any) -> None:
-        size, count = min(max(size, 0), LARGEST_EVENT_BYTES), min(count, MOST_EVENTS_A_STEP)
-        if count > 0:
-            guess = self.guess
-            for each in (before or []) + [size] * count:
-                guess.emit(max(each, SMALLEST_EVENT_BYTES - 3), self.cap, self.bound)
-            self.play(Emit(bytes=size, count=count, before=tuple(before or ()), **shape))
-
-    def _emit_at(self, edge: str, offset: int, **shape: Any) -> None:
-        guess, cap = self.guess, self.cap
-        free, room = self.bound - guess.queued, cap - guess.size
-        sizes = {
-            "file": room - guess.drop_marker,
-            "bare-file": room,
-            "fresh": cap - guess.rotation_marker,
-            "cap": cap,
-            "queue": free - guess.drop_marker,
-            "bare-queue": free,
-            "rotating-queue": free - guess.rotation_marker,
-            "marker": room - guess.drop_marker - len(encode(drop_marker(guess.drops.plus(2 * cap)))),
-            "twice": 2 * cap,
-        }
-        self._emit(sizes[edge] + offset, 1, None, **shape)
-
-    def _fill(self, size: int, more: int, **shape: Any) -> None:
-        """Emit until the file is full, and `more` events after that."""
-        count = (self.cap - self.guess.size) // max(size, SMALLEST_EVENT_BYTES)
-        self._emit(size, max(count, 0) + more, None, **shape)
-
-    @initialize(config=configs)
-    def open(self, config: Json) -> None:
-        self.begin(config)
+            self.begin(config)
 
     @rule(size=sizes, count=st.integers(1, 25), shape=shapes, before=st.lists(sizes | caps, max_size=3))
     def emit(self, size: int, count: int, shape: Json, before: list[int]) -> None:
@@ -197,6 +119,74 @@ class MirrorMachine(Machine):
     def hold(self, file: Role | None, lasting: bool, size: int, count: int) -> None:
         self.play(Hold(file=file, lasting=lasting))
         self._emit(size, count)
+
+    @rule(
+        call=st.sampled_from(["rename", "rename", "open", "open", "stat", "read", "unlink"]),
+        size=sizes,
+        more=st.integers(1, 14),
+        wait=st.sampled_from([None, Flush(), Close()]),
+        errno=errnos | st.none(),
+    )
+    def rotate_while_another_call_is_held(
+        self, call: CallKind, size: int, more: int, wait: Flush | Close | None, errno: str | None
+    ) -> None:
+        self.play(Hold(call=call))
+        self._fill(size, more)
+        if wait:
+            self.play(wait)
+        self.play(Release(errno=errno))
+        self._emit(size)
+
+    @rule(
+        line=st.integers(60, 200),
+        lines=st.integers(1, 4),
+        keep=st.none() | keeps,
+        errno=errnos,
+        offset=offsets,
+    )
+    def fail_the_old_file_then_fill_the_queue(
+        self, line: int, lines: int, keep: int | None, errno: str, offset: int
+    ) -> None:
+        """Both files have a share of the queue, and exactly the old one's has to come free."""
+        with self._healthy_instance({CAP: 3000, BOUND: 1500}):
+            self.play(Place(size=self.cap - line * lines))
+            self.play(Hold(file="log", lasting=True))
+            self._emit(line, lines)
+            self._emit(line)
+            self.play(Release(file="old", keep=keep, errno=errno))
+            self.guess.queued = self.guess.size
+            self._emit_at("queue", offset)
+            self.play(Release())
+            self.play(Flush())
+
+    @rule(
+        start=st.sampled_from(["line", "drop marker", "rotation marker"]),
+        count=st.integers(1, 4),
+        keep=st.none() | keeps,
+        errno=errnos | st.none(),
+    )
+    def fault_each_kind_of_write(self, start: str, count: int, keep: int | None, errno: str | None) -> None:
+        self.play(Heal())
+        self.play(Restart())
+        if start == "drop marker":
+            self._emit_at("twice", 0)
+        elif start == "rotation marker":
+            self._emit_at("file", 0)
+        self.play(Fault(call="write", effect="fail" if keep is None else "short", keep=keep, errno=errno))
+        self._emit(EVENT_BYTES, count)
+        self.play(Heal())
+        self._emit(EVENT_BYTES)
+
+    @rule(drops=st.booleans(), offset=offsets)
+    def let_a_count_gain_a_digit(self, drops: bool, offset: int) -> None:
+        """The marker of the tenth drop or rotation is a byte longer than the one before."""
+        with self._healthy_instance({BOUND: ROOMY}):
+            if drops:
+                self._emit(self.cap + 1, 10)
+            else:
+                self.play(Place(size=self.cap))
+                self._emit(self.cap // 2, 9)
+            self._emit_at("file" if drops else "fresh", offset)
 
     @rule(file=st.sampled_from([None, None, "log", "old"]), ending=endings)
     def release(self, file: Role | None, ending: Json) -> None:

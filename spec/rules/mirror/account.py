@@ -52,6 +52,7 @@ class Account:
         self._gaps: list[Generation] = []  # since the last rest
         self._unfinished = 0  # the first generation that may have lines to account for
         self._all_counted = True  # the stats have a drop for each event that has no line
+        self._newest_taken = -1  # the index of the last event that has reached a write
 
     @property
     def _exact(self) -> bool:
@@ -67,6 +68,10 @@ class Account:
         """Tell of all that has happened since the last call."""
         told = drops_in(stats or {})
         missing = sum(not (event.late or event.stored) for event in self._events[self.cursor :])
+        taken = (
+            event.index for event in reversed(self._events[self.cursor :]) if event.offered or event.stored
+        )
+        self._newest_taken = next(taken, -1)
         self._all_counted = not told or told.events >= self._least.events + missing
         for generation in self._trail.generations[self._unfinished :]:
             self._go_through(generation, killed=killed)
@@ -107,7 +112,9 @@ class Account:
 
     def _skip_to(self, index: int) -> None:
         for event in self._events[self.cursor : index]:
-            if not event.late:
+            if event.stored and self._observer.faulted:  # its line is still to come, out of turn
+                self._lose_track(may_be_off=True)
+            elif not event.late:
                 (self._dropped if self._exact else self._dropped_or_lost)(event)
         self.cursor = max(self.cursor, index)
 
@@ -149,7 +156,8 @@ class Account:
             self._most = self._most.plus(event.size)
         if event.size <= min(self._cap, self._bound):
             self._accepted[None] += largest
-        elif event.before_any_fault:
+        elif event.before_any_fault and not event.offered and event.index < self._newest_taken:
+            # It was passed over. Otherwise it may have been accepted, wrongly, and lost with the file.
             self._least = self._least.plus(event.size)
 
     def _enter_gap(self, generation: Generation, gap: Gap, *, killed: bool) -> None:
@@ -170,7 +178,8 @@ class Account:
     def _stored(self, generation: Generation, line: Line, event: Event) -> None:
         if event.index < self.cursor:
             self._tell(moments.StoredOutOfTurn(event, self.cursor, self._observer.faulted))
-            self._observer.gave_up = "events were stored out of order"
+            if not self._observer.faulted:
+                self._observer.gave_up = "events were stored out of order"
             return
         self._skip_to(event.index)
         if not self._exact:

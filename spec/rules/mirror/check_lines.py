@@ -8,6 +8,7 @@ from tailproof.spec.rules.mirror.moments import (
     EventWritten,
     FileRested,
     FreshFileLeftEmpty,
+    GrewOutOfSight,
     LineEnded,
     LinesDestroyed,
     Missing,
@@ -25,8 +26,12 @@ AS_HANDED_IN = "events as handed in, once each"
 def each_line_is_a_marker_or_an_event_handed_in(ended: LineEnded) -> Checks:
     line = ended.line
     if ended.hole:
-        yield Check(line.glued, AS_HANDED_IN, f"a hole of {ended.hole} bytes before {excerpt(line.data)}")
-    if ended.content in (Content.EVENT, Content.MARKER) or line.glued:  # that is for `common.torn-tail`
+        yield Check(False, AS_HANDED_IN, f"a hole of {ended.hole} bytes before {excerpt(line.data)}")
+    if ended.content in (Content.EVENT, Content.MARKER):
+        yield HELD
+    elif _nobody_handed_in(line.data):
+        yield _foreign(line.data)
+    elif line.glued:  # that is for `common.torn-tail`
         yield HELD
     elif ended.content is Content.REPEATED_EVENT:
         yield Check(False, AS_HANDED_IN, f"a second copy of {excerpt(line.data)}")
@@ -38,10 +43,29 @@ def each_line_is_a_marker_or_an_event_handed_in(ended: LineEnded) -> Checks:
 
 @checkers.rule("common.whole-lines", FileRested)
 def only_a_short_write_leaves_a_fragment(file: FileRested) -> Checks:
-    if not file.unended or file.may_be_torn:
+    if _nobody_handed_in(file.unended):
+        yield _foreign(file.unended)
+    elif not file.unended or file.may_be_torn:
         yield HELD
     else:
         yield Check(False, "whole lines", f"the fragment {excerpt(file.unended)}, with no short write")
+
+
+@checkers.rule("common.whole-lines", GrewOutOfSight)
+def a_large_file_gains_no_hole(grew: GrewOutOfSight) -> Checks:
+    if b"\0" in grew.tail:
+        yield _foreign(grew.tail)
+
+
+def _nobody_handed_in(data: bytes) -> bool:
+    """No line has a NUL byte. A piece of one, as a fault leaves it, has the line's start or its end."""
+    return b"\0" in data or not (data in (b"", b"\n") or data.startswith(b"{") or data.endswith(b"}\n"))
+
+
+def _foreign(data: bytes) -> Check:
+    zeros = data.count(0)
+    seen = f"{zeros} NUL bytes" if zeros else f"the text {excerpt(data)}"
+    return Check(False, AS_HANDED_IN, f"{seen}, which nobody handed in")
 
 
 @checkers.rule("common.torn-tail", LineEnded)

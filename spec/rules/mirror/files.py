@@ -17,6 +17,7 @@ class Event:
     size: int
     late: bool  # emitted after `close`
     before_any_fault: bool = False
+    offered: bool = False  # it was in the data of a write that failed or was short
     stored: bool = False
 
     @property
@@ -101,8 +102,34 @@ class Generation:
         rewritten = file.whole and (not file.data.startswith(before.data) or self._line_over_fragment(file))
         if file.size < self.size or rewritten:
             self.size -= unended  # the fragment was removed
+            self._owe_again(self.partial)
             self.fragment, self.partial, self._after_fragment = 0, b"", True
         return file.data[max(0, len(file.data) - (file.size - self.size)) :]
+
+    def roll_back(self, file: File) -> bytes:
+        """Forget the lines that the file no longer has. Returns what stands in their place."""
+        kept = 0
+        for line in split(self._seen.data):
+            if not (line.endswith(b"\n") and file.data.startswith(line, kept)):
+                break
+            kept += len(line)
+        for entry in list(self.unjudged):
+            if isinstance(entry, Line) and entry.end > kept:
+                self.unjudged.remove(entry)
+                if entry.event:
+                    entry.event.stored = False  # so it may be written again
+        self.unjudged.append(Gap(may_be_off=True))
+        self.doubtful_events, self.whole_events = self.doubtful_events + self.whole_events, 0
+        self._owe_again(self._seen.data[kept:])
+        self.size, self._seen, self.newest_event = kept, file, 0
+        self.fragment, self.partial = 0, b""
+        self._after_fragment = self._glued = False
+        return file.data[kept:]
+
+    def _owe_again(self, removed: bytes) -> None:
+        """To resume a write whose start was taken back is to write that start again too."""
+        if self.remainder:
+            self.remainder = removed + self.remainder
 
     def _line_over_fragment(self, file: File) -> bool:
         """A fragment such as `{` may have been removed for a line that starts with the same bytes."""

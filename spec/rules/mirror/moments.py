@@ -43,6 +43,13 @@ class Grew(UnderConditions):
 
 
 @dataclass(slots=True)
+class GrewOutOfSight:
+    """A large file has gained more than a history keeps of it."""
+
+    tail: bytes
+
+
+@dataclass(slots=True)
 class Queued(UnderConditions):
     """This many bytes were provably accepted and unwritten at one time."""
 

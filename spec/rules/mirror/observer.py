@@ -154,6 +154,8 @@ class MirrorObserver(Observer):
         if call.kind == "write" and generation:
             self._backlog.offer(call.data)
             self._instance.outage.see_write(generation, call)
+            if call.injected:
+                self._reader.note_offered(call.data)
         else:
             self._instance.outage.see_other_call(generation, call)
         if call.files is not self._files or call.stored:

@@ -1,7 +1,7 @@
 """Reads what an instance's files have gained, and finds the event or marker that each line is."""
 
-from tailproof.spec.history import TAIL_BYTES, File, Files
-from tailproof.spec.lines import encode, is_count, parse
+from tailproof.spec.history import TAIL_BYTES, WHOLE_FILE_BYTES, File, Files
+from tailproof.spec.lines import encode, is_count, parse, split
 from tailproof.spec.rules.mirror.account import Account
 from tailproof.spec.rules.mirror.backlog import Backlog
 from tailproof.spec.rules.mirror.files import Event, Generation, Line
@@ -11,6 +11,7 @@ from tailproof.spec.rules.mirror.moments import (
     EmittedWhileOff,
     EventWritten,
     Grew,
+    GrewOutOfSight,
     LineEnded,
     LinesDestroyed,
     MarkerAfterClose,
@@ -30,15 +31,30 @@ class Reader:
         for generation in sorted(filter(None, {*named, written_to}), key=lambda each: each.number):
             self._read_file(generation, named.get(generation), written if generation is written_to else b"")
 
+    def note_offered(self, data: bytes) -> None:
+        """The events in the data of a write were accepted, even if it failed."""
+        for piece in split(data):
+            line = Line(piece, end=0, after_fragment=False, glued=False)
+            self._identify(line)
+            if line.event:
+                line.event.offered = True
+
     def _read_file(self, generation: Generation, file: File | None, written: bytes) -> None:
         before = generation.size
         data = generation.growth(file, written)
         if data is None:
             self._tell(LinesDestroyed(before, file.size if file else 0, self._observer.faulted))
-            self._observer.gave_up = "stored lines were destroyed"
-        elif data:
+            if not (self._observer.faulted and file and file.whole and before <= WHOLE_FILE_BYTES):
+                self._observer.gave_up = "stored lines were destroyed"
+                return
+            # After a fault that breaks no rule: a mirror may take back a batch that was cut short.
+            data = generation.roll_back(file)
+            before = generation.size
+            self._backlog.clear()
+        if data:
             self._tell(Grew(self._instance.conditions, before, file.size if file else before + len(data)))
-            if not written and len(data) == TAIL_BYTES:
+            if not written and len(data) == TAIL_BYTES and not (file and file.whole):
+                self._tell(GrewOutOfSight(data))
                 self._observer.gave_up = "a large file grew by more than a history keeps of it"
                 return
             self._instance.touched[generation] = None
@@ -98,7 +114,7 @@ class Reader:
                 faulted=self._observer.faulted,
             )
         )
-        if event.number < follows:
+        if event.number < follows and not self._observer.faulted:
             self._observer.gave_up = "events were stored out of order"
         if event.late:
             return
