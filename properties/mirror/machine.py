@@ -116,7 +116,7 @@ class MirrorMachine(Aiming):
         size=sizes,
         count=st.integers(1, 20),
     )
-    def hold(self, file: Role | None, lasting: bool, size: int, count: int) -> None:
+    def hold_writes(self, file: Role | None, lasting: bool, size: int, count: int) -> None:
         self.play(Hold(file=file, lasting=lasting))
         self._emit(size, count)
 
