@@ -110,7 +110,7 @@ def test_the_manuals_commands(shell, tmp_path, page):
             (tmp_path / lines[0].removeprefix("# ")).write_text(block)
         elif language == "text":  # its first and last lines do not depend on how far shrinking got
             assert {lines[0], lines[-1]} <= set(output.splitlines())
-        else:
+        elif language == "sh":
             for line in lines:
                 output = follow(shell, line)
     assert output

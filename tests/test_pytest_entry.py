@@ -18,6 +18,7 @@ from tailproof.testing import conformance
 QUICK = dict(profile="sink", budget=0, options=["-j1"])
 RULES = ["sink.cap", "sink.header", "sink.oversize", "common.no-leak", "common.ledger"]
 test_class = conformance(LooseSink, rules=RULES, known="known.txt", **QUICK)
+test_logger = conformance(logger="stdlib", rules=["rotating.cap"], budget=0, options=["-j1"])
 
 COUNTS_ITS_STARTS = "open('starts', 'a').write('x'); raise SystemExit('out of order')"
 test_broken = conformance([sys.executable, "-c", COUNTS_ITS_STARTS], rules=["sink.o*"], **QUICK)
@@ -38,6 +39,7 @@ def test_a_few_lines_give_a_test_for_each_rule_from_one_check_under_xdist(tmp_pa
     assert {name: [mark.get("type", mark.tag) for mark in case] for name, case in cases.items()} == {
         "test_class[sink.cap]": ["failure"],
         "test_class[sink.header]": [],
+        "test_logger[rotating.cap]": ["failure"],
         "test_class[sink.oversize]": ["pytest.xfail"],
         "test_class[common.no-leak]": ["pytest.xfail"],
         "test_class[common.ledger]": ["pytest.skip"],
@@ -47,6 +49,7 @@ def test_a_few_lines_give_a_test_for_each_rule_from_one_check_under_xdist(tmp_pa
         },
     }
     assert "tailproof replay " in cases["test_class[sink.cap]"][0].text
+    assert "rotating.cap (MUST)" in cases["test_logger[rotating.cap]"][0].text
     assert "out of order" in cases["test_broken[sink.order]"][0].text
     assert (tmp_path / "starts").read_text() == "x"
 

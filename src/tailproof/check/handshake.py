@@ -9,6 +9,7 @@ from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Died, Record, Reply
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Flush
+from tailproof.spec.steps.step import describe_fields
 
 
 def shake_hands(target: Target, patience: Patience) -> Run:
@@ -28,7 +29,9 @@ def shake_hands(target: Target, patience: Patience) -> Run:
 
     run = _measure(target, Scenario(profile, config, [Flush().as_json()]), patience, require_an_instance)
     if run.refused:
-        raise NoVerdict(f"the writer refuses the plain config {config}, which most scenarios need")
+        raise NoVerdict(
+            f"the writer refuses the plain config {describe_fields(config)}, which most scenarios need"
+        )
     return run
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import astuple, dataclass, field
 from typing import Literal
 
+from tailproof.check.patience import Patience
 from tailproof.check.plan import Plan, Subject
 from tailproof.engine.sweep import Coverage
 from tailproof.spec.book import Rule, rules_of
@@ -105,6 +106,7 @@ class Result:
     notice: str | None = None  # for the user, such as why the portable injector was chosen
     seconds: float = 0.0
     tally: Tally = field(default_factory=Tally)
+    patience: Patience = field(default_factory=Patience)  # as measured
     error: str | None = None  # why the check ended early with no verdict; the rest is what it had by then
     interrupted: bool = False
     lacks: str | None = None  # evidence: why the rules that were not found broken cannot be vouched for

@@ -7,7 +7,6 @@ from multiprocessing.connection import wait
 
 from tailproof.check.evidence import is_hopeless, lack_of_evidence
 from tailproof.check.handshake import measure_pace, shake_hands
-from tailproof.check.patience import Patience
 from tailproof.check.phases import run_phases
 from tailproof.check.plan import Plan, Subject
 from tailproof.check.result import Result, Tally
@@ -40,7 +39,7 @@ def check(subject: Subject, plan: Plan, progress: Progress = lambda result: None
 class _Team:
     def __init__(self, target: Target, result: Result, started: float, progress: Progress) -> None:
         self._result, self._started, self._progress = result, started, progress
-        self._search = Search(target, result.plan, 0, started, self._gather_if_due, Patience())
+        self._search = Search(target, result.plan, 0, started, self._gather_if_due, result.patience)
         self._workers: list[Worker] = []
         self._gathered_at, self._broken_then = 0.0, 0
 

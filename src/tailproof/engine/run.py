@@ -89,7 +89,7 @@ class Run(ABC):
         self.faults_fired = 0  # known once the run has ended
         self.refused = False  # an `open` was refused, so steps were skipped
         self.cut_off: str | None = None  # why not all of the scenario was played and judged
-        self.longest_wait = 0.0  # seconds, for a reply or for quiet
+        self.longest_wait = 0.0  # seconds, for a reply
         self.crashed_warm = False  # so a failure has yet to be confirmed with a real kill
         self._warm = warm
         self._listener = observer
@@ -181,7 +181,8 @@ class Run(ABC):
     def await_reply(self, grace: float = 0) -> bool:
         began = self.target.now()
         replied = self.target.await_reply(self.patience_for(self.target.pending or ""), grace)
-        self.longest_wait = max(self.longest_wait, self.target.now() - began - grace)
+        if replied:  # otherwise the wait was for a hold of ours
+            self.longest_wait = max(self.longest_wait, self.target.now() - began)
         return replied
 
     def drain(self) -> None:

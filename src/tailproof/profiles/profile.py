@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Literal
 
 from tailproof.audit.findings import Audit
 from tailproof.engine.run import Run
@@ -20,6 +21,15 @@ class Template:
     declares: Json | None = None
 
 
+@dataclass(frozen=True)
+class Plotted:
+    """What the HTML report needs to plot a profile's files."""
+
+    cap_key: str = "maxBytes"  # of the config
+    makes_room_by: Literal["trim", "rotation", "reset"] = "rotation"
+    logs: str = "*"  # a glob for the files that do so
+
+
 LEDGER_HINT = 'a name for reports. Add the feature "ledger" if stats has lostEvents.'
 ABSENT_KEY_HINT = "For an absent key, leave your implementation to its own default."
 
@@ -30,6 +40,7 @@ class Profile:
     machine: type[Machine]
     template: Template
     audit: type[Audit] | None = None
+    plotted: Plotted = Plotted()
 
     @property
     def name(self) -> str:

@@ -3,10 +3,11 @@
 import errno
 from collections import defaultdict
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from tailproof.check import Result
-from tailproof.profiles import play, run_class
+from tailproof.profiles import PROFILES, play
 from tailproof.report.text import counted, printable
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import (
@@ -29,7 +30,6 @@ from tailproof.spec.history import (
 
 MarkKind = Literal["trim", "rotation", "reset", "fault", "kill"]
 
-_SHRINKING: dict[str, MarkKind] = {"sink": "trim", "daemon": "reset"}
 _FILES_PLOTTED = 6
 
 
@@ -44,7 +44,7 @@ class Timeline:
     """Time is counted in ticks: one for each change of a size, each mark and each step."""
 
     def __init__(self, profile: str, config: Json) -> None:
-        self.profile = profile
+        self._defaults, self._plotted = PROFILES[profile].run.defaults, PROFILES[profile].plotted
         self.ticks = 0
         self.sizes: dict[str, list[tuple[int, int | None]]] = {}  # by name; None while there is no such file
         self.caps = [(0, self._cap(config))]
@@ -55,8 +55,7 @@ class Timeline:
         self._files: Files = {}
 
     def _cap(self, config: Json) -> int:
-        config = run_class(self.profile).defaults | config
-        return int(config.get("maxFileBytes") or config.get("maxBytes", 0))
+        return int((self._defaults | config).get(self._plotted.cap_key, 0))
 
     def see(self, record: Record) -> None:
         match record:
@@ -72,7 +71,7 @@ class Timeline:
                 if record.files or record.kind == "unlink":
                     self._look(record.files)
             case Held():
-                self._log(f"write {record.call.name or '(unlinked)'} is held", fault=True)
+                self._log(f"{_name(record.call)} is held", fault=True)
                 self._mark("fault")
             case Hindered():
                 self._log(f"obstacle: {record.what}", fault=True)
@@ -112,7 +111,7 @@ class Timeline:
                     points.append((self.ticks, size))
                     changed = True
         if by_writer and self._made_room(before):
-            self._mark(_SHRINKING.get(self.profile, "rotation"))
+            self._mark(self._plotted.makes_room_by)
         else:
             self.ticks += changed
 
@@ -120,19 +119,21 @@ class Timeline:
         names = {file.inode: name for name, file in self._files.items()}
         for name, old in before.items():
             new = self._files.get(name)
-            if self.profile == "sink":
-                made = name.endswith(".ndjson") and new and (new.inode != old.inode or new.size < old.size)
+            if self._plotted.makes_room_by == "trim":
+                made = new and (new.inode != old.inode or new.size < old.size)
             else:
                 made = names.get(old.inode, name) != name or (new and new.size < old.size / 2)
-            if made and (self.profile != "daemon" or name == "trace.jsonl"):
+            if made and fnmatchcase(name, self._plotted.logs):
                 return True
         return False
 
 
+def _name(call: Call) -> str:
+    return f"{call.kind} {call.name or '(unlinked)'}" + (f" to {call.target}" if call.target else "")
+
+
 def _describe(call: Call) -> str:
-    text = f"{call.kind} {call.name or '(unlinked)'}"
-    if call.target:
-        text += f" to {call.target}"
+    text = _name(call)
     if call.kind == "write":
         text += f", {counted(len(call.data), 'byte')}"
     if call.errno:
@@ -149,7 +150,7 @@ def timelines(result: Result) -> dict[str, Timeline]:
         with result.subject.start() as target:
             for rule, finding in result.tally.findings.items():
                 timeline = Timeline(result.profile, finding.scenario.config)
-                run = play(target, finding.scenario, observer=timeline.see)
+                run = play(target, finding.scenario, patience=result.patience.full, observer=timeline.see)
                 timeline.failed_again = rule in run.judge.failures
                 found[rule] = timeline
     except NoVerdict:

@@ -2,7 +2,7 @@
 
 from tailproof.audit.daemon import DaemonAudit
 from tailproof.profiles.daemon.run import DaemonRun
-from tailproof.profiles.profile import ABSENT_KEY_HINT, Profile, Template
+from tailproof.profiles.profile import ABSENT_KEY_HINT, Plotted, Profile, Template
 from tailproof.properties.daemon.machine import DaemonMachine
 
 PROFILE = Profile(
@@ -22,4 +22,5 @@ PROFILE = Profile(
         config_hint=("The config may have daemonWide, endpoint and token.", ABSENT_KEY_HINT),
     ),
     audit=DaemonAudit,
+    plotted=Plotted(makes_room_by="reset", logs="trace.jsonl"),
 )

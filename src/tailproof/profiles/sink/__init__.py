@@ -1,7 +1,7 @@
 """The `sink` profile."""
 
 from tailproof.audit.sink import SinkAudit
-from tailproof.profiles.profile import ABSENT_KEY_HINT, LEDGER_HINT, Profile, Template
+from tailproof.profiles.profile import ABSENT_KEY_HINT, LEDGER_HINT, Plotted, Profile, Template
 from tailproof.profiles.sink.run import SinkRun
 from tailproof.properties.sink.machine import SinkMachine
 
@@ -14,4 +14,5 @@ PROFILE = Profile(
         config_hint=("The config may have maxBytes.", ABSENT_KEY_HINT),
     ),
     audit=SinkAudit,
+    plotted=Plotted(makes_room_by="trim", logs="*.ndjson"),
 )
