@@ -14,7 +14,7 @@ NO_FILE = File(0, "file", 0, 0, b"")
 LineKind = Literal["event", "seam", "legacy", "fragment"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # never changed, but a frozen one is slower to make
 class Line:
     """An event that once lacked only its newline stays a fragment, but has a `value`."""
 
@@ -62,7 +62,7 @@ class Content:
 
     @property
     def torn(self) -> bool:
-        return bool(self.file.data) and not self.file.data.endswith(b"\n")
+        return self.file.data[-1:] not in (b"", b"\n")
 
     @property
     def mended_size(self) -> int:

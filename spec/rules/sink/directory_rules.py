@@ -27,7 +27,10 @@ def the_default_cap_applies_to_the_byte(large: LargeFileEmitted) -> Checks:
 
 @checkers.rule("sink.one-file", Listed)
 def there_is_one_file_per_session(listed: Listed) -> Checks:
-    yield Check(not listed.others, "one file per session", "further files: " + ", ".join(listed.others))
+    if listed.others:
+        yield Check(False, "one file per session", "further files: " + ", ".join(listed.others))
+    else:
+        yield HELD
 
 
 @checkers.rule("sink.confined", MadeOutside)

@@ -139,12 +139,11 @@ class Follower:
     def _follow_event(self, change: Change) -> None:
         session, exchange, due = change.session, change.exchange, self.warnings
         due.most += change.trimmed or change.before.torn  # a sink may mention a trim or a repair
-        trim_was_due = not (change.fits or change.trimmed or change.before.torn)
 
         if session.standing is Standing.STOPPED:
             due.most += not change.promised and not session.refused
             due.cause = due.cause or WarningCause.STOPPED
-        elif exchange.faulted and exchange.began_trim and trim_was_due:
+        elif exchange.faulted and exchange.began_trim and _trim_is_missing(change):
             self._follow_failed_trim(change)
         elif exchange.faulted or exchange.threw or self._is_excused(session):
             due.allow_any_more()
@@ -182,7 +181,7 @@ class Follower:
         session, exchange = change.session, change.exchange
         # A sink that went to work on the event has not stopped. If it then does not trim, and never has,
         # it is one that falls silent at the cap, and an earlier fault plays no part.
-        never_trims = exchange.made_calls and not (change.fits or change.stored or self._seen_to_trim)
+        never_trims = exchange.made_calls and not (self._seen_to_trim or change.stored or change.fits)
         if self._observer.instance_faulted and not never_trims:
             return Circumstance.OTHER_SESSION_FAULTED
         if session.leftovers and not change.stored:
@@ -198,6 +197,11 @@ def note_fragment(session: Session, line: Line) -> None:
     session.slack += Counts(1, line.size + (not line.raw.endswith(b"\n")))
     if line.number is not None:
         session.doubtful.add(line.number)
+
+
+def _trim_is_missing(change: Change) -> bool:
+    """Behind a fragment, the new file may have been meant to remove just that."""
+    return not (change.fits or change.trimmed or change.before.torn)
 
 
 def _ends_in_the_event(line: Line, exchange: Exchange) -> bool:

@@ -9,6 +9,8 @@ from tailproof.spec.rules.sink.moments import Appended, EventAppeared, FragmentA
 
 checkers = Checkers()
 
+_NUMBER = (int, float)
+
 
 @checkers.rule("common.whole-lines", EventAppeared)
 def an_event_is_as_handed_in_and_stored_once(appeared: EventAppeared) -> Checks:
@@ -19,8 +21,10 @@ def an_event_is_as_handed_in_and_stored_once(appeared: EventAppeared) -> Checks:
             event, size = appeared.handed
             expected = f"the {size}-byte line {excerpt(encode(event))}"
         yield Check(False, expected, f"the {line.size}-byte line {excerpt(line.raw)}")
+    elif appeared.again:
+        yield Check(False, "no event stored twice", f"a second copy of event n={line.number}")
     else:
-        yield Check(not appeared.again, "no event stored twice", f"a second copy of event n={line.number}")
+        yield HELD
 
 
 @checkers.rule("common.whole-lines", FragmentAppeared)
@@ -71,7 +75,7 @@ def never_decreasing(lines: list[Line]) -> Checks:
     for first, second in pairwise(ordered):
         for key in "seq", "ts":
             earlier, later = first.value.get(key), second.value.get(key)
-            if isinstance(earlier, int | float) and isinstance(later, int | float) and later < earlier:
+            if isinstance(earlier, _NUMBER) and isinstance(later, _NUMBER) and later < earlier:
                 yield Check(False, f"{key} never to decrease", f"{key} {later} after {key} {earlier}")
     if len(ordered) > 1:
         yield HELD
