@@ -1,14 +1,22 @@
 """The rules' ids, levels and wording, read from the rule book so that the two cannot drift."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 PROFILES = ("sink", "mirror", "daemon", "rotating")
 
+# Each hazard, and the profiles that it applies to.
+HAZARDS = {
+    "peers": ("rotating", "sink"),
+    "outside": ("rotating",),
+    "power": PROFILES,
+    "memory": ("rotating", "mirror", "daemon"),
+}
+
 _SECTION = re.compile(r"^### `([a-z]+\.[a-z-]+)` \((MUST|SHOULD)\)\n(.*?)(?=^#{1,3} |\Z)", re.M | re.S)
-_NOT_APPLICABLE = {("rotating", "common.defaults")}
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,16 @@ class Rule:
         return " ".join(self.text.split("\n\n")[0].split())
 
     @property
+    def hazard(self) -> str | None:
+        prefix = self.id.partition(".")[0]
+        return prefix if prefix in HAZARDS else None
+
+    def applies_to(self, profile: str) -> bool:
+        """A section may narrow its page, with a paragraph such as "**Profiles.** `sink`"."""
+        _, narrowed, rest = self.text.partition("\n\n**Profiles.** ")
+        return not narrowed or f"`{profile}`" in rest.split("\n\n")[0]
+
+    @property
     def cure(self) -> str | None:
         """What usually mends a writer that breaks the rule, if its section says."""
         _, found, rest = self.text.partition("\n\n**Cure.** ")
@@ -35,9 +53,10 @@ def _page(name: str) -> tuple[Rule, ...]:
     return tuple(Rule(id, level, body.strip()) for id, level, body in _SECTION.findall(text))
 
 
-def rules_of(profile: str) -> list[Rule]:
-    return [rule for rule in _page("common") + _page(profile) if (profile, rule.id) not in _NOT_APPLICABLE]
+def rules_of(profile: str, hazards: Iterable[str] = ()) -> list[Rule]:
+    pages = ["common", profile, *(hazard for hazard in hazards if profile in HAZARDS[hazard])]
+    return [rule for page in pages for rule in _page(page) if rule.applies_to(profile)]
 
 
 def all_rules() -> dict[str, Rule]:
-    return {rule.id: rule for page in ("common", *PROFILES) for rule in _page(page)}
+    return {rule.id: rule for page in ("common", *PROFILES, *HAZARDS) for rule in _page(page)}

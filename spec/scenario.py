@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from tailproof.spec.book import HAZARDS
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 from tailproof.spec.steps import parse_step
@@ -26,6 +27,15 @@ class Scenario:
     def typed_steps(self) -> list[Step]:
         return [parse_step(self.profile, step) for step in self.steps]
 
+    def hazards(self) -> set[str]:
+        """A valid scenario has the steps of one at most."""
+        return {step.hazard for step in self.typed_steps() if step.hazard}
+
+    def without_hazard(self) -> "Scenario":
+        return self.with_steps(
+            [each.as_json() for step in self.typed_steps() for each in step.without_hazard()]
+        )
+
     def dumps(self) -> str:
         """JSON with one step a line, so that it reads and diffs well."""
         head = json.dumps({"format": FORMAT, "profile": self.profile, "config": self.config})[:-1]
@@ -47,7 +57,14 @@ def load(path: Path) -> Scenario:
         raise NoVerdict(f"{path} is not JSON: {error}") from None
     except RecursionError:
         raise NoVerdict(f"{path} is nested too deeply to be a scenario") from None
-    return Scenario(document["profile"], document["config"], document["steps"])
+    scenario = Scenario(document["profile"], document["config"], document["steps"])
+    if len(hazards := sorted(scenario.hazards())) > 1:
+        raise NoVerdict(f"{path} has steps of the hazards {' and '.join(hazards)}; a scenario may have one")
+    if hazards and scenario.profile not in HAZARDS[hazards[0]]:
+        raise NoVerdict(
+            f"{path} has steps of the hazard {hazards[0]}, which a {scenario.profile} does not have"
+        )
+    return scenario
 
 
 def _number(text: str) -> int | float:

@@ -68,6 +68,7 @@ class Observer(ABC):
         self.config: Json = {}  # of the newest instance
         self.faulted = False  # a fault or kill so far in the scenario
         self.instance_faulted = False  # a fault since the newest `open`
+        self.hazard_struck = False  # set by the observer of a hazard
         self.unseen_faults = 0  # obstacles of the portable injector that provably cost an event
         self.obstacle_set = False
         self._files_at_rest: Files = {}

@@ -1,13 +1,17 @@
-"""The steps of a scenario as typed values: those of every profile, and a module for each profile."""
+"""The steps of a scenario as typed values: the common ones, and a module for each profile and hazard."""
 
 from dataclasses import dataclass
 
 from tailproof.spec.history import Json
-from tailproof.spec.steps import common, daemon, mirror, rotating, sink
+from tailproof.spec.steps import common, daemon, memory, mirror, outside, peers, power, rotating, sink
 from tailproof.spec.steps.step import Step
 
 _OWN_STEPS = {"sink": sink.STEPS, "mirror": mirror.STEPS, "daemon": daemon.STEPS, "rotating": rotating.STEPS}
-_BY_NAME = {profile: {step.do: step for step in (*common.STEPS, *own)} for profile, own in _OWN_STEPS.items()}
+_HAZARD_STEPS = (*peers.STEPS, *outside.STEPS, *power.STEPS, *memory.STEPS)
+_BY_NAME = {
+    profile: {step.do: step for step in (*common.STEPS, *_HAZARD_STEPS, *own)}
+    for profile, own in _OWN_STEPS.items()
+}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ class Step:
     """A field `new_sessions` is the key `newSessions` in a file, and a tuple is a list there."""
 
     do: ClassVar[str]
+    hazard: ClassVar[str | None] = None  # that it belongs to
     hurry: bool = False
 
     @property
@@ -25,6 +26,10 @@ class Step:
     @property
     def ends_process(self) -> bool:
         return False
+
+    def without_hazard(self) -> "list[Step]":
+        """What stands for it in a control: the same scenario, with no hazard."""
+        return [] if self.hazard else [self]
 
     @classmethod
     def from_json(cls, written: Json) -> Self:

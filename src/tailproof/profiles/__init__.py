@@ -5,10 +5,17 @@ from pathlib import Path
 from tailproof.engine.run import PATIENCE, Run
 from tailproof.engine.target import Target
 from tailproof.faults.gate import Recorder
-from tailproof.profiles import daemon, mirror, rotating, sink
+from tailproof.profiles import daemon, hazards, mirror, rotating, sink
+from tailproof.profiles.profile import Profile
 from tailproof.spec.scenario import Scenario, load
 
 PROFILES = {each.name: each for each in (sink.PROFILE, mirror.PROFILE, daemon.PROFILE, rotating.PROFILE)}
+VARIANTS = {(each.name, each.hazard): each for each in (*PROFILES.values(), *hazards.VARIANTS)}
+
+
+def profile_of(scenario: Scenario) -> Profile:
+    """Its profile or, if it has the steps of a hazard, that variant."""
+    return VARIANTS[scenario.profile, next(iter(scenario.hazards()), None)]
 
 
 def run_class(profile: str) -> type[Run]:
@@ -35,7 +42,7 @@ def play(
 
     `observer` gets each record. With `warm`, kills may be acted out in a process that lives on.
     """
-    with run_class(scenario.profile)(
+    with profile_of(scenario).run(
         target, scenario.config, patience=patience, observer=observer, warm=warm
     ) as run:
         for step in scenario.typed_steps():

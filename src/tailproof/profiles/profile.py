@@ -7,6 +7,7 @@ from typing import Literal
 
 from tailproof.audit.findings import Audit
 from tailproof.engine.run import Run
+from tailproof.engine.sweep import Sweep
 from tailproof.properties.machine import Machine
 from tailproof.spec.history import Json
 
@@ -41,6 +42,10 @@ class Profile:
     template: Template
     audit: type[Audit] | None = None
     plotted: Plotted = Plotted()
+    sweep: type[Sweep] = Sweep
+    hazard: str | None = None  # in a variant
+    in_process: bool = True  # the simulated injector can serve
+    needs_calls: bool = False  # the portable injector cannot
 
     @property
     def name(self) -> str:
@@ -48,4 +53,6 @@ class Profile:
 
     def fixture_paths(self, folder: str = "") -> list[Path]:
         """The fixed scenarios or, with folder "sweep", the bases of the sweep."""
-        return sorted(Path(str(files("tailproof")), "fixtures", self.name, folder).glob("*.json"))
+        return sorted(
+            Path(str(files("tailproof")), "fixtures", self.hazard or "", self.name, folder).glob("*.json")
+        )
