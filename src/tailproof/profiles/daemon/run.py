@@ -6,7 +6,7 @@ run asks it when to stop waiting.
 
 import itertools
 from collections.abc import Callable
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from tailproof.engine.process import ProcessTarget
 from tailproof.engine.run import NoInstance, Run
@@ -14,20 +14,17 @@ from tailproof.engine.simulated import SimulatedTarget
 from tailproof.faults.collector import IPV4, IPV6, Collector, Network
 from tailproof.faults.collector.loopback import LoopbackNetwork
 from tailproof.faults.collector.simulated import SimulatedNetwork
-from tailproof.profiles.daemon import inputs
+from tailproof.profiles.daemon import file_steps, inputs
 from tailproof.spec.errors import NoVerdict
-from tailproof.spec.history import Json, Placed, Reply, Role
+from tailproof.spec.history import Json, Reply, Role
 from tailproof.spec.rules.daemon import RULES
 from tailproof.spec.rules.daemon.observer.daemon import DaemonObserver
-from tailproof.spec.rules.daemon.observer.planted import is_planted
 from tailproof.spec.rules.daemon.terms import (
     LIMITS,
-    NOWHERE,
     PROMPT_DEADLINES,
     SHUTDOWN_DEADLINES,
     TOKEN,
     TRACE,
-    VICTIM,
     limit_in_force,
 )
 from tailproof.spec.steps import daemon as steps
@@ -36,7 +33,6 @@ from tailproof.spec.steps.step import Step
 PROBE_DIR = "../probe"  # stays empty, so that the setting is off when endpoints are tried
 POLL_SECONDS = 0.02
 GLANCES_A_DEADLINE = 10
-FIT_TRIES = 3  # a span's size can vary with the digits of its duration
 
 
 class DaemonRun(Run):
@@ -103,13 +99,15 @@ class DaemonRun(Run):
             case steps.TryEndpoint():
                 self._try_endpoint(step)
             case steps.Place():
-                self._place(step)
+                file_steps.place(self, step)
             case steps.PlantLink():
-                self._plant_link(step.kind)
+                file_steps.plant_link(self, step.kind)
             case steps.RemoveLink():
-                self._remove_link()
+                file_steps.remove_link(
+                    self,
+                )
             case steps.Fit():
-                self._fit(step)
+                file_steps.fit(self, step)
             case steps.ChangeCollector():
                 self.collector.behave(step.answer, step.times)
                 self._reported = False
@@ -253,80 +251,6 @@ class DaemonRun(Run):
         if reply and reply.ok:
             self.request("close")
         self._rest_due = False
-
-    # The file.
-
-    def _place(self, step: steps.Place) -> None:
-        self.shut()
-        self.instance = "none"  # a late emit would have the closed instance judged by this file
-        if step.kind == "file":
-            size = self.limit("maxBytes") - step.room if step.size is None else step.size
-            self.place(TRACE, inputs.inherited(max(size, 0), step.torn), int(step.mode, 8))
-        else:
-            self._put_special(step.kind, step.room)
-
-    def _plant_link(self, kind: steps.LinkKind) -> None:
-        if self._rests_unharmed() and not is_planted(self.disk.look()):
-            self._put_special(kind)
-
-    def _remove_link(self) -> None:
-        if self._rests_unharmed() and self.observer.link_refuses_all:
-            self.disk.os.unlink(self.disk.path(TRACE))
-            self.record(Placed(TRACE, self.disk.look()))
-
-    def _rests_unharmed(self) -> bool:
-        """Bring an open instance to rest, so that no span is on its way while the path changes."""
-        self.flush()
-        self.drain()
-        self.come_to_rest()
-        return not (self.observer.faulted or self.observer.gave_up or self.gate.held or self.disk.locked)
-
-    def _put_special(self, kind: Literal["symlink", "dangling", "hardlink", "fifo"], room: int = 0) -> None:
-        if kind in ("symlink", "hardlink"):  # full, so that a careless writer empties it
-            self.disk.put(VICTIM, inputs.inherited(max(self.limit("maxBytes") - room, 0)))
-        if kind == "dangling":
-            self.disk.put_special(TRACE, "symlink", NOWHERE)
-        else:
-            self.disk.put_special(TRACE, kind, VICTIM)
-        self.record(Placed(TRACE, self.disk.files))
-
-    def _fit(self, step: steps.Fit) -> None:
-        """Record a span whose line leaves exactly `spare` bytes in a full file, or under a tiny cap."""
-        by_cap, spare = step.into == "cap", step.spare
-        if by_cap and "limits" not in self.features:
-            return
-        config = self.config
-        size = self._probe()
-        for _ in range(FIT_TRIES):
-            if not size or self.observer.gave_up:
-                break
-            if by_cap:
-                self.shut()
-                self.config = {**config, "maxBytes": size + spare}
-            else:
-                self._place(steps.Place(room=size + spare, torn=step.torn))
-            size, planned = self._probe(), size
-            if size == planned or (not size and "control" in self.features):
-                break
-        if by_cap:
-            self.shut()
-            self.config = config
-
-    def _probe(self) -> int | None:
-        """Record a span like the last such, and return the size of its line if it was written."""
-        self.ensure_open()
-        if "control" in self.features:  # only a sample's duration is ours to choose
-            self.perform(steps.OptIn())
-            self.perform(steps.Sample(bare=True))
-        else:
-            if not (self.observer.model.diagnostics or self.observer.model.setting):
-                self._change_setting(steps.ChangeSetting(on=True))
-            self._emit(steps.Emit(bare=True))
-        self.flush()
-        self.drain()
-        self.come_to_rest()
-        recorded = self.observer.model.recorded
-        return self.observer.file.writes.sizes.get(recorded[-1]) if recorded else None
 
     # The collector.
 
