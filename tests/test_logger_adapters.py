@@ -349,8 +349,7 @@ REFUSED_RENAME = [{"do": "fault", "call": "rename"}, RECORDS, {"do": "heal"}, RE
         ("log4js", CRASH, {"common.torn-tail"}),
         ("lumberjack", CRASH, {"common.torn-tail"}),
         ("s6-log", CRASH, set()),
-        ("ruby", REFUSED_RENAME, set()),
-        ("ruby+resume", REFUSED_RENAME, {"rotating.recovers"}),
+        ("ruby", REFUSED_RENAME, {"rotating.recovers"}),
     ],
 )
 def test_one_logger_of_each_runtime_breaks_what_it_is_known_to(name, steps, broken):
