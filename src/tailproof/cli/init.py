@@ -13,7 +13,9 @@ from tailproof.report.text import printable, shell_command
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 
-SUFFIXES = {"node": ".mjs", "python": ".py", "go": ".go"}
+SUFFIXES = {"node": ".mjs", "python": ".py", "go": ".go", "java": ".java", "rust": ".rs", "ruby": ".rb"}
+INTERPRETERS = {"node": "node", "python": "python3", "ruby": "ruby"}
+GSON = "/usr/share/java/gson.jar"
 
 
 @click.command()
@@ -25,15 +27,18 @@ def init(profile: str, language: str, force: bool, file: Path | None) -> None:
     """Write an adapter to start from.
 
     It runs as it is, around a stand-in that you replace at the places marked FILL IN.
-    FILE defaults to adapter.mjs, adapter.py or adapter.go.
+    FILE defaults to `adapter` with the language's suffix. Rust gets a folder, with a Cargo.toml.
     """
     if file is None or os.path.isdir(file):
-        file = (file or Path()) / f"adapter{SUFFIXES[language]}"
+        folder = file or Path("adapter" if language == "rust" else ".")
+        file = folder / f"adapter{SUFFIXES[language]}"
     if file.suffix != SUFFIXES[language]:
         raise NoVerdict(f"the name of a {language} adapter must end in {SUFFIXES[language]}, unlike {file}")
     if os.path.lexists(file) and not force:
         raise NoVerdict(f"{file} exists. Give another name, or --force to overwrite it")
     run = _check_command(language, file)
+    if language == "rust":
+        _write_crate(file)
     write_file(file, _render(profile, language, run))
     console().print(
         f"Wrote {printable(str(file))}. Its stand-in breaks most rules, so this will show some failures:"
@@ -41,13 +46,48 @@ def init(profile: str, language: str, force: bool, file: Path | None) -> None:
     )
 
 
+def _write_crate(file: Path) -> None:
+    """A Cargo.toml that is there already is never replaced, since it may be a whole project's."""
+    manifest = file.with_name("Cargo.toml")
+    if not os.path.lexists(manifest):
+        write_file(manifest, _templates().get_template("adapter.toml.j2").render(source=file.name))
+    elif not os.path.lexists(file):
+        raise NoVerdict(f"{manifest} exists. Give the adapter a folder of its own")
+
+
 def _check_command(language: str, file: Path) -> str:
     path = os.path.join(".", file)
-    check = ["tailproof", "check", "--"]
-    if language == "go":
-        program = path.removesuffix(".go")
-        return f"{shell_command(['go', 'build', '-o', program, path])} && {shell_command([*check, program])}"
-    return shell_command([*check, "node" if language == "node" else "python3", path])
+    program, folder = path.removesuffix(file.suffix), os.path.dirname(path)
+    match language:
+        case "go":
+            build, run = ["go", "build", "-o", program, path], [program]
+        case "java":
+            build = ["javac", "-cp", GSON, "-d", f"{program}-classes", path]
+            run = ["java", "-XX:-UsePerfData", "-cp", f"{GSON}:{program}-classes", "Adapter"]
+        case "rust":
+            build = [
+                "cargo",
+                "build",
+                "--manifest-path",
+                f"{folder}/Cargo.toml",
+                "--target-dir",
+                f"{folder}/target",
+            ]
+            run = [f"{folder}/target/debug/adapter"]
+        case _:
+            build, run = [], [INTERPRETERS[language], path]
+    return " && ".join(shell_command(each) for each in (build, ["tailproof", "check", "--", *run]) if each)
+
+
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("tailproof"),
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters.update(json=json.dumps, python=_python_literal, go=_go_literal)
+    return environment
 
 
 def _render(profile: str, language: str, run: str) -> str:
@@ -55,20 +95,17 @@ def _render(profile: str, language: str, run: str) -> str:
     template = PROFILES[profile].template
     if template.declares:
         hello["declares"] = template.declares
-    environment = Environment(
-        loader=PackageLoader("tailproof"),
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters.update(javascript=json.dumps, python=_python_literal, go=_go_literal)
-    return environment.get_template(f"adapter{SUFFIXES[language]}.j2").render(
-        profile=profile,
-        run=run,
-        hello=hello,
-        stats=template.stats,
-        hello_hint=template.hello_hint,
-        config_hint=template.config_hint,
+    return (
+        _templates()
+        .get_template(f"adapter{SUFFIXES[language]}.j2")
+        .render(
+            profile=profile,
+            run=run,
+            hello=hello,
+            stats=template.stats,
+            hello_hint=template.hello_hint,
+            config_hint=template.config_hint,
+        )
     )
 
 
