@@ -155,6 +155,12 @@ def test_the_formatter_filter_rotator_and_queue_are_kept(feeder, config, tmp_pat
     assert_kept_whole(logged(save(tmp_path / "log.json", json.dumps(config, indent=2)), tmp_path / "out"))
 
 
+def test_a_brokers_handler_is_not_taken_for_the_queue(config, tmp_path):
+    config["handlers"]["queue"] = {"class": "not_installed.BrokerHandler", "queue": "logs"}
+    config["handlers"]["file"]["filters"] = ["tag"]
+    assert_kept_whole(logged(save(tmp_path / "log.json", json.dumps(config)), tmp_path / "out"))
+
+
 def test_yaml(config, tmp_path):
     assert_kept_whole(logged(save(tmp_path / "log.yml", yaml.safe_dump(config)), tmp_path / "out"))
 

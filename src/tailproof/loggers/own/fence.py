@@ -7,6 +7,8 @@ This guards against accidents. It is no sandbox: it does not see into C extensio
 
 import os
 import sys
+from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 # For each event that changes a file, where its paths stand among the arguments.
@@ -27,14 +29,14 @@ WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 class Fence:
     def __init__(self) -> None:
-        self._directories: set[str] = set()  # earlier ones too, since an old instance may still be closing
+        self._directories: deque[str] = deque(maxlen=8)  # an earlier instance may still be closing
         self._harmless = {os.devnull}
 
-    def allow_only(self, directory: str) -> None:
+    def allow(self, directory: str) -> None:
         if not self._directories:
             sys.dont_write_bytecode = True
             sys.addaudithook(self._notice)
-        self._directories.add(os.path.join(os.path.abspath(directory), ""))
+        self._directories.append(os.path.join(os.path.abspath(directory), ""))
 
     def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and arguments[2] & WRITING:
@@ -58,7 +60,7 @@ class Fence:
             _stop(f"change {path}, which is outside the directory of its log file")
 
 
-def _is_within(path: str, directories: set[str]) -> bool:
+def _is_within(path: str, directories: Iterable[str]) -> bool:
     return (path + os.sep).startswith(tuple(directories))
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from logging.handlers import QueueHandler
 from typing import Any, NamedTuple
 
 from tailproof.hosts.host import Json
@@ -70,10 +71,16 @@ def _feeder(handlers: Json, chain: list[str], attached: dict[str, str]) -> str |
     feeders = [name for name in others if chain[0] in map(handler_name, _targets(handlers[name]))]
     if not feeders and chain[0] not in attached:
         # Before Python 3.12 a config cannot name a queue's listener, so the service's code connects the two.
-        feeders = [name for name in others if "queue" in handlers[name] and not _targets(handlers[name])]
+        feeders = [name for name in others if _is_bare_queue(handlers[name])]
     if not feeders or (chain[0] in attached and not any(name in attached for name in feeders)):
         return None
     return max(feeders, key=attached.__contains__)
+
+
+def _is_bare_queue(handler: Json) -> bool:
+    """The standard library's own class, since a message broker's handler has a `queue` too."""
+    made_by = handler.get("class") or handler.get("()")
+    return made_by in ("logging.handlers.QueueHandler", QueueHandler) and not _targets(handler)
 
 
 def _targets(handler: Json) -> list[str]:
