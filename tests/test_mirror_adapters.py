@@ -11,6 +11,7 @@ from support import ROOT, need
 from tailproof.check import Plan, Subject, check
 from tailproof.mutants import named
 from tailproof.profiles import play
+from tailproof.profiles.mirror import PROFILE
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.scenario import Scenario
 
@@ -65,7 +66,15 @@ def test_a_correct_mirror_passes_with_every_rule_that_applies_exercised(commands
     with Subject(command).start() as target:
         failures = []
         explore(
-            Bench(target, raises=False, ran=lambda run: failures.extend(run.judge.failures.values())), 1, 40
+            PROFILE.machine,
+            Bench(
+                target,
+                PROFILE.run,
+                raises=False,
+                ran=lambda run: failures.extend(run.judge.failures.values()),
+            ),
+            1,
+            40,
         )
     assert not [failure for failure in failures if not failure.timing]
 

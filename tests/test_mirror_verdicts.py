@@ -93,3 +93,9 @@ def test_emit_may_wait_for_a_held_stat():
     )
     run = played(looking, {"do": "emit"}, {"do": "hold", "call": "stat"}, {"do": "emit"}, {"do": "release"})
     assert run.faults_fired and not run.judge.failures
+
+
+def test_a_kill_that_keeps_an_emit_from_being_sent_raises_no_alarm():
+    kill = {"do": "fault", "call": "write", "effect": "kill-after"}
+    emit = {"do": "emit"}
+    assert not broken(None, kill, {"do": "hold"}, emit, {"do": "flush"}, emit, emit)

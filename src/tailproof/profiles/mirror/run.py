@@ -45,17 +45,21 @@ class MirrorRun(Run):
             raise ScenarioTooLarge(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
         if step.cold:
             with self.starting_up():
-                self.request("emit", {"events": [self._event(size, step) for size in sizes]})
+                self._hand_in(sizes, step)
             return
         if not (step.late and self.instance == "closed"):
             self.ensure_open()
         if step.late:
             self.shut()
         for burst in [[size] for size in sizes] if step.paced else [sizes]:
-            self.request("emit", {"events": [self._event(size, step) for size in burst]})
+            self._hand_in(burst, step)
             if step.paced:
                 self.settle()
         self._rest_due |= step.late  # a closed instance takes no flush
+
+    def _hand_in(self, sizes: list[int], step: Emit) -> None:
+        self.drain()  # first, as a kill in it must not use up numbers: the rules find an event by its `n`
+        self.request("emit", {"events": [self._event(size, step) for size in sizes]})
 
     def _event(self, size: int, step: Emit) -> Json:
         self._events_made += 1
