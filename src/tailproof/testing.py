@@ -20,7 +20,7 @@ import pytest
 from tailproof.check.plan import Plan
 from tailproof.report.text import printable_lines
 from tailproof.report.wording import why_hidden
-from tailproof.spec.book import PROFILES, all_rules, rules_of
+from tailproof.spec.book import HAZARDS, PROFILES, all_rules, rules_of
 from tailproof.spec.history import Json
 
 Word = str | os.PathLike[str]
@@ -37,6 +37,7 @@ def conformance(
     budget: float | None = None,
     seed: int | None = None,
     rules: Sequence[str] = (),
+    hazards: Sequence[str] = (),
     strict: bool = False,
     known: Word | None = None,
     corpus: Word | None = None,
@@ -46,7 +47,8 @@ def conformance(
 
     `subject` is an adapter's command as a list, or a class as for `tailproof adapter --class`.
     In its place, `logger` takes whatever `--logger` takes, and needs no `profile`.
-    The keywords are the options of `tailproof check`, and `options` passes on any others.
+    The keywords are the options of `tailproof check`, with `hazards` for `--with`.
+    `options` passes on any others.
     The check runs once, however many rules and xdist workers there are.
     """
     if (subject is None) == (logger is None):
@@ -54,9 +56,11 @@ def conformance(
     profile = profile or (_LOGGERS_PROFILE if logger else "")
     if profile not in PROFILES:
         raise ValueError(f"profile must be one of {', '.join(PROFILES)}, not {profile!r}")
-    if isinstance(rules, str) or isinstance(subject, str):
-        raise TypeError("give the command and the rules as lists of strings")
-    selected = [rule.id for rule in rules_of(profile) if Plan(rules=tuple(rules)).selects(rule.id)]
+    if any(isinstance(each, str) for each in (rules, hazards, subject)):
+        raise TypeError("give the command, the rules and the hazards as lists of strings")
+    asked = Plan(rules=tuple(rules), hazards=tuple(hazards))
+    applying = rules_of(profile, filter(asked.asks_for, HAZARDS))
+    selected = [rule.id for rule in applying if asked.selects(rule.id)]
     if not selected:
         raise ValueError(f"no rule of the {profile} profile matches {', '.join(rules)}")
     numbers, paths = {"budget": budget, "seed": seed}, {"known": known, "corpus": corpus, "logger": logger}
@@ -66,6 +70,7 @@ def conformance(
         *(f"--{name}={os.fspath(path)}" for name, path in paths.items() if path is not None),
         *(["--strict"] if strict else []),
         *(f"--rule={glob}" for glob in rules),
+        *(f"--with={hazard}" for hazard in hazards),
         *(os.fspath(word) for word in options),
         "--",
         *(os.fspath(word) for word in command),
@@ -78,7 +83,12 @@ def conformance(
             shared = shared.parent
         test_id = request.node.nodeid.rpartition("[")[0]
         folder = shared / f"tailproof-{hashlib.sha256(test_id.encode()).hexdigest()[:12]}"
-        _judge(_check_once(folder, arguments, profile), rule, strict)
+        run = _check_once(folder, arguments, profile)
+        if rule == selected[0]:  # a hazard that only the adapter or `options` names has no tests of its own
+            for other in run["rules"]:
+                if other["id"] not in selected and other["verdict"] == "fail":
+                    _judge(run, other["id"], strict)
+        _judge(run, rule, strict)
 
     return test
 

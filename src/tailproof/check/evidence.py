@@ -21,7 +21,11 @@ def lack_of_evidence(result: Result) -> str | None:
         return f"the scenario {first.name} could not be played and judged to its end{more}: {first.why}"
     if not tally.faults_fired:
         return "no fault fired"
-    if not tally.calls_faulted and result.injector != "portable":
+    for hazard in result.hazards:
+        own = [each for each in rules if each.rule.hazard == hazard]
+        if own and not any(each.checks or each.finding or each.hidden_by for each in own):
+            return f"no rule of the hazard {hazard} was exercised"
+    if None in tally.sweeps and not tally.calls_faulted and result.injector != "portable":
         return (
             "no fault fired on a file call. Does the writer put its files in the directory that it is given?"
         )

@@ -9,6 +9,7 @@ from tailproof.engine.run import Run
 from tailproof.engine.shrink import OutOfTime, shrink
 from tailproof.engine.target import Target
 from tailproof.profiles import play, run_class
+from tailproof.spec.book import all_rules
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Fault, Release, Restart
@@ -31,7 +32,7 @@ def investigate(
         if time.monotonic() >= deadline:
             raise OutOfTime
         again = play(target, candidate, patience=brief, warm=True).judge.failures.get(rule)
-        return again.step if again else None
+        return again.step if again and not cause_without_hazard(target, candidate, again, brief) else None
 
     def replay(candidate: Scenario) -> Failure | None:
         """As the user will: in a new process, which no earlier scenario has affected."""
@@ -46,6 +47,17 @@ def investigate(
             if again := replay(candidate):
                 return Finding(again, candidate, 0)
     return None if failure.timing else Finding(failure, scenario, 0, recurs=False)
+
+
+def cause_without_hazard(
+    target: Target, scenario: Scenario, failure: Failure, patience: float
+) -> tuple[Run, Failure] | None:
+    """A hazard's rule is charged only with what the hazard alone shows."""
+    if not (failure.unless and all_rules()[failure.rule].hazard):
+        return None
+    run = play(target, scenario.without_hazard(), patience=patience)
+    cause = run.judge.failures.get(failure.unless)
+    return (run, cause) if cause else None
 
 
 def fails_unfaulted(target: Target, scenario: Scenario, rule: str, patience: float) -> bool:

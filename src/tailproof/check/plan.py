@@ -52,6 +52,13 @@ class Plan:
     known: frozenset[str] = frozenset()  # rules whose failure does not fail the check
     strict: bool = False  # a broken SHOULD fails the check
     saved: tuple[tuple[str, Scenario], ...] = ()  # to play first, each with its name
+    hazards: tuple[str, ...] = ()  # or "all", for all that apply to the profile
+
+    def asks_for(self, hazard: str) -> bool:
+        """By name, or by selecting rules with its prefix."""
+        return bool({hazard, "all"} & set(self.hazards)) or any(
+            glob.startswith(f"{hazard}.") for glob in self.rules
+        )
 
     def selects(self, rule: str) -> bool:
         return not self.rules or any(fnmatchcase(rule, glob) for glob in self.rules)

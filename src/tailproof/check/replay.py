@@ -1,12 +1,15 @@
 """Plays one scenario for `tailproof replay`, and holds it to the same evidence as a check."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tailproof.check.handshake import measure_pace
+from tailproof.check.hazards import require_means_for
+from tailproof.check.investigation import cause_without_hazard
 from tailproof.check.patience import HANG, Patience
 from tailproof.engine.run import Run
 from tailproof.engine.target import Target
-from tailproof.profiles import play
+from tailproof.profiles import play, profile_of
+from tailproof.spec.book import all_rules
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 
@@ -21,9 +24,17 @@ class Replayed:
 
 
 def replay(target: Target, scenario: Scenario, patience: Patience) -> Replayed:
+    require_means_for(profile_of(scenario), target)
     run = _play_patiently(target, scenario, patience)
-    failures = run.judge.failures
-    explained = {rule: each.unless for rule, each in failures.items() if each.unless in failures}
+    failures = dict(run.judge.failures)
+    explained: dict[str, str] = {}
+    for rule, failure in run.judge.failures.items():
+        if not all_rules()[rule].hazard:
+            explained |= {rule: failure.unless} if failure.unless and failure.unless in failures else {}
+        elif control := cause_without_hazard(target, scenario, failure, patience.full):
+            cause = control[1]
+            explained[rule] = cause.rule
+            failures.setdefault(cause.rule, replace(failure, rule=cause.rule))
     hidden = {rule: cause for rule, cause in run.judge.hidden.items() if rule not in failures} | explained
     exercised = sum(count > 0 and rule not in hidden for rule, count in run.judge.checks.items())
     own = [failure for rule, failure in failures.items() if rule not in explained]

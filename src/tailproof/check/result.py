@@ -1,7 +1,7 @@
 """What a check has found."""
 
 from collections import Counter
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import Literal
 
 from tailproof.check.patience import Patience
@@ -48,7 +48,7 @@ class Tally:
     faults_fired: int = 0
     calls_faulted: int = 0  # those of the faults that were armed for a file call
     checks: Counter[str] = field(default_factory=Counter)
-    sweep: Coverage = field(default_factory=Coverage)
+    sweeps: dict[str | None, Coverage] = field(default_factory=dict)  # by hazard; None is the plain profile
 
     broken: set[str] = field(default_factory=set)  # selected or not, and found by any process
     findings: dict[str, Finding] = field(default_factory=dict)
@@ -65,6 +65,10 @@ class Tally:
     def scenarios(self) -> int:
         return self.played.total()
 
+    @property
+    def sweep(self) -> Coverage:
+        return sum(self.sweeps.values(), Coverage())
+
     def __add__(self, other: "Tally") -> "Tally":
         findings = sorted(
             [*self.findings.values(), *other.findings.values()], key=lambda f: f.rank, reverse=True
@@ -74,7 +78,10 @@ class Tally:
             faults_fired=self.faults_fired + other.faults_fired,
             calls_faulted=self.calls_faulted + other.calls_faulted,
             checks=self.checks + other.checks,
-            sweep=Coverage(*map(sum, zip(astuple(self.sweep), astuple(other.sweep), strict=True))),
+            sweeps={
+                hazard: self.sweeps.get(hazard, Coverage()) + other.sweeps.get(hazard, Coverage())
+                for hazard in self.sweeps | other.sweeps
+            },
             broken=self.broken | other.broken,
             findings={finding.failure.rule: finding for finding in findings},
             hidden=other.hidden | self.hidden,
@@ -110,11 +117,12 @@ class Result:
     error: str | None = None  # why the check ended early with no verdict; the rest is what it had by then
     interrupted: bool = False
     lacks: str | None = None  # evidence: why the rules that were not found broken cannot be vouched for
+    hazards: tuple[str, ...] = ()  # that were tried
 
     def rules(self, known: frozenset[str] = frozenset()) -> list[RuleResult]:
         """The verdict on each selected rule of the profile."""
         results = []
-        for rule in (rule for rule in rules_of(self.profile) if self.plan.selects(rule.id)):
+        for rule in (rule for rule in rules_of(self.profile, self.hazards) if self.plan.selects(rule.id)):
             finding, checks = self.tally.findings.get(rule.id), self.tally.checks[rule.id]
             hidden_by = None if finding else self.tally.hidden.get(rule.id)
             verdict: Verdict = "pass" if checks and not hidden_by else "not-exercised"

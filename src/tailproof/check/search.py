@@ -1,8 +1,9 @@
 """What the phases of one process share: the target, the clock, and the tally that each scenario goes into."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from tailproof.check.hazards import hazards_for
 from tailproof.check.patience import HANG, Patience
 from tailproof.check.plan import Plan
 from tailproof.check.result import Phase, Tally
@@ -10,7 +11,7 @@ from tailproof.check.triage import Triage
 from tailproof.engine.run import Run
 from tailproof.engine.target import Target
 from tailproof.faults.gate import Recorder
-from tailproof.profiles import PROFILES, play
+from tailproof.profiles import VARIANTS, play
 from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import Scenario
 
@@ -35,13 +36,26 @@ class Search:
         patience: Patience,
     ) -> None:
         self.target, self.plan, self.worker, self.patience = target, plan, worker, patience
-        self.profile = PROFILES[target.hello.profile]
+        self.hazards = hazards_for(target, plan)
+        self.profile = VARIANTS[target.hello.profile, None]  # or the variant whose turn it is
         self.tally = Tally()
         self.triage = Triage(target, plan, self.tally, patience, started)
         self.called_off = False  # by the team, when going on cannot lead to a verdict
         self._unconfirmed = 0
         self._started, self._report = started, report
-        self._selected = {rule.id for rule in rules_of(self.profile.name) if plan.selects(rule.id)}
+        self._selected: dict[str | None, set[str]] = {}  # by hazard
+        for rule in rules_of(self.profile.name, self.hazards):
+            if plan.selects(rule.id):
+                self._selected.setdefault(rule.hazard, set()).add(rule.id)
+
+    def turn_to(self, hazard: str | None) -> None:
+        self.profile = VARIANTS[self.profile.name, hazard]
+
+    def each_variant(self) -> Iterator[str | None]:
+        """Turn to each that has a selected rule, and give its hazard."""
+        for hazard in self._selected:
+            self.turn_to(hazard)
+            yield hazard
 
     @property
     def spent(self) -> float:
@@ -49,8 +63,8 @@ class Search:
 
     @property
     def is_decided(self) -> bool:
-        """No further scenario can change a verdict."""
-        return self.called_off or self._selected <= self.tally.broken
+        """No further scenario of this variant can change a verdict."""
+        return self.called_off or self._selected[self.profile.hazard] <= self.tally.broken
 
     @property
     def has_budget(self) -> bool:

@@ -7,6 +7,7 @@ from multiprocessing.connection import wait
 
 from tailproof.check.evidence import is_hopeless, lack_of_evidence
 from tailproof.check.handshake import measure_pace, shake_hands
+from tailproof.check.hazards import hazards_for, require_applicable
 from tailproof.check.phases import run_phases
 from tailproof.check.plan import Plan, Subject
 from tailproof.check.result import Result, Tally
@@ -15,7 +16,6 @@ from tailproof.check.trouble import explain
 from tailproof.check.worker import REPORT_SECONDS, Worker
 from tailproof.engine.run import NEVER_QUIET, Run
 from tailproof.engine.target import Target
-from tailproof.spec.book import rules_of
 
 Progress = Callable[[Result], None]
 
@@ -31,7 +31,10 @@ def check(subject: Subject, plan: Plan, progress: Progress = lambda result: None
     with subject.start() as target:
         notice = target.notice
         result = Result(subject, plan, target.hello.name, target.hello.profile, target.injector, notice)
-        if any(plan.selects(rule.id) for rule in rules_of(result.profile)):
+        if not subject.profile:  # the references are checked one by one, each with the hazards that it has
+            require_applicable(plan, [result.profile])
+        result.hazards = hazards_for(target, plan)
+        if result.rules():
             _Team(target, result, started, progress).run()
     return result
 

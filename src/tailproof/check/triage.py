@@ -10,12 +10,19 @@ Selection only decides which broken rules become findings, which are shrunk and 
 import time
 from collections import Counter
 
-from tailproof.check.investigation import DEFAULTS, cause_beside_the_default, fails_unfaulted, investigate
+from tailproof.check.investigation import (
+    DEFAULTS,
+    cause_beside_the_default,
+    cause_without_hazard,
+    fails_unfaulted,
+    investigate,
+)
 from tailproof.check.patience import HANG, Patience
 from tailproof.check.plan import Plan
 from tailproof.check.result import Phase, Tally
 from tailproof.engine.run import NEVER_QUIET, Run
 from tailproof.engine.target import Target
+from tailproof.spec.book import all_rules
 from tailproof.spec.rules.checks import Failure
 
 ALL_SHRINKING_SECONDS = 40.0  # after which each further rule gets a second
@@ -55,7 +62,8 @@ class Triage:
         rule, tally, began = failure.rule, self._tally, time.monotonic()
         if rule in tally.broken:
             return
-        if failure.unless in tally.broken and failure.unless not in run.judge.faultless_rules:
+        if self._is_explained(failure) and failure.unless not in run.judge.faultless_rules:
+            assert failure.unless
             tally.hidden.setdefault(rule, failure.unless)
             return
         if self._is_tiresome(failure):
@@ -71,13 +79,17 @@ class Triage:
             tally.broken.add(rule)
             self.shrinking += time.monotonic() - began
 
+    def _is_explained(self, failure: Failure) -> bool:
+        """By a broken rule. For a hazard's rule that is not enough: only a control can tell."""
+        return failure.unless in self._tally.broken and not all_rules()[failure.rule].hazard
+
     @property
     def _allowance(self) -> float:
         return self._plan.shrink_seconds if self.shrinking < ALL_SHRINKING_SECONDS else 1.0
 
     def _is_tiresome(self, failure: Failure) -> bool:
         """Whether failures like this one have come to nothing so often that this one is passed over."""
-        may_be_explained = failure.unless in self._tally.broken or failure.rule == DEFAULTS
+        may_be_explained = self._is_explained(failure) or failure.rule == DEFAULTS
         if not (failure.timing or may_be_explained):
             return False
         self._doubts[failure.rule] += 1
@@ -86,10 +98,14 @@ class Triage:
 
     def _cause_by_replay(self, run: Run, failure: Failure, phase: Phase) -> str | None:
         target, patience, cause = self._target, self._patience.full, failure.unless
-        if failure.rule == DEFAULTS and (other := cause_beside_the_default(target, run.scenario, patience)):
+        if failure.rule == DEFAULTS:
+            other = cause_beside_the_default(target, run.scenario, patience)
+        else:
+            other = cause_without_hazard(target, run.scenario, failure, patience)
+        if other:
             control, general = other
             self._look_into(control, general, phase)
             return general.rule
-        if cause in self._tally.broken and fails_unfaulted(target, run.scenario, cause, patience):
+        if cause and self._is_explained(failure) and fails_unfaulted(target, run.scenario, cause, patience):
             return cause
         return None

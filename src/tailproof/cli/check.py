@@ -15,6 +15,7 @@ from click.core import ParameterSource
 
 from tailproof import check as checking
 from tailproof.check import Plan, Subject
+from tailproof.check.hazards import reference_under, require_applicable, variants_of
 from tailproof.check.trouble import explain
 from tailproof.cli import INTERRUPTED
 from tailproof.cli.options import adapter_command, check_options, logger_option
@@ -27,7 +28,7 @@ from tailproof.report.console import console, write_file
 from tailproof.report.outcome import Outcome
 from tailproof.report.progress import showing_progress
 from tailproof.report.saved import OutFolder, scenarios_in
-from tailproof.spec.book import all_rules, rules_of
+from tailproof.spec.book import HAZARDS, all_rules, rules_of
 from tailproof.spec.errors import NoVerdict
 
 __all__ = ["check", "check_options", "run_check"]
@@ -69,16 +70,19 @@ def run_check(
     html_file: Path | None,
     out: Path,
     corpus: Sequence[Path] = (),
+    hazards: Sequence[str] = (),
 ) -> None:
     """Check, report and exit. If making the command can fail, give a function, so that the reports say so."""
     outcome = Outcome(strict=strict)
     with _noting_trouble(outcome):
         outcome.known = known.load(known_file) if known_file else frozenset()
-        subjects = _subjects(command() if callable(command) else command, rules, injector)
+        asked = Plan(rules=rules, hazards=tuple(hazards))
+        subjects = _subjects(command() if callable(command) else command, asked, injector)
         plan = Plan(
             seed=secrets.randbelow(1_000_000) if seed is None else seed,
             budget=budget / max(len(subjects), 1),
             rules=rules,
+            hazards=asked.hazards,
             jobs=jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT),
             shard=shard,
             thorough=thorough,
@@ -112,14 +116,19 @@ def _noting_trouble(outcome: Outcome) -> Iterator[None]:
         outcome.trouble = outcome.trouble or explain(error)
 
 
-def _subjects(command: Command, rules: tuple[str, ...], injector: str) -> list[Subject]:
-    for glob in rules:
+def _subjects(command: Command, asked: Plan, injector: str) -> list[Subject]:
+    for glob in asked.rules:
         if not any(map(Plan(rules=(glob,)).selects, all_rules())):
             raise NoVerdict(f"no rule matches {glob!r}. `tailproof rules` lists them all.")
     if command:
         return [Subject(tuple(command), injector=injector)]
-    selects = Plan(rules=rules).selects
-    return [Subject(profile=p) for p in REFERENCES if any(selects(rule.id) for rule in rules_of(p))]
+    require_applicable(asked, REFERENCES)
+    hazards = list(filter(asked.asks_for, HAZARDS))
+    return [
+        reference_under((each for each in variants_of(profile) if each.hazard in hazards), profile, injector)
+        for profile in REFERENCES
+        if any(asked.selects(rule.id) for rule in rules_of(profile, hazards))
+    ]
 
 
 def _check_one(outcome: Outcome, subject: Subject, plan: Plan, out: OutFolder) -> None:

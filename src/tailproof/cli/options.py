@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from tailproof.check import Plan
+from tailproof.spec.book import HAZARDS
 
 
 def _parse_shard(context: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
@@ -66,6 +67,13 @@ _OPTIONS = [
     ),
     click.option(
         "--rule", "rules", multiple=True, metavar="GLOB", help="Judge only these rules. Repeatable."
+    ),
+    click.option(
+        "--with",
+        "hazards",
+        multiple=True,
+        type=click.Choice([*HAZARDS, "all"]),
+        help="Also try this hazard of production. Repeatable.",
     ),
     click.option("--strict/--no-strict", help="A broken SHOULD or a stale --known entry fails too."),
     click.option("--thorough/--no-thorough", help="Finish the fault sweep, however long it takes."),

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import click
 
+from tailproof.check.hazards import reference_under
 from tailproof.check.patience import Patience
 from tailproof.check.plan import Subject
 from tailproof.check.replay import Replayed
 from tailproof.check.replay import replay as replay_on
 from tailproof.cli.options import adapter_command, injector_option, logger_option
+from tailproof.profiles import profile_of
 from tailproof.report import terminal
 from tailproof.report.console import console
 from tailproof.report.saved import scenarios_in
@@ -51,7 +53,11 @@ def replay(
     for name, scenario in scenarios:
         if len(scenarios) > 1:
             out.print(f"\n{printable(name)}", style="bold")
-        results[name] = _replay(Subject(command, scenario.profile, injector), name, scenario, patience)
+        if command:
+            subject = Subject(command, scenario.profile, injector)
+        else:
+            subject = reference_under([profile_of(scenario)], scenario.profile, injector)
+        results[name] = _replay(subject, name, scenario, patience)
         terminal.show_replay(out, results[name], scenario)
     failed = sum(bool(result.failures) for result in results.values())
     if len(scenarios) > 1:

@@ -17,7 +17,7 @@ from tailproof.spec.errors import NoVerdict
 def rules(id: str) -> None:
     """List the rules, or explain one.
 
-    ID is a rule (sink.cap), a profile (mirror) or a glob ('common.*').
+    ID is a rule (sink.cap), a profile (mirror), a hazard (power) or a glob ('common.*').
     """
     book = all_rules()
     if id in book:

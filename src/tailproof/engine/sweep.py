@@ -11,7 +11,7 @@ import heapq
 import itertools
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import IntEnum
 
 from tailproof.engine.run import Run
@@ -46,6 +46,9 @@ class Coverage:
     pairs: int = 0  # known so far: they are found by trying their first fault
     pairs_tried: int = 0
     waiting: int = 0  # scenarios not yet played
+
+    def __add__(self, other: "Coverage") -> "Coverage":
+        return Coverage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(order=True)

@@ -1,6 +1,7 @@
 """The JSON report. `spec/schemas/report.json` describes it."""
 
 from tailproof.check import Result, RuleResult
+from tailproof.engine.sweep import Coverage
 from tailproof.report.outcome import Outcome, replay_command
 from tailproof.report.untried import untried
 from tailproof.report.wording import finding_lines
@@ -20,7 +21,7 @@ def as_json(outcome: Outcome) -> Json:
 
 
 def _run(outcome: Outcome, result: Result) -> Json:
-    tally, sweep = result.tally, result.tally.sweep
+    tally = result.tally
     return {
         "name": result.name,
         "profile": result.profile,
@@ -36,14 +37,19 @@ def _run(outcome: Outcome, result: Result) -> Json:
         "untried": untried([result]),
         **({"lacks": result.lacks} if result.lacks else {}),
         "faultsFired": tally.faults_fired,
-        "sweep": {
-            "points": sweep.points,
-            "pointsTried": sweep.points_tried,
-            "pairs": sweep.pairs,
-            "pairsTried": sweep.pairs_tried,
-            "finished": sweep.points > 0 and not sweep.waiting,
-        },
+        "sweep": _sweep(tally.sweep),
+        "hazards": {each: {"sweep": _sweep(tally.sweeps.get(each, Coverage()))} for each in result.hazards},
         "rules": [_rule(outcome, result, each) for each in outcome.rules(result)],
+    }
+
+
+def _sweep(sweep: Coverage) -> Json:
+    return {
+        "points": sweep.points,
+        "pointsTried": sweep.points_tried,
+        "pairs": sweep.pairs,
+        "pairsTried": sweep.pairs_tried,
+        "finished": sweep.points > 0 and not sweep.waiting,
     }
 
 

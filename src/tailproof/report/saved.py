@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tailproof.check import Result, Subject
 from tailproof.report.console import write_file
-from tailproof.spec.book import PROFILES, rules_of
+from tailproof.spec.book import HAZARDS, PROFILES, rules_of
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.scenario import Scenario, load
 
@@ -43,7 +43,9 @@ class OutFolder:
         self._digest = hashlib.sha256(os.fsencode("\0".join(subject.command))).hexdigest()[:8]
 
     def saved_earlier(self) -> list[Path]:
-        paths = (self._path(_stem(profile, rule.id)) for profile in PROFILES for rule in rules_of(profile))
+        paths = (
+            self._path(_stem(profile, rule.id)) for profile in PROFILES for rule in rules_of(profile, HAZARDS)
+        )
         return [path for path in paths if os.path.isfile(path)]
 
     def save(self, result: Result) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tailproof.check import Result, Tally
 from tailproof.report.text import counted
-from tailproof.spec.book import rules_of
+from tailproof.spec.book import HAZARDS, rules_of
 
 Results = Sequence[Result]
 
@@ -19,7 +19,10 @@ def _total(results: Results) -> Tally:
 
 def _rules(results: Results) -> Iterator[str]:
     left_out = {
-        rule.id for each in results for rule in rules_of(each.profile) if not each.plan.selects(rule.id)
+        rule.id
+        for each in results
+        for rule in rules_of(each.profile, each.hazards)
+        if not each.plan.selects(rule.id)
     }
     if left_out:
         yield f"{counted(len(left_out), 'rule')} that --rule leaves out"
@@ -59,4 +62,23 @@ def _shards(results: Results) -> Iterator[str]:
         yield counted(others, "other shard")
 
 
-_KINDS: tuple[Callable[[Results], Iterator[str]], ...] = (_rules, _scenarios, _sweep, _random_search, _shards)
+def _hazards(results: Results) -> Iterator[str]:
+    left = [
+        hazard
+        for hazard, profiles in HAZARDS.items()
+        if any(each.profile in profiles and hazard not in each.hazards for each in results)
+    ]
+    if left:
+        *others, last = left
+        names = f"hazards {', '.join(others)} and {last}" if others else f"hazard {last}"
+        yield f"the {names} (see --with)"
+
+
+_KINDS: tuple[Callable[[Results], Iterator[str]], ...] = (
+    _rules,
+    _scenarios,
+    _sweep,
+    _random_search,
+    _shards,
+    _hazards,
+)

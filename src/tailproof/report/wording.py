@@ -57,7 +57,8 @@ def _labelled(label: str, text: str) -> list[str]:
 
 def setup(result: Result) -> str:
     injector = "in-process" if result.injector == "simulated" else f"{result.injector} injector"
-    return f"{result.profile} profile, {injector}, seed {result.plan.seed}"
+    hazards = f" with {', '.join(result.hazards)}" if result.hazards else ""
+    return f"{result.profile} profile{hazards}, {injector}, seed {result.plan.seed}"
 
 
 def effort(result: Result) -> str:

@@ -8,15 +8,18 @@ from collections.abc import Iterator, Sequence
 from tailproof.check.result import Phase, Unjudged
 from tailproof.check.search import Search
 from tailproof.engine.run import Run
+from tailproof.profiles import profile_of
 from tailproof.spec.scenario import Scenario, load
 
 Named = tuple[str, Scenario]
 
 
 def play_saved(search: Search) -> None:
-    saved = [(name, each) for name, each in search.plan.saved if each.profile == search.profile.name]
-    for name, scenario in _share_of(search, saved):
-        _see_through(search, name, scenario, "saved")
+    """Those of a hazard that this check does not try are left, like the hazard's own."""
+    for _ in search.each_variant():
+        saved = [(name, each) for name, each in search.plan.saved if profile_of(each) is search.profile]
+        for name, scenario in _share_of(search, saved):
+            _see_through(search, name, scenario, "saved")
 
 
 def play_fixed(search: Search) -> None:

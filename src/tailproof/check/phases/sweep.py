@@ -3,28 +3,31 @@
 from tailproof.check.result import Phase
 from tailproof.check.search import Search
 from tailproof.engine.run import Run
-from tailproof.engine.sweep import Stage, Sweep
+from tailproof.engine.sweep import Stage
 from tailproof.faults.gate import Recorder
-from tailproof.profiles import fixtures
-from tailproof.spec.scenario import Scenario
+from tailproof.spec.scenario import Scenario, load
 
 
 class SweepPhase:
     def __init__(self, search: Search) -> None:
         self._search = search
-        self._sweep = Sweep(search.target, fixtures(search.profile.name, "sweep"), self._play, self._is_mine)
+        bases = [load(path) for path in search.profile.fixture_paths("sweep")]
+        self._sweep = search.profile.sweep(search.target, bases, self._play, self._is_mine)
         self._stage: Stage | None = None  # of the scenario that is being played
         self._phase: Phase = "sweep"
-        search.tally.sweep = self._sweep.coverage
+        search.tally.sweeps[search.profile.hazard] = self._sweep.coverage
 
     def find_points(self) -> None:
         """Whatever the budget, so that the report can say how many points there are."""
         while self._sweep.next_stage == Stage.BASE and not self._search.may_skip:
             self._advance()
 
-    def try_single_faults(self) -> None:
-        while self._sweep.has_single_faults and self._search.has_budget:
+    def try_single_faults(self, seconds: float) -> bool:
+        """Returns whether any are left."""
+        end = self._search.spent + seconds
+        while self._sweep.has_single_faults and self._search.has_budget and self._search.spent < end:
             self._advance()
+        return self._sweep.has_single_faults
 
     def try_pairs(self, seconds: float) -> None:
         end = self._search.spent + seconds
