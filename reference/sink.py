@@ -2,8 +2,12 @@
 
 The file is the state. Every emit asks it for its size, and every trim reads the running
 counts from its marker, so a restart or a failed call leaves nothing to get out of step.
+
+Several processes may share the directory, which each locks for the length of an event. A lock on
+the file would not outlast a trim, which replaces it, and a lock file would break `sink.one-file`.
 """
 
+import fcntl
 import io
 import json
 import logging
@@ -81,6 +85,15 @@ class Sink:
             return UNSAFE
         if len(line) > self._cap:  # sink.oversize
             return TOO_LARGE
+        directory = self._open_directory()
+        try:
+            _flock(directory, fcntl.LOCK_EX)
+            return self._append(session, line)
+        finally:
+            _flock(directory, fcntl.LOCK_UN)  # closing would not do, if another thread has forked meanwhile
+            os.close(directory)
+
+    def _append(self, session: str, line: bytes) -> str | None:
         path = f"{self._directory}/{session}.ndjson"
         fd = self._open(path)
         try:
@@ -106,11 +119,19 @@ class Sink:
         return None
 
     def _open(self, path: str) -> int:
+        return os.open(path, FILE_FLAGS, FILE_MODE)
+
+    def _open_directory(self) -> int:
         try:
-            return os.open(path, FILE_FLAGS, FILE_MODE)
+            return os.open(self._directory, os.O_RDONLY)
         except FileNotFoundError:
             os.makedirs(self._directory, exist_ok=True)
-        return os.open(path, FILE_FLAGS, FILE_MODE)
+        return os.open(self._directory, os.O_RDONLY)
+
+
+def _flock(fd: int, operation: int) -> None:
+    with suppress(OSError):  # a filesystem without locks still serves one process
+        fcntl.flock(fd, operation)
 
 
 def _read(fd: int, size: int) -> bytes:

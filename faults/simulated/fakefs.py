@@ -93,6 +93,7 @@ class _Descriptor:
     inode: int
     flags: int
     offset: int = 0
+    lock: int = 0  # LOCK_SH or LOCK_EX, while it holds one
 
     def content(self, unless_opened: int) -> bytes:
         if self.flags & os.O_ACCMODE == unless_opened:

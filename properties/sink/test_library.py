@@ -1,5 +1,7 @@
 """What the sink offers as a library, which the adapter protocol cannot see."""
 
+import errno
+import fcntl
 import json
 import logging
 import os
@@ -75,3 +77,41 @@ def test_a_file_that_ends_in_a_newline_is_not_taken_for_torn(tmp_path):
     (tmp_path / "file").write_bytes(b"{}\n{")
     with (tmp_path / "file").open("rb") as file:
         assert [ends_in_fragment(file.fileno(), size) for size in (0, 1, 3, 4)] == [False, True, False, True]
+
+
+def is_locked(directory):
+    """Whether even a shared lock is refused."""
+    fd = os.open(directory, os.O_RDONLY)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(fd)
+    return False
+
+
+def test_the_directory_is_locked_for_each_write_and_free_afterwards_even_after_a_fork(tmp_path, monkeypatch):
+    flock, write_all, inherited, locked = fcntl.flock, module.write_all, [], []
+
+    def flock_and_fork(fd, operation):
+        if operation == fcntl.LOCK_EX:
+            inherited.append(os.dup(fd))  # as a forked child has
+        flock(fd, operation)
+
+    monkeypatch.setattr(fcntl, "flock", flock_and_fork)
+    monkeypatch.setattr(
+        module, "write_all", lambda *what: (locked.append(is_locked(tmp_path)), write_all(*what))
+    )
+    Sink(tmp_path).emit(EVENT)
+    assert (locked, is_locked(tmp_path)) == ([True], False)
+    os.close(*inherited)
+
+
+def test_a_filesystem_without_locks_still_gets_its_events(tmp_path, monkeypatch):
+    def refuse(fd, operation):
+        raise OSError(errno.ENOLCK, "")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    Sink(tmp_path).emit(EVENT)
+    assert json.loads((tmp_path / "a.ndjson").read_text()) == EVENT

@@ -1,7 +1,7 @@
 """The in-process target: a reference on pyfakefs, with simulated threads and time.
 
-For the length of a scenario, the globals `os`, `threading` and `time` of the implementation's
-modules are swapped for stand-ins. So the reference needs no seams for testing.
+For the length of a scenario, the globals `os`, `fcntl`, `threading` and `time` of the
+implementation's modules are swapped for stand-ins. So the reference needs no seams for testing.
 """
 
 import json
@@ -16,6 +16,7 @@ from greenlet import getcurrent
 from tailproof.engine.target import Gone, Hello, Stuck, Target
 from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.faults.simulated.fakefs import FakeDisk, FaultyOs
+from tailproof.faults.simulated.locks import FakeFcntl
 from tailproof.faults.simulated.threads import EPOCH, Scheduler
 from tailproof.hosts import references
 from tailproof.spec.history import Json, Record
@@ -57,7 +58,11 @@ class SimulatedTarget(Target):
         self.disk = disk = FakeDisk()
         self.gate = Gate(disk, role_of, partial(_record_safely, record))
         self._os = FaultyOs(disk, self.gate, self.scheduler)
-        for name, stand_in in {"os": self._os, **self.scheduler.modules()}.items():
+        for name, stand_in in {
+            "os": self._os,
+            "fcntl": FakeFcntl(self._os),
+            **self.scheduler.modules(),
+        }.items():
             self.swap(name, stand_in)
 
     def swap(self, name: str, stand_in: object) -> None:
