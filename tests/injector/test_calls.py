@@ -1,6 +1,7 @@
 """The seccomp injector, call by call."""
 
 import errno
+import os
 import sys
 
 import psutil
@@ -153,3 +154,35 @@ def test_opening_a_fifo_blocks_the_target_and_not_the_harness(session):
 def test_a_writable_mmap_means_no_verdict(session):
     with pytest.raises(NoVerdict, match="mmap"):
         session.run(PLAIN + "os.ftruncate(fd, 9); mmap.mmap(fd, 9)")
+
+
+def test_a_splice_from_a_pipe_means_no_verdict(session):
+    with pytest.raises(NoVerdict, match="splice"):
+        session.run(PLAIN + "r, w = os.pipe(); os.write(w, b'abc'); os.splice(r, fd, 3)")
+
+
+def test_any_call_can_be_held(session):
+    session.run(PLAIN)
+    session.target.gate.arm(Hold(call="rename"))
+    assert not session.send("os.rename('f', 'g')")
+    assert list(session.target.disk.look()) == ["f"]
+    session.target.gate.release()
+    assert session.target.await_reply(10, 0)
+    assert list(session.target.disk.files) == ["g"]
+
+
+def test_a_call_carries_its_offset_its_flags_and_its_kind_of_sync(session):
+    session.run(
+        "fd = os.open('f', os.O_RDWR | os.O_CREAT | os.O_DSYNC); os.write(fd, b'abc'); "
+        "os.pwrite(fd, b'x', 7); os.pwritev(fd, [b'y'], 0, os.RWF_APPEND | os.RWF_SYNC); os.fdatasync(fd); os.fsync(fd)"
+    )
+    calls = [record for record in session.records if isinstance(record, Call)]
+    assert [(call.kind, call.offset, call.sync) for call in calls] == [
+        ("open", None, None),
+        ("write", 0, "data"),
+        ("write", 7, "data"),
+        ("write", 8, "file"),
+        ("fsync", None, "data"),
+        ("fsync", None, "file"),
+    ]
+    assert all(call.flags & os.O_DSYNC for call in calls[:4])
