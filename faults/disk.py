@@ -108,19 +108,42 @@ class Disk:
             self.os.makedirs(self.dir, exist_ok=True)
 
     @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """For a change by the harness, which no read-only `dir` stops and which `files` then has."""
+        if self.locked:
+            self.os.chmod(self.dir, 0o755)
+        try:
+            with needing_space(self.root):
+                yield
+        finally:
+            if self.locked:
+                self.os.chmod(self.dir, 0o555)
+        self.look()
+
+    @contextmanager
     def _replacing(self, name: str) -> Iterator[str]:
         """Make way for a new file, and give its path."""
         self.make_dir()
-        if self.locked:
-            self.os.chmod(self.dir, 0o755)
-        path = self.path(name)
-        if name in self.look():
-            (self.os.rmdir if self.files[name].kind == "dir" else self.os.unlink)(path)
-        with needing_space(self.root):
+        with self._changing():
+            path = self.path(name)
+            if name in self.look():
+                (self.os.rmdir if self.files[name].kind == "dir" else self.os.unlink)(path)
             yield path
-        if self.locked:
-            self.os.chmod(self.dir, 0o555)
-        self.look()
+
+    def remove(self, name: str) -> None:
+        with self._changing():
+            self.os.unlink(self.path(name))
+
+    def move(self, name: str, to: str) -> None:
+        with self._changing():
+            self.os.rename(self.path(name), self.path(to))
+
+    def truncate(self, name: str) -> None:
+        with self._changing():
+            path, mode = self.path(name), self.files[name].mode
+            self.os.chmod(path, mode | stat.S_IWUSR)
+            self.os.truncate(path, 0)
+            self.os.chmod(path, mode)
 
     def put(self, name: str, data: bytes, mode: int = 0o644, *, hole: int = 0) -> None:
         """Replace a file with `hole` sparse bytes followed by `data`."""

@@ -15,6 +15,7 @@ from types import CodeType
 from tailproof.hosts.references import home
 
 PROFILES = ("sink", "mirror", "daemon", "rotating")
+HAZARD_MODULES = ("outside",)  # each has mutants of any profile
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ def mutant(name: str, rule: str, fault: str, *patches: Patch) -> Mutant:
 
 
 def mutants_of(profile: str) -> list[Mutant]:
-    return list(import_module(f"{__name__}.{profile}").MUTANTS)
+    modules = [import_module(f"{__name__}.{name}") for name in (profile, *HAZARD_MODULES)]
+    return [each for module in modules for each in module.MUTANTS if each.profile == profile]
 
 
 def named(name: str) -> Mutant:

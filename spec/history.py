@@ -74,6 +74,26 @@ class Placed:
     files: Files
 
 
+# What became of the active file or, if "pruned", of a backup.
+Tampering = Literal["removed", "moved", "replaced", "truncated", "pruned"]
+
+
+@dataclass(slots=True)
+class Tampered(Placed):
+    """The harness changed a log file between two requests, perhaps under an open instance."""
+
+    how: Tampering
+
+    @property
+    def displaces(self) -> bool:
+        """Whether a descriptor of the active file no longer leads to a log file."""
+        return self.how in ("removed", "moved", "replaced")
+
+    def describe(self) -> str:
+        words = {"moved": "moved away", "replaced": "moved away and created anew", "pruned": "removed"}
+        return f"{self.name} was {words.get(self.how, self.how)}"
+
+
 @dataclass(slots=True)
 class Request:
     op: str

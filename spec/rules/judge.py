@@ -5,12 +5,14 @@ checkers for such moments, and keeps the score. It sees nothing but the history.
 
 Under a hazard the profile's own checkers go on looking. What they find after the hazard has struck
 is charged to a rule of the hazard, unless the scenario breaks their own rule without the hazard too.
+A rule that the hazard gives no new name is not judged from then on.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Generic, TypeVar
 
+from tailproof.spec.book import HAZARDS
 from tailproof.spec.history import Record, Setting
 from tailproof.spec.rules import common
 from tailproof.spec.rules.checks import Checker, Failure, Hidden
@@ -59,6 +61,8 @@ class Judge(Generic[ObserverT]):
             rule = checker.rule
             if self.observer.hazard_struck:
                 rule = self._renamed.get(rule, rule)
+                if rule.partition(".")[0] not in HAZARDS:
+                    continue
             for check in checker.look(moment):
                 if isinstance(check, Hidden):
                     self.hidden.setdefault(rule, check.by)

@@ -66,7 +66,7 @@ def a_loss_to_a_fault_is_reported(finished: Finished) -> Checks:
 @checkers.rule("rotating.recovers", Finished)
 def recording_resumes(finished: Finished) -> Checks:
     log = finished.log
-    excused = _last_excused(log.instance)
+    excused = last_excused(log.instance)
     if not finished.faulted or excused is None or not (owed := log.owed()) or owed[-1].number <= excused:
         return
     lost = [record for record in log.unwritten() if record.number > excused]
@@ -74,7 +74,7 @@ def recording_resumes(finished: Finished) -> Checks:
     yield Check(owed[-1] not in lost, "recording to resume", seen, unless="rotating.closed")
 
 
-def _last_excused(instance: Instance) -> int | None:
+def last_excused(instance: Instance) -> int | None:
     """The number of the last record that faults may cost. None if they may cost all."""
     outage = instance.outage
     if outage is None:

@@ -122,7 +122,7 @@ class RotatingObserver(Observer):
             instance.outage.next_burst_end = len(records)
 
     def may_throw(self, op: str) -> bool:
-        return self.instance_faulted and op in ("open", "flush", "close")
+        return self.instance_faulted and op in ("open", "reopen", "flush", "close")
 
     def on_reply(self, reply: Reply) -> None:
         closed = reply.op == "close" and reply.ok

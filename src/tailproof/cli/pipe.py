@@ -8,6 +8,7 @@ import click
 
 from tailproof.cli.check import check_options, run_check
 from tailproof.loggers import ADAPTER
+from tailproof.loggers.piped import REOPEN_SIGNALS
 from tailproof.loggers.trial import tried
 
 _on_fault = click.Choice(["drop", "grow", "block", "stop"])
@@ -38,6 +39,12 @@ _on_fault = click.Choice(["drop", "grow", "block", "stop"])
     help="Whether it counts all its files, or only those made since it started.",
 )
 @click.option("--settle-ms", type=click.IntRange(0), help="How long its timers need to rest or recover.")
+@click.option(
+    "--reopen-signal",
+    type=click.Choice([*REOPEN_SIGNALS, *(f"SIG{name}" for name in REOPEN_SIGNALS)], case_sensitive=False),
+    metavar="SIGNAL",
+    help="The signal, such as HUP, that makes it open its file again. For --with outside.",
+)
 @check_options
 @click.argument("program", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- PROGRAM ARGS...")
 def pipe(
@@ -49,6 +56,7 @@ def pipe(
     on_rotate_fault: str,
     retention: str,
     settle_ms: int | None,
+    reopen_signal: str | None,
     **options: Any,
 ) -> None:
     """Check a program that logs the lines on its stdin to rotating files.
@@ -73,6 +81,7 @@ def pipe(
         "onFault": {"write": on_write_fault, "rotate": on_rotate_fault},
         "retention": retention,
         **({} if settle_ms is None else {"settleMs": settle_ms}),
+        **({"reopenSignal": reopen_signal.removeprefix("SIG")} if reopen_signal else {}),
     }
     run_check(
         lambda: tried([*ADAPTER, "pipe", json.dumps(declares, separators=(",", ":")), *program]), **options

@@ -19,7 +19,7 @@ class Host:
 
     An instance is made by `factory(dir, **config)`, with the config's keys in snake_case, and a
     ValueError from it means `invalid_config`. It has `emit(event)`, `stats()` and, if it needs
-    them, `flush()` and `close()`.
+    them, `flush()`, `close()` and `reopen()`. A class with the last gets the feature of that name.
     """
 
     def __init__(
@@ -32,6 +32,8 @@ class Host:
     ) -> None:
         self.factory = factory
         self.hello: Json = {"name": name, "profile": profile, "features": list(features)}
+        if hasattr(factory, "reopen") and "reopen" not in self.hello["features"]:
+            self.hello["features"].append("reopen")
         if declares is not None:
             self.hello["declares"] = declares
         self.instance: Any = None
@@ -78,6 +80,11 @@ class Host:
     def op_flush(self, request: Json) -> None:
         if hasattr(self.instance, "flush"):
             self.instance.flush()
+
+    def op_reopen(self, request: Json) -> None:
+        if "reopen" not in self.hello["features"]:
+            raise Refused("unsupported")
+        self.instance.reopen()
 
     def op_stats(self, request: Json) -> Json:
         return {"stats": self.instance.stats()}

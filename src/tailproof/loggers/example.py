@@ -51,7 +51,15 @@ class Logger:
         while data:
             data = data[os.write(fd, data) :]
 
+    def _is_displaced(self, fd: int) -> bool:
+        try:
+            return os.stat(self._path).st_ino != os.fstat(fd).st_ino
+        except FileNotFoundError:
+            return True
+
     def _open(self) -> int:
+        if self._fd is not None and self._is_displaced(self._fd):  # outside.recovers
+            self.close()
         if self._fd is None:
             self._fd = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o644)
         return self._fd

@@ -36,11 +36,6 @@ class LoggerHost(Host):
     def _accepts(self, value: object, limit: str) -> bool:
         return type(value) is int and self._limits[f"min{limit}"] <= value <= self._limits[f"max{limit}"]
 
-    def op_reopen(self, request: Json) -> None:
-        if "reopen" not in self.hello["features"]:
-            raise Refused("unsupported")
-        self.instance.reopen()
-
     def op_stats(self, request: Json) -> Json:
         return {"stats": {"errors": self.instance.errors() if self.instance else 0}}
 

@@ -24,6 +24,9 @@ from tailproof.spec.errors import NoVerdict
 
 CommandFor = Callable[[str, int, int], Sequence[str]]  # from dir, max_bytes and keep
 
+REOPEN_SIGNALS = ("HUP", "USR1", "USR2", "ALRM")
+HANDLER_SECONDS = 2.0  # for a program that has just started to set its signal handler
+
 
 class Complaints:
     """Passes a program's stderr on as it comes, and counts its lines."""
@@ -74,8 +77,9 @@ def _catches(pid: int, number: int) -> bool:
 class Program:
     reopen_signal = signal.SIGHUP
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], reopen_signal: signal.Signals | None = None) -> None:
         self._command = command
+        self.reopen_signal = reopen_signal or self.reopen_signal
         self._earlier_errors = 0
         self._start()
 
@@ -93,6 +97,7 @@ class Program:
             os.close(self._complaints.inlet)
         assert self._process.stdin
         self._stdin = self._process.stdin
+        self._started = time.monotonic()
         self._left_early = False
         self._sent = 0
 
@@ -125,6 +130,8 @@ class Program:
     def _signal(self, number: int) -> None:
         """Waits for the program's handler first, since the signal would kill it as it starts."""
         while self._process.poll() is None and not _catches(self._process.pid, number):
+            if time.monotonic() > self._started + HANDLER_SECONDS:
+                break  # it has none, and the rules will judge what the signal does
             time.sleep(0.005)
         self._process.send_signal(number)
 
@@ -150,8 +157,12 @@ class BurstHost(LoggerHost):
 
 
 class PipeHost(BurstHost):
-    def __init__(self, command_for: CommandFor, name: str, declares: Json) -> None:
-        super().__init__(lambda *config: Program(command_for(*config)), name, declares)
+    def __init__(
+        self, command_for: CommandFor, name: str, declares: Json, reopen_signal: signal.Signals | None = None
+    ) -> None:
+        super().__init__(lambda *config: Program(command_for(*config), reopen_signal), name, declares)
+        if reopen_signal:
+            self.hello["features"].append("reopen")
 
     @classmethod
     def of_debian(cls, logger: Logger, package: str, command_for: CommandFor) -> Self:
@@ -178,4 +189,8 @@ def from_arguments(declares: str, program: str, *arguments: str) -> PipeHost:
         declared = dict(json.loads(declares))
     except (ValueError, TypeError):
         raise NoVerdict(f"the declarations must be a JSON object, not {declares!r}") from None
-    return PipeHost(filled([program, *arguments]), os.path.basename(program), declared)
+    name = declared.pop("reopenSignal", None)
+    if name is not None and name not in REOPEN_SIGNALS:
+        raise NoVerdict(f"reopenSignal must be one of {', '.join(REOPEN_SIGNALS)}, not {name!r}")
+    reopen_signal = signal.Signals[f"SIG{name}"] if name else None
+    return PipeHost(filled([program, *arguments]), os.path.basename(program), declared, reopen_signal)

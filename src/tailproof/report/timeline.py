@@ -26,9 +26,10 @@ from tailproof.spec.history import (
     Request,
     Rest,
     Stepped,
+    Tampered,
 )
 
-MarkKind = Literal["trim", "rotation", "reset", "fault", "kill"]
+MarkKind = Literal["trim", "rotation", "reset", "fault", "kill", "outside"]
 
 _FILES_PLOTTED = 6
 
@@ -82,6 +83,10 @@ class Timeline:
                 self._mark("kill")
             case Hung():
                 self._log(f"{record.op} does not return", fault=True)
+            case Tampered():
+                self._log(f"{record.describe()}, from outside", fault=True)
+                self._look(record.files, by_writer=False)
+                self._mark("outside")
             case Placed():
                 self._look(record.files, by_writer=False)
             case Reply() | Quiet() | Rest():

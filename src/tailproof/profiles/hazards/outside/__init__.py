@@ -1,5 +1,12 @@
 """The profiles under the hazard `outside`."""
 
-from tailproof.profiles.profile import Profile
+from dataclasses import replace
 
-VARIANTS: tuple[Profile, ...] = ()
+from tailproof.profiles import rotating
+from tailproof.profiles.hazards.outside.run import OutsideRun
+from tailproof.profiles.hazards.outside.sweep import OutsideSweep
+from tailproof.properties.outside.machine import OutsideMachine
+
+VARIANTS = (
+    replace(rotating.PROFILE, hazard="outside", run=OutsideRun, machine=OutsideMachine, sweep=OutsideSweep),
+)

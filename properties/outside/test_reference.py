@@ -1,0 +1,46 @@
+"""The fixed scenarios, the sweep and the machine of the hazard `outside`, on the reference."""
+
+import pytest
+
+from tailproof.profiles import VARIANTS, play
+from tailproof.properties.effort import UNDER_MUTMUT
+from tailproof.properties.machine import Bench, explore
+from tailproof.spec.book import all_rules
+from tailproof.spec.scenario import load
+
+VARIANT = VARIANTS["rotating", "outside"]
+
+
+@pytest.fixture
+def profile():
+    return "rotating"
+
+
+def test_the_fixed_scenarios_all_strike_and_exercise_every_rule(reference):
+    exercised = set()
+    for path in VARIANT.fixture_paths():
+        run = play(reference, load(path))
+        assert not run.judge.failures, path.name
+        assert run.changes_made, path.name
+        exercised |= set(+run.judge.checks)
+    assert exercised >= {rule.id for rule in all_rules().values() if rule.hazard == "outside"}
+
+
+def test_sweep(reference):
+    def player(scenario, observer):
+        run = play(reference, scenario, observer=observer)
+        assert not run.judge.failures, scenario.dumps()
+        return run
+
+    sweep = VARIANT.sweep(reference, [load(path) for path in VARIANT.fixture_paths("sweep")], player)
+    while sweep.has_single_faults or sweep.coverage.pairs_tried < (10 if UNDER_MUTMUT else 40):
+        assert sweep.advance()
+    assert sweep.coverage.points_tried == sweep.coverage.points > 40
+
+
+@pytest.mark.parametrize("seed", range(1 if UNDER_MUTMUT else 2))
+def test_machine(reference, seed):
+    changes = []
+    bench = Bench(reference, VARIANT.run, ran=lambda run: changes.append(run.changes_made))
+    explore(VARIANT.machine, bench, seed, 20 if UNDER_MUTMUT else 25, shrink=not UNDER_MUTMUT)
+    assert sum(changes) > len(changes)
