@@ -211,7 +211,7 @@ class Disk:
         names = [name for name, file in self.files.items() if file.inode == inode]
         if not names:
             return
-        old, path = self.files[names[0]], f"{self.dir}/{names[0]}"
+        old, path = self.files[names[0]], self.path(names[0])
         status, end = self._status(path), offset + length
         if status.st_size != max(old.size, end):
             self.unseen.add(names[0])

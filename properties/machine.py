@@ -30,9 +30,8 @@ from tailproof.properties.invariants import (
 )
 from tailproof.spec.book import all_rules
 from tailproof.spec.errors import NoVerdict
-from tailproof.spec.history import Json
+from tailproof.spec.history import Json, Role
 from tailproof.spec.rules.checks import Failure
-from tailproof.spec.steps import parse_step
 from tailproof.spec.steps.common import Fault, Heal, Kill, ReadOnly, Restart
 from tailproof.spec.steps.step import Step
 
@@ -48,27 +47,20 @@ keeps = st.sampled_from([30, 1, -1, -2, 83, 150, 700])  # of a short write; nega
 texts = st.sampled_from(["ascii", "multibyte", "escapes"])
 
 
-def faults(files: tuple[str, ...] = ("log", "other")) -> st.SearchStrategy[Json]:
-    """`fault` steps: any errno on any call, once or lasting; short writes; kills."""
-    where = {"file": st.sampled_from([None, *files]), "nth": st.sampled_from([None, None, 2, 3, 5])}
+def fault_steps(files: tuple[Role, ...] = ("log", "other")) -> st.SearchStrategy[Fault]:
+    """Any errno on any call, once or lasting; short writes; kills."""
 
-    def fault(**fields: st.SearchStrategy[Any]) -> st.SearchStrategy[Json]:
-        return st.fixed_dictionaries({"do": st.just("fault"), **fields, **where})
+    def fault(**fields: st.SearchStrategy[Any]) -> st.SearchStrategy[Fault]:
+        file, nth = st.sampled_from([None, *files]), st.sampled_from([1, 1, 2, 3, 5])
+        drawn: st.SearchStrategy[Json] = st.fixed_dictionaries({**fields, "file": file, "nth": nth})
+        return drawn.map(lambda values: Fault(**values))
 
     calls = st.sampled_from([*CALLS, *CALLS[:5], None])
-    failure = fault(call=calls, errno=errnos, lasting=st.booleans())
     return st.one_of(
-        failure,
+        fault(call=calls, errno=errnos, lasting=st.booleans()),
         fault(call=calls, errno=errnos, spreads=st.booleans()),
         fault(effect=st.just("short"), keep=keeps, errno=errnos | st.none(), lasting=st.booleans()),
         fault(call=calls, effect=st.sampled_from(["kill-before", "kill-after"])),
-    )
-
-
-def fault_steps(files: tuple[str, ...] = ("log", "other")) -> st.SearchStrategy[Fault]:
-    """The same as values. A field that was drawn as None keeps its default."""
-    return faults(files).map(
-        lambda drawn: Fault.from_json({key: value for key, value in drawn.items() if value is not None})
     )
 
 
@@ -117,12 +109,7 @@ class Machine(RuleBasedStateMachine):
         self.run = self._stack.enter_context(run)
         self._sound = True
 
-    def play(self, do: Step | str, **fields: object) -> None:
-        if isinstance(do, str):
-            given = {key: value for key, value in fields.items() if value is not None and value is not False}
-            step = parse_step(self.profile, {"do": do, **given})
-        else:
-            step = do
+    def play(self, step: Step) -> None:
         self._sound = False
         with _escaping():
             if not self.run.over and self.bench.allows(step):

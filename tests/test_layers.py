@@ -1,35 +1,89 @@
-"""What may import what."""
+"""What may import what, and what must stay importable."""
 
 import ast
+import re
 import sys
+from importlib import import_module
 
 import pytest
 from support import ROOT
 
-ALLOWED = {
-    "spec": {"spec"},
-    "faults": {"spec", "faults"},
-    "src/tailproof/engine": {"spec", "faults", "reference", "hosts", "engine"},
-    "properties": {"spec", "faults", "reference", "hosts", "engine", "properties", "profiles"},
-    "mutants": {"spec", "faults", "reference", "hosts", "engine", "mutants"},
+from tailproof.spec.book import HAZARDS, PROFILES
+
+# Each may use those that it lists, and whatever they may use.
+USES = {
+    "spec": [],
+    "reference": [],
+    "faults": ["spec"],
+    "hosts": ["spec", "reference"],
+    "loggers": ["hosts"],
+    "engine": ["faults", "hosts"],
+    "mutants": ["hosts"],
+    "audit": ["spec"],
+    "properties": ["engine"],
+    "profiles": ["properties", "audit"],
+    "check": ["profiles"],
+    "report": ["check"],
+    "cli": ["report", "loggers"],
 }
+# By name, and only when it is served: the example logger, which the rotating mutants patch.
+EXCEPTIONS = {("hosts/references.py", "loggers")}
 
 
-def imports(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def allowed(layer):
+    return {layer}.union(*map(allowed, USES[layer]))
 
 
-@pytest.mark.parametrize("folder", ALLOWED)
-def test_a_layer_imports_only_those_below_it(folder):
-    assert {name.split(".")[1] for name in imports(folder) if name.startswith("tailproof.")} <= ALLOWED[
-        folder
-    ]
+def sources(layer):
+    package = ROOT / "src/tailproof"
+    for path in sorted((package / layer).rglob("*.py")):
+        if not path.name.startswith(("test_", "conftest")):
+            yield str(path.relative_to(package)), ast.parse(path.read_bytes())
+
+
+def strings(tree):
+    """Apart from docstrings."""
+    prose = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    constants = (node for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in prose)
+    return [node.value for node in constants if isinstance(node.value, str)]
+
+
+def imports(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_every_folder_of_code_has_its_place():
+    folders = {path.parent.name for path in (ROOT / "src/tailproof").glob("*/__init__.py")}
+    assert folders == set(USES)
+
+
+@pytest.mark.parametrize("layer", USES)
+def test_a_layer_names_only_those_below_it_in_imports_and_in_strings(layer):
+    used = {
+        (name, match[1])
+        for name, tree in sources(layer)
+        for text in [*imports(tree), *strings(tree)]
+        if (match := re.match(r"tailproof\.(\w+)", text)) and match[1] in USES
+    }
+    assert {(name, other) for name, other in used if other not in allowed(layer)} <= EXCEPTIONS
+
+
+@pytest.mark.parametrize("layer", ["engine", "check"])
+def test_the_engine_and_the_check_name_no_profile_and_no_hazard(layer):
+    for name, tree in sources(layer):
+        words = {*strings(tree), *(part for module in imports(tree) for part in module.split("."))}
+        assert not words & {*PROFILES, *HAZARDS}, name
 
 
 def test_the_references_need_only_the_standard_library():
-    assert {name.split(".")[0] for name in imports("reference")} <= sys.stdlib_module_names
+    used = {module.split(".")[0] for _, tree in sources("reference") for module in imports(tree)}
+    assert used <= sys.stdlib_module_names
+
+
+def test_every_released_module_can_be_imported():
+    for module in (ROOT / "tests/released_modules.txt").read_text().split():
+        assert import_module(module).__doc__

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
 from tailproof.properties.invariants import headline
-from tailproof.properties.machine import errnos, faults, keeps, offsets, texts
+from tailproof.properties.machine import errnos, fault_steps, keeps, offsets, texts
 from tailproof.properties.mirror.aiming import LARGEST_EVENT_BYTES, Aiming
 from tailproof.properties.mirror.openings import ROOMY, Opening, openings
 from tailproof.spec.history import CallKind, Json, Role
@@ -196,10 +196,10 @@ class MirrorMachine(Aiming):
     def flush(self) -> None:
         self.play(Flush())
 
-    @rule(step=faults(("log", "old")), shape=shapes, more=st.integers(1, 12), edge=edges)
-    def fault_a_rotation(self, step: Json, shape: Json, more: int, edge: str) -> None:
+    @rule(step=fault_steps(("log", "old")), shape=shapes, more=st.integers(1, 12), edge=edges)
+    def fault_a_rotation(self, step: Fault, shape: Json, more: int, edge: str) -> None:
         self._fill(EVENT_BYTES, -1, paced=self.bound < self.cap)
-        self.play(**step)
+        self.play(step)
         self._emit(EVENT_BYTES, more, None, **shape)
         self.play(Heal())
         self._emit_at(edge, 0)

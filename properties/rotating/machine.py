@@ -6,12 +6,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
 from tailproof.properties.invariants import headline
-from tailproof.properties.machine import Machine, errnos, faults, offsets
+from tailproof.properties.machine import Machine, errnos, fault_steps, offsets
 from tailproof.properties.machine import keeps as short_keeps
 from tailproof.spec.history import CallKind, Json
 from tailproof.spec.rules.rotating.log import Log
 from tailproof.spec.rules.rotating.observer import RotatingObserver
-from tailproof.spec.steps import parse_step
 from tailproof.spec.steps.common import Close, Fault, Flush, Heal, Restart
 from tailproof.spec.steps.rotating import RECORD_BYTES, Emit, Tear
 
@@ -35,7 +34,7 @@ shapes = st.sampled_from(
         {"hurry": True},
     ]
 )
-log_faults = faults(("log",))
+log_faults = fault_steps(("log",))
 
 
 class RotatingMachine(Machine):
@@ -112,11 +111,9 @@ class RotatingMachine(Machine):
         self._emit(RECORD_BYTES)
 
     @rule(steps=st.lists(log_faults, min_size=1, max_size=2), files=st.integers(0, 4), shape=shapes)
-    def fail_for_a_while(self, steps: list[Json], files: int, shape: Json) -> None:
+    def fail_for_a_while(self, steps: list[Fault], files: int, shape: Json) -> None:
         for step in steps:
-            self.play(
-                parse_step(self.profile, {key: value for key, value in step.items() if value is not None})
-            )
+            self.play(step)
         self._emit(RECORD_BYTES)
         self._fill_files(files, **shape)
         self.play(Flush())

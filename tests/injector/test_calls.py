@@ -174,7 +174,8 @@ def test_any_call_can_be_held(session):
 def test_a_call_carries_its_offset_its_flags_and_its_kind_of_sync(session):
     session.run(
         "fd = os.open('f', os.O_RDWR | os.O_CREAT | os.O_DSYNC); os.write(fd, b'abc'); "
-        "os.pwrite(fd, b'x', 7); os.pwritev(fd, [b'y'], 0, os.RWF_APPEND | os.RWF_SYNC); os.fdatasync(fd); os.fsync(fd)"
+        "os.pwrite(fd, b'x', 7); os.pwritev(fd, [b'y'], 0, os.RWF_APPEND | os.RWF_SYNC); "
+        "os.fdatasync(fd); os.fsync(fd)"
     )
     calls = [record for record in session.records if isinstance(record, Call)]
     assert [(call.kind, call.offset, call.sync) for call in calls] == [

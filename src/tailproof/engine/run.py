@@ -7,7 +7,7 @@ the adapter's attention first lets go of whatever is held. That is what makes sh
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 from tailproof.engine.target import Gone, Stuck, Target
 from tailproof.faults.gate import Recorder
@@ -29,7 +29,6 @@ from tailproof.spec.history import (
 from tailproof.spec.rules.judge import Judge, Rules
 from tailproof.spec.rules.observer import Observer
 from tailproof.spec.scenario import Scenario
-from tailproof.spec.steps import Untyped
 from tailproof.spec.steps.common import (
     Close,
     Fault,
@@ -60,7 +59,6 @@ class Run(ABC):
 
     profile: ClassVar[str]
     rules: ClassVar[Rules[Observer]]
-    judge_class: ClassVar[Any] = None
     defaults: ClassVar[Json] = {}  # what `common.defaults` expects of an absent config key
     plain_config: ClassVar[Json] = {}  # one that every implementation accepts
     synchronous: ClassVar[bool] = False  # all work is done when a reply comes, so nothing need settle
@@ -80,9 +78,7 @@ class Run(ABC):
         self.steps: list[Step] = []  # played so far
         self.config = config  # for the next `open`
         self.patience = patience
-        self.judge: Judge[Observer] = (
-            self.judge_class(target.setting) if self.judge_class else Judge(self.rules, target.setting)
-        )
+        self.judge = Judge(self.rules, target.setting)
         self.observer = self.judge.observer
         self.instance: Literal["none", "open", "closed"] = "none"
         self.over = False
@@ -301,8 +297,6 @@ class Run(ABC):
                 self.heal()
             case Wait():
                 self.wait(step.ms / 1000)
-            case Untyped():
-                getattr(self, "do_" + step.written["do"].replace("-", "_"))(step.written)
             case _:
                 raise TypeError(f"the {self.profile} profile has no step {step.do}")
 

@@ -10,6 +10,7 @@ from tailproof.check.search import Search
 from tailproof.engine.run import Run
 from tailproof.profiles import profile_of
 from tailproof.spec.scenario import Scenario, load
+from tailproof.spec.steps.common import Hold
 
 Named = tuple[str, Scenario]
 
@@ -39,6 +40,8 @@ def _share_of(search: Search, scenarios: Sequence[Named]) -> Iterator[Named]:
 
 def _see_through(search: Search, name: str, scenario: Scenario, phase: Phase) -> Run:
     def needs_more(run: Run) -> bool:
+        if not search.target.setting.sees_calls and any(isinstance(step, Hold) for step in run.steps):
+            return False  # the portable injector cannot play it as it is meant
         return bool(run.cut_off) and not search.triage.explains_the_cut(run)
 
     run = search.play(scenario, phase)
