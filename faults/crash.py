@@ -1,7 +1,6 @@
 """What a crash leaves: only files. They can be put into a new directory for the next instance."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -14,6 +13,7 @@ class CrashState:
     files: Files
     has_dir: bool = True
     modified: Mapping[str, int] = field(default_factory=dict)  # in nanoseconds; loggers sort files by it
+    symlinks: Mapping[str, str] = field(default_factory=dict)  # what each of them says
 
     @classmethod
     def of(cls, disk: Disk) -> "CrashState | None":
@@ -27,10 +27,13 @@ class CrashState:
 
     def restore(self, disk: Disk, root: str) -> None:
         """Move the disk to the empty directory `root`, with these files under the inodes that they had."""
-        shutil.rmtree(disk.root, ignore_errors=True)
+        old_root = disk.root
         disk.move_to(root)
         if self.has_dir:
             disk.make_dir()
         for name in sorted(self.files, key=lambda name: self.modified.get(name, 0)):  # as they were born
-            disk.put_back(name, self.files[name], self.modified.get(name))
+            if name in self.symlinks:
+                disk.put_back_symlink(name, self.files[name], self.symlinks[name].replace(old_root, root))
+            else:
+                disk.put_back(name, self.files[name], self.modified.get(name))
         disk.files = self.files

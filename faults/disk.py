@@ -154,19 +154,31 @@ class Disk:
 
     def move_to(self, root: str) -> None:
         """Begin again in an empty directory. The history's inodes go on."""
+        self._clear()
         self.root, self.dir, self.files, self._inodes = root, root + "/logs", {}, {}
 
     def put_back(self, name: str, file: File, modified: int | None) -> None:
-        """Make a file or directory of the history again. It does not update `files`."""
+        """Make a file or directory of the history again. A second name becomes a hard link."""
         path = self.path(name)
         with needing_space(self.root):
             self.os.makedirs(path if file.kind == "dir" else os.path.dirname(path), exist_ok=True)
-            if file.kind == "file":
+            if twin := self.name_of(file.inode):
+                self.os.link(self.path(twin), path)
+            elif file.kind == "file":
                 self._create(path, file.data, 0)
         self.os.chmod(path, file.mode)
         if modified is not None:
             self.os.utime(path, ns=(modified, modified))
-        self._inodes[self.os.lstat(path).st_ino] = file.inode
+        self._adopt(name, file)
+
+    def put_back_symlink(self, name: str, file: File, text: str) -> None:
+        self.os.makedirs(os.path.dirname(self.path(name)), exist_ok=True)
+        self.os.symlink(text, self.path(name))
+        self._adopt(name, file)
+
+    def _adopt(self, name: str, file: File) -> None:
+        self._inodes[self.os.lstat(self.path(name)).st_ino] = file.inode
+        self.files = {**self.files, name: file}
 
     def put_special(
         self, name: str, kind: Literal["symlink", "hardlink", "fifo", "dir"], to: str = ""
@@ -258,6 +270,9 @@ class Disk:
         start = 0 if status.st_size <= WHOLE_FILE_BYTES else status.st_size - TAIL_BYTES
         data = self._read(path, start, status.st_size - start)
         return File(inode, "file", start + len(data), mode, data)
+
+    def _clear(self) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
 
     def _list(self, path: str) -> list[str]:
         return os.listdir(path)

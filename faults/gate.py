@@ -204,9 +204,8 @@ class Gate:
 
         call.files = self.disk.files
         self.record(call)
-        if effect == "kill-after":
-            self.kill_due = True
-        else:
+        self.kill_due |= effect == "kill-after"  # a run may have set it too, on seeing the call
+        if not self.kill_due:
             attempt.answer()
 
     def _perform(self, attempt: Attempt, length: int) -> None:

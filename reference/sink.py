@@ -198,6 +198,7 @@ def _replace(path: str, content: bytes, mode: int) -> bool:
         try:
             os.fchmod(fd, mode)
             write_all(fd, content)
+            os.fsync(fd)  # power.keeps-data: or the rename could reach the disk before the content
         finally:
             os.close(fd)
         os.replace(temp, path)

@@ -194,6 +194,16 @@ class Killed:
 
 
 @dataclass(slots=True)
+class PowerLost:
+    """The power failed: the instance is over, and the next one finds `files`."""
+
+    live: Files  # as the writer saw them last
+    files: Files
+    damage: Mapping[str, str]  # by name in `files`: what became of its unsynced data, such as "empty"
+    undone: list[Call]  # the changes to the directory that did not persist
+
+
+@dataclass(slots=True)
 class Died:
     """The process ended by itself: the instance is over."""
 
@@ -289,6 +299,7 @@ Record = (
     | Quiet
     | Rest
     | Killed
+    | PowerLost
     | Died
     | Hung
     | Stderr

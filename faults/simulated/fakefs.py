@@ -42,6 +42,10 @@ class FakeDisk(Disk):
             node = node.entries[part]
         return node
 
+    def _clear(self) -> None:
+        for name in self._list(ROOT):
+            self._root.remove_entry(name)
+
     def _list(self, path: str) -> list[str]:
         return list(self.node(path).entries)
 
@@ -262,8 +266,9 @@ class FaultyOs:
         return self.descriptors[fd]
 
     def _on_fd(self, kind: CallKind, fd: int) -> Call:
-        inode = self._descriptor(fd).inode
-        return Call(kind, self._disk.name_of(inode), inode=inode)
+        file = self._descriptor(fd)
+        is_dir = stat.S_ISDIR(file.node.st_mode) and file.node.path == self._disk.dir
+        return Call(kind, "." if is_dir else self._disk.name_of(file.inode), inode=file.inode)
 
     def _change(self, call: Call, function: Callable[..., object], *arguments: object) -> None:
         def action(_: int) -> None:

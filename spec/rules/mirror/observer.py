@@ -86,6 +86,8 @@ class MirrorObserver(Observer):
                 | history.CollectorChanged()
             ):
                 pass
+            case history.PowerLost():
+                pass  # only the observer of `power` is shown one
             case _:
                 assert_never(record)
 

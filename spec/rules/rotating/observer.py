@@ -24,6 +24,7 @@ from tailproof.spec.history import (
     PostAbandoned,
     PostAnswered,
     Posted,
+    PowerLost,
     Quiet,
     Record,
     Reply,
@@ -94,6 +95,8 @@ class RotatingObserver(Observer):
                 pass  # a call counts when it ends
             case Posted() | PostAnswered() | PostAbandoned() | CollectorChanged():
                 pass  # a logger has no collector
+            case PowerLost():
+                pass  # only the observer of `power` is shown one
             case _:
                 assert_never(record)
 

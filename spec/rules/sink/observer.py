@@ -83,6 +83,8 @@ class SinkObserver(Observer):
                 | history.CollectorChanged()
             ):
                 pass  # it has no collector
+            case history.PowerLost():
+                pass  # only the observer of `power` is shown one
             case _:
                 assert_never(record)
 

@@ -45,6 +45,11 @@ _on_fault = click.Choice(["drop", "grow", "block", "stop"])
     metavar="SIGNAL",
     help="The signal, such as HUP, that makes it open its file again. For --with outside.",
 )
+@click.option(
+    "--durable",
+    type=click.Choice(["flush", "emit"]),
+    help="It syncs before it waits for more input. `--with power` tests that at each flush or emit.",
+)
 @check_options
 @click.argument("program", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- PROGRAM ARGS...")
 def pipe(
@@ -56,6 +61,7 @@ def pipe(
     on_rotate_fault: str,
     retention: str,
     settle_ms: int | None,
+    durable: str | None,
     reopen_signal: str | None,
     **options: Any,
 ) -> None:
@@ -81,6 +87,7 @@ def pipe(
         "onFault": {"write": on_write_fault, "rotate": on_rotate_fault},
         "retention": retention,
         **({} if settle_ms is None else {"settleMs": settle_ms}),
+        **({} if durable is None else {"durable": durable}),
         **({"reopenSignal": reopen_signal.removeprefix("SIG")} if reopen_signal else {}),
     }
     run_check(

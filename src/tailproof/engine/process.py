@@ -165,6 +165,9 @@ class ProcessTarget(Target):
             self._failed_wind_ups += 1
             self.kill()
         self.crashed_warm = True
+        self.put_back(state)
+
+    def put_back(self, state: CrashState) -> None:
         state.restore(self.disk, self.world.scratch.new_root())
 
     def kill(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
+from tailproof.faults.crash import CrashState
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.spec.history import Files, HungState, Json, Reply, Request, Setting
@@ -75,6 +76,10 @@ class Target(ABC):
     def crash(self) -> None:
         """A kill that the scenario asks for."""
         self.kill()
+
+    def put_back(self, state: CrashState) -> None:
+        """After a crash: replace the files with these."""
+        state.restore(self.disk, self.disk.root)
 
     def __enter__(self) -> Self:
         return self

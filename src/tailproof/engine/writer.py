@@ -170,9 +170,13 @@ class Writer:
             raise self.broke("answered 'hello' without a string for \"name\"")
         if not isinstance(features, list) or not all(isinstance(feature, str) for feature in features):
             raise self.broke("answered 'hello' with \"features\" that are not a list of strings")
-        declares: Json = reply.get("declares", {}) if profile == "rotating" else {}
+        declares, invalid = reply.get("declares", {}), 'the adapter\'s "declares" are not valid'
         if profile == "rotating":
-            validate(declares, "declares.json", 'the adapter\'s "declares" are not valid')
+            validate(declares, "declares.json", invalid)
+        elif isinstance(declares, dict) and "durable" in declares:  # all that other profiles can declare
+            validate(declares, "durable.json", invalid)
+        else:
+            declares = {}
         self.hello = Hello(name[:200], profile, frozenset(features), declares)
 
     def obituary(self) -> str:

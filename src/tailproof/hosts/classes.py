@@ -14,7 +14,7 @@ from tailproof.spec.errors import NoVerdict
 
 
 def host_for_class(profile: str, reference: str) -> Host:
-    """The class may have the attributes `features` and, for `rotating`, `declares`."""
+    """The class may have the attributes `features` and `declares`."""
     factory = _load(reference)
     host = DaemonHost if profile == "daemon" else Host
     features, declares = getattr(factory, "features", ()), getattr(factory, "declares", None)

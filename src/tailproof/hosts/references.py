@@ -17,7 +17,11 @@ class Reference(NamedTuple):
 
 _IMPLEMENTATIONS = {
     "sink": Reference(
-        "tailproof.reference", "sink", lambda module: Host(module.Sink, "reference sink", "sink", ["ledger"])
+        "tailproof.reference",
+        "sink",
+        lambda module: Host(
+            module.Sink, "reference sink", "sink", ["ledger"], getattr(module.Sink, "declares", None)
+        ),
     ),
     "mirror": Reference(
         "tailproof.reference",

@@ -17,6 +17,7 @@ from contextlib import suppress
 from typing import Self
 
 from tailproof.hosts.host import Json
+from tailproof.loggers.asleep import is_asleep
 from tailproof.loggers.debian import version_of
 from tailproof.loggers.host import LoggerHost
 from tailproof.loggers.manifest import Logger
@@ -25,6 +26,7 @@ from tailproof.spec.errors import NoVerdict
 CommandFor = Callable[[str, int, int], Sequence[str]]  # from dir, max_bytes and keep
 
 REOPEN_SIGNALS = ("HUP", "USR1", "USR2", "ALRM")
+CATCH_UP_SECONDS = 0.002
 HANDLER_SECONDS = 2.0  # for a program that has just started to set its signal handler
 
 
@@ -103,10 +105,15 @@ class Program:
 
     def _failed_to_start(self) -> bool:
         """It has ended without reading a byte, which is how a program's `open` throws."""
-        if self._process.poll() is None:
-            return False
-        unread = fcntl.ioctl(self._stdin, termios.FIONREAD, bytes(4))
-        return int.from_bytes(unread, sys.byteorder) == self._sent
+        return self._process.poll() is not None and self._unread() == self._sent
+
+    def _unread(self) -> int:
+        return int.from_bytes(fcntl.ioctl(self._stdin, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+    def catch_up(self) -> None:
+        """Wait until it has read everything and sleeps again, which is all the reply that a pipe can give."""
+        while self._process.poll() is None and (self._unread() or not is_asleep(self._process.pid)):
+            time.sleep(CATCH_UP_SECONDS)
 
     def send(self, events: list[str]) -> None:
         if self._failed_to_start():  # so try again, as the checker does after an `open` that threw
@@ -163,6 +170,16 @@ class PipeHost(BurstHost):
         super().__init__(lambda *config: Program(command_for(*config), reopen_signal), name, declares)
         if reopen_signal:
             self.hello["features"].append("reopen")
+        self._durable = declares.get("durable")
+
+    def op_emit(self, request: Json) -> None:
+        super().op_emit(request)
+        if self._durable == "emit":
+            self.instance.catch_up()
+
+    def op_flush(self, request: Json) -> None:
+        if self._durable == "flush":
+            self.instance.catch_up()
 
     @classmethod
     def of_debian(cls, logger: Logger, package: str, command_for: CommandFor) -> Self:

@@ -129,6 +129,8 @@ class DaemonObserver(Observer):
                 self.export.on_collector_changed(record)
             case history.Stderr():
                 pass
+            case history.PowerLost():
+                pass  # only the observer of `power` is shown one
             case _:
                 assert_never(record)
 

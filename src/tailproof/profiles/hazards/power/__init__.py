@@ -1,5 +1,19 @@
 """The profiles under the hazard `power`."""
 
-from tailproof.profiles.profile import Profile
+from dataclasses import replace
 
-VARIANTS: tuple[Profile, ...] = ()
+from tailproof.profiles import daemon, mirror, rotating, sink
+from tailproof.profiles.hazards.power import run
+from tailproof.profiles.hazards.power.sweep import PowerSweep
+from tailproof.profiles.profile import Profile
+from tailproof.properties.power import machine
+
+VARIANTS: tuple[Profile, ...] = tuple(
+    replace(plain, hazard="power", run=run_class, machine=machine_class, sweep=PowerSweep, needs_calls=True)
+    for plain, run_class, machine_class in (
+        (sink.PROFILE, run.SinkPowerRun, machine.SinkPowerMachine),
+        (mirror.PROFILE, run.MirrorPowerRun, machine.MirrorPowerMachine),
+        (daemon.PROFILE, run.DaemonPowerRun, machine.DaemonPowerMachine),
+        (rotating.PROFILE, run.RotatingPowerRun, machine.RotatingPowerMachine),
+    )
+)

@@ -1,0 +1,109 @@
+"""Writers that are sound until the power fails."""
+
+from functools import partial
+
+from tailproof.mutants import Patch, mutant
+
+sink, mirror, daemon = partial(Patch, "sink"), partial(Patch, "mirror"), partial(Patch, "daemon_file")
+lines = partial(Patch, "lines")
+
+SYNC_THE_TRIM = "            os.fsync(fd)  # power.keeps-data"
+NO_SYNC = sink(SYNC_THE_TRIM, "            pass  #")
+APPEND = "                write_all(fd, line)\n"
+RENAME = "        os.replace(temp, path)\n"
+MEND = "            if ends_in_fragment(fd, size):  # common.torn-tail\n"
+RESUME = "            size = os.fstat(fd).st_size\n"
+
+
+def declaring(request: str) -> Patch:
+    start = "    def __init__(self, directory"
+    return sink(start, f'    declares = {{"durable": "{request}"}}\n\n{start}')
+
+
+def sync(path: str, indent: int) -> str:
+    steps = f"other = os.open({path}, os.O_RDONLY)", "try: os.fsync(other)", "finally: os.close(other)"
+    return "".join(" " * indent + step + "\n" for step in steps)
+
+
+# With all three, a sink is durable at each emit.
+SYNC_EACH_APPEND = sink(APPEND, APPEND + "                os.fdatasync(fd)\n")
+SYNC_THE_NAME = sink(MEND, sync("os.path.dirname(path)", indent=12) + MEND)
+SYNC_THE_RENAME = sink(RENAME, RENAME + sync("os.path.dirname(path)", indent=8))
+
+MUTANTS = [
+    mutant("sink-renames-before-it-syncs", "power.keeps-data", "A trim never syncs its temp file.", NO_SYNC),
+    mutant(
+        "sink-syncs-after-the-rename",
+        "power.keeps-data",
+        "A trim syncs the new file one call too late.",
+        NO_SYNC,
+        sink(RENAME, RENAME + sync("path", indent=8)),
+    ),
+    mutant(
+        "sink-ignores-a-failed-sync",
+        "power.keeps-data",
+        "A trim renames its temp file although it could not be synced.",
+        sink(SYNC_THE_TRIM, "            with suppress(OSError): os.fsync(fd)  #"),
+    ),
+    mutant(
+        "daemon-empties-a-file-with-nuls",
+        "power.keeps-data",
+        "It takes a file that ends in a NUL for corrupt, and empties it.",
+        daemon(
+            "        if plan == RESET:\n",
+            '        if plan == RESET or (ending and os.pread(fd, 1, status.st_size - 1) == b"\\0"):\n',
+        ),
+    ),
+    mutant(
+        "sink-flush-syncs-nothing",
+        "power.durable",
+        "It declares that flush makes events safe, and only a trim syncs.",
+        declaring("flush"),
+    ),
+    mutant(
+        "sink-never-syncs-a-new-name",
+        "power.durable",
+        "It syncs each event, but not the directory in which it has created the file.",
+        declaring("emit"),
+        SYNC_EACH_APPEND,
+        SYNC_THE_RENAME,
+    ),
+    mutant(
+        "sink-never-syncs-a-rename",
+        "power.durable",
+        "It acknowledges the event that caused a trim before the rename is safe.",
+        declaring("emit"),
+        SYNC_EACH_APPEND,
+        SYNC_THE_NAME,
+    ),
+    mutant(
+        "mirror-chokes-on-nuls",
+        "power.no-throw",
+        "It throws if the file that it finds ends in a NUL.",
+        mirror(RESUME, RESUME + '            assert not size or os.pread(fd, 1, size - 1) != b"\\0"\n'),
+    ),
+    mutant(
+        "mirror-stays-off-behind-nuls",
+        "power.recovers",
+        "It takes a file that starts with a NUL for a failed one.",
+        mirror(RESUME, RESUME + '            if os.pread(fd, 1, 0) == b"\\0": raise OSError\n'),
+    ),
+    mutant(
+        "daemon-takes-a-nul-for-a-line-end",
+        "power.own-lines",
+        "It ends a fragment, but writes directly behind NULs.",
+        lines('size - 1) != b"\\n"', 'size - 1) not in b"\\n\\0"'),
+    ),
+    mutant(
+        "mirror-does-not-count-nuls",
+        "power.cap",
+        "It leaves NULs out of the size of the file that it finds.",
+        mirror(
+            "            if size < self._cap and ends_in_fragment(fd, size):  # common.torn-tail\n",
+            """            torn = ends_in_fragment(fd, size)
+            size -= os.pread(fd, size, 0).count(0) if torn else 0
+            if size < self._cap and torn:
+""",
+        ),
+    ),
+]

@@ -1,0 +1,1 @@
+"""The state machines and tests of the hazard `power`."""

@@ -1,0 +1,44 @@
+"""The fixed scenarios, the sweep and the machines of `power`, on the references."""
+
+import pytest
+
+from tailproof.profiles import VARIANTS, play
+from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
+from tailproof.properties.machine import Bench, explore
+from tailproof.spec.book import rules_of
+from tailproof.spec.scenario import load
+
+pytestmark = pytest.mark.parametrize("profile", TESTED_PROFILES)
+
+
+def test_fixed_scenarios_hold_and_exercise_every_rule(reference, profile):
+    exercised = set()
+    for path in VARIANTS[profile, "power"].fixture_paths():
+        run = play(reference, load(path))
+        assert not run.judge.failures, path.name
+        assert run.losses and not run.cut_off, path.name
+        exercised |= {rule for rule in +run.judge.checks if rule.startswith("power.")}
+    undeclared = set() if "durable" in reference.hello.declares else {"power.durable"}
+    assert exercised == {rule.id for rule in rules_of(profile, ["power"]) if rule.hazard} - undeclared
+
+
+@pytest.mark.skipif(UNDER_MUTMUT, reason="the fixed scenarios are the sample")
+def test_sweep(reference, profile):
+    def player(scenario, observer):
+        run = play(reference, scenario, observer=observer)
+        assert not run.judge.failures, scenario.dumps()
+        return run
+
+    variant = VARIANTS[profile, "power"]
+    sweep = variant.sweep(reference, [load(path) for path in variant.fixture_paths("sweep")], player)
+    while sweep.advance():
+        pass
+    assert sweep.coverage.points_tried == sweep.coverage.points > 20
+
+
+@pytest.mark.skipif(UNDER_MUTMUT, reason="the fixed scenarios are the sample")
+def test_machine(reference, profile):
+    variant, losses = VARIANTS[profile, "power"], []
+    bench = Bench(reference, variant.run, ran=lambda run: losses.append(run.losses))
+    explore(variant.machine, bench, seed=0, examples=60, shrink=True)
+    assert sum(losses) > 60

@@ -1,0 +1,137 @@
+"""The sweep of `power`: a new instance on each state that a loss of power can leave in a base.
+
+A base is some steps, a `lose-power` step, and the steps of the recovery. Playing it once gives its
+history, and from that come the states after each call and each step that goes before the loss. Most
+of them can arise at several points. Each is visited once, from the point at which most is owed.
+States that lack an owed record go first, since they are sure to break a rule.
+"""
+
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from tailproof.engine.sweep import Player, Stage, Sweep
+from tailproof.engine.target import Target
+from tailproof.profiles.hazards.power.run import PowerRun
+from tailproof.spec.history import Record, Stepped
+from tailproof.spec.rules.power.observer import PowerObserver
+from tailproof.spec.rules.power.storage import Storage, Stored
+from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.power import LosePower
+
+MOST_CHANGES_IN_A_STEP = 60  # beyond that a writer works in tiny pieces, which are all alike
+MOST_UNDONE = 24
+
+
+@dataclass(frozen=True)
+class Visit:
+    step: int  # of the base; the power fails in it if the loss has `after`, and else before it
+    loss: LosePower
+    missing: int  # owed records that the state lacks
+    owed: int
+
+
+def losses(storage: Storage) -> Iterator[LosePower]:
+    """For each layout, every fate: of all its files at once, and of each alone."""
+    for undo in range(min(len(storage.layouts), MOST_UNDONE + 1)):
+        dirty = storage.dirty(undo)
+        for only, hit in [(None, dirty), *((number, [each]) for number, each in enumerate(dirty, 1))]:
+            loss = LosePower(undo=undo, only=only)
+            yield from (loss, replace(loss, unsynced="nuls"), replace(loss, unsynced="whole"))
+            for keep in _cuts(hit[0]) if len(hit) == 1 else [0]:
+                yield replace(loss, unsynced="cut", keep=keep)
+
+
+def _cuts(stored: Stored) -> list[int]:
+    """One at each kind of place: how many of the unsynced bytes it leaves."""
+    data = stored.live.data[stored.unsynced_from :]
+    last_line = data.rfind(b"\n", 0, -1) + 1
+    places = [0, last_line, last_line + 1, (last_line + len(data)) // 2, len(data) - 2, len(data) - 1]
+    inside_a_character = (at for at in range(last_line, len(data)) if 0x80 <= data[at] < 0xC0)
+    places += [next(inside_a_character, 0), data.find(b"}", last_line) + 1]
+    return sorted({at for at in places if 0 <= at < len(data)})
+
+
+def visits(observer: PowerObserver, history: list[Record]) -> list[Visit]:
+    """One for each distinct state, up to the history's own `lose-power` step. `observer` is new."""
+    found: dict[object, Visit] = {}
+    storage = observer.promises.storage
+
+    def look(step: int, after: int) -> None:
+        owed = observer.promises.owed()
+        for loss in losses(storage):
+            files = storage.outcome(loss).files
+            visit = Visit(
+                step, replace(loss, after=after), len(owed - observer.format.held(files)), len(owed)
+            )
+            state = frozenset((name, file.data) for name, file in files.items())
+            best = found.setdefault(state, visit)
+            if (visit.missing, visit.owed) > (best.missing, best.owed):
+                found[state] = visit
+
+    step = changes_before_step = 0
+    for record in history:
+        if isinstance(record, Stepped):
+            step, changes_before_step = record.index, storage.changes
+            look(step, 0)
+            if isinstance(record.step, LosePower):
+                break
+        changes = storage.changes
+        observer.see(record)
+        if changes < storage.changes <= changes_before_step + MOST_CHANGES_IN_A_STEP:
+            look(step, storage.changes - changes_before_step)
+    return list(found.values())
+
+
+def scenario_of(base: Scenario, visit: Visit) -> Scenario:
+    recovery = [step["do"] for step in base.steps].index(LosePower.do) + 1
+    struck = base.steps[visit.step : visit.step + 1] if visit.loss.after else []
+    return base.with_steps([*base.steps[: visit.step], visit.loss.as_json(), *struck, *base.steps[recovery:]])
+
+
+class PowerSweep(Sweep):
+    """A point is one crash state. There are no pairs: a second loss of power is left to the machines."""
+
+    def __init__(
+        self,
+        target: Target,
+        bases: list[Scenario],
+        play: Player,
+        mine: Callable[[int], bool] = lambda number: True,
+        *,
+        pairs: bool = True,
+    ) -> None:
+        super().__init__(target, [], play, mine, pairs=pairs)
+        self._unplayed = deque(enumerate(bases if target.setting.sees_calls else []))
+        self._states: deque[Scenario] = deque()
+        self.coverage.waiting = len(self._unplayed)
+
+    @property
+    def next_stage(self) -> Stage | None:
+        return Stage.BASE if self._unplayed else Stage.SINGLE if self._states else None
+
+    @property
+    def has_single_faults(self) -> bool:
+        return self.next_stage is not None
+
+    def advance(self) -> bool:
+        if self._unplayed:
+            self._find_states(*self._unplayed.popleft())
+        elif self._states:
+            run = self._play(self._states.popleft(), lambda record: None)
+            self.coverage.points_tried += isinstance(run, PowerRun) and run.losses > 0
+        else:
+            return False
+        self.coverage.waiting = len(self._unplayed) + len(self._states)
+        return True
+
+    def _find_states(self, number: int, base: Scenario) -> None:
+        history: list[Record] = []
+        run = self._play(base, history.append)
+        assert isinstance(run.observer, PowerObserver)
+        observer = type(run.observer)(self._target.setting, lambda moment: None)
+        for visit in [] if run.refused else visits(observer, history):
+            if self._mine(zlib.crc32(repr((number, visit.step, visit.loss)).encode())):
+                self.coverage.points += 1
+                (self._states.appendleft if visit.missing else self._states.append)(scenario_of(base, visit))
