@@ -24,6 +24,7 @@ class Attempt(ABC):
     """A file call that waits for its fate."""
 
     call: Call
+    blocks = False  # it asks for a lock, and comes again if that is refused
 
     @abstractmethod
     def perform(self, length: int) -> None:

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 CallKind = Literal[
-    "open", "stat", "read", "write", "mkdir", "rename", "unlink", "truncate", "chmod", "fsync", "link"
-]
+    "open", "stat", "read", "write", "mkdir", "rename", "unlink", "truncate", "chmod", "fsync", "link",
+    "lock", "unlock",  # seen only under the hazard `peers`
+]  # fmt: skip
 
 # A file's data, its data and metadata, or the whole filesystem.
 Sync = Literal["data", "file", "filesystem"]
@@ -24,7 +25,7 @@ Sync = Literal["data", "file", "filesystem"]
 # What a file is to its profile. Faults name files by role, because temp names are free.
 Role = Literal["log", "old", "other", "dir"]
 
-HungState = Literal["asleep", "retrying", "busy", "writing"]
+HungState = Literal["asleep", "retrying", "busy", "writing", "locked"]
 
 # Of a larger file, a history keeps the size and the last TAIL_BYTES.
 WHOLE_FILE_BYTES = 2 * 1024 * 1024
@@ -117,7 +118,7 @@ class Reply:
 
 @dataclass(slots=True)
 class Waiting:
-    """The pending request has no reply, and the process is quiet while a write is held."""
+    """The pending request has no reply, as a write is held or the writer waits for a peer."""
 
     op: str
     actor: int = 0
@@ -149,7 +150,7 @@ class Call:
 
 @dataclass(slots=True)
 class Held:
-    """A call is held. Its release is the same `call` object, recorded with its result."""
+    """A call is held or paused. Its release is the same `call` object, recorded with its result."""
 
     call: Call
 

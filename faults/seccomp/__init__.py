@@ -4,5 +4,6 @@
 harness to see through ptrace. `tracer` receives the stops and `supervisor` serves those of one
 program. `decoding` says what a call is, and `attempts` lets the kernel carry it out when the gate
 allows. The harness never makes a call in the program's place, so it has no kernel to imitate.
-`probe` proves that all this works on the machine at hand.
+`locks` adds lock calls, for writers that take turns. `probe` proves that all this works on the
+machine at hand.
 """

@@ -89,6 +89,16 @@ class Thread:
         else:
             self._set_registers({architecture.result_register: result, architecture.number_register: -1})
 
+    def repeat_call(self) -> None:
+        """Behind a call: when resumed, it makes the same call again."""
+        architecture, registers = self._architecture, (ctypes.c_long * 64)()
+        size = self._transfer(_GET_REGISTERS, _GENERAL_REGISTERS, registers)
+        # The result has taken the place of the call's number on x86-64, and of its first argument on AArch64.
+        number = architecture.number_register
+        registers[architecture.result_register] = self.arguments[0] if number is None else registers[number]
+        registers[architecture.counter_register] -= architecture.call_bytes
+        self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, registers, size)
+
     def _set_registers(self, values: dict[int, int]) -> None:
         registers = (ctypes.c_long * 64)()
         size = self._transfer(_GET_REGISTERS, _GENERAL_REGISTERS, registers)

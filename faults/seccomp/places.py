@@ -31,7 +31,7 @@ class Places:
         path = self._thread.string(address)
         if not path:
             return self.on_fd(kind, at)  # AT_EMPTY_PATH
-        path = self._resolve(at, path)
+        path = self.resolve(at, path)
         name = self._disk.name(path)
         file = self._disk.files.get(name or "")
         if follow and (name is None or (file and file.kind == "symlink")):
@@ -47,7 +47,7 @@ class Places:
         self, kind: CallKind, source: tuple[int, int], target: tuple[int, int], *, follow: bool
     ) -> Call:
         """For a rename or link. Each place is a directory's descriptor and the address of a path."""
-        target_name = self._disk.name(self._resolve(target[0], self._thread.string(target[1])))
+        target_name = self._disk.name(self.resolve(target[0], self._thread.string(target[1])))
         try:
             call = self.on_path(kind, *source, follow=follow)
         except Elsewhere:
@@ -57,7 +57,7 @@ class Places:
         call.target = target_name or OUTSIDE
         return call
 
-    def _resolve(self, at: int, path: str) -> str:
+    def resolve(self, at: int, path: str) -> str:
         """Up to its last part."""
         if not path.startswith("/"):
             thread = self._thread

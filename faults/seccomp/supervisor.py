@@ -26,14 +26,16 @@ _EXEC, _FILTER, _GROUP_STOP = 4, 7, 128
 
 
 class SeccompChild(Child):
+    decoder = Decoder
+
     def __init__(self, command: Sequence[str], loop: Loop) -> None:
-        architecture = syscalls.native()
+        architecture = syscalls.native(locks=hasattr(self.decoder, "flock"))
         assert architecture, "the probe comes first"
         self._architecture, self._loop = architecture, loop
         self._decoders: dict[int, Callable[..., Stopped]] = {
-            number: getattr(Decoder, name)
+            number: getattr(self.decoder, name)
             for name, number in architecture.numbers.items()
-            if hasattr(Decoder, name)
+            if hasattr(self.decoder, name)
         }
         self._write, self._writev = architecture.numbers["write"], architecture.numbers["writev"]
         self._threads: dict[int, Thread] = {}
@@ -128,7 +130,7 @@ class SeccompChild(Child):
 
     def _decode(self, thread: Thread, decoder: Callable[..., Stopped]) -> Stopped:
         assert self.gate
-        attempt = decoder(Decoder(thread, self.gate), *thread.arguments)
+        attempt = decoder(self.decoder(thread, self.gate), *thread.arguments)
         attempt.call.actor = self.actor
         return attempt
 

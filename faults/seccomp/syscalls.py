@@ -29,6 +29,12 @@ _AARCH64 = {
 }
 # fmt: on
 
+_X86_64_LOCKS, _AARCH64_LOCKS = {"fcntl": 72, "flock": 73}, {"fcntl": 25, "flock": 32}
+
+# The commands of fcntl that lock or unlock, each with its form that does not wait.
+# F_SETLK and F_SETLKW, then F_OFD_SETLK and F_OFD_SETLKW.
+LOCK_COMMANDS = {6: 6, 7: 6, 37: 37, 38: 37}
+
 # These would do file I/O behind the filter's back. Runtimes fall back when they are missing.
 _MISSING = ("io_uring_setup", "io_setup")
 
@@ -45,6 +51,8 @@ class Architecture:
     argument_registers: tuple[int, ...]
     result_register: int
     number_register: int | None  # None where the call's number is set apart from them
+    counter_register: int  # the address of the next instruction
+    call_bytes: int  # of the instruction that makes a call
 
     def filter(self) -> bytes:
         """Classic BPF. Each instruction is (opcode, skip if true, skip if false, operand)."""
@@ -53,6 +61,12 @@ class Architecture:
             # Reading requests is the adapter's most frequent call, and never worth a fault.
             "read": [(_LOAD, 0, 0, _ARGUMENTS), (_IF_EQUAL, 0, 1, 0), allow, stop],
             "mmap": [(_LOAD, 0, 0, _ARGUMENTS + 3 * 8), (_IF_BITS, 1, 0, mmap.MAP_SHARED), allow, stop],
+            "fcntl": [
+                (_LOAD, 0, 0, _ARGUMENTS + 8),
+                *((_IF_EQUAL, len(LOCK_COMMANDS) - n, 0, each) for n, each in enumerate(LOCK_COMMANDS)),
+                allow,
+                stop,
+            ],
             **{name: [(_RETURN, 0, 0, _FAIL | errno.ENOSYS)] for name in _MISSING},
         }
         # A call of another architecture has other numbers. The supervisor refuses to judge it.
@@ -68,10 +82,12 @@ class Architecture:
         return b"".join(struct.pack("HBBI", *instruction) for instruction in [*program, allow])
 
 
-def native() -> Architecture | None:
-    """None where this injector cannot work."""
+def native(*, locks: bool = False) -> Architecture | None:
+    """None where this injector cannot work. Lock calls are stopped only if `locks` is set."""
+    x86_64 = _X86_64 | _UNIFIED | (_X86_64_LOCKS if locks else {})
+    aarch64 = _AARCH64 | _UNIFIED | (_AARCH64_LOCKS if locks else {})
     known = {
-        ("Linux", "x86_64"): Architecture(0xC000003E, _X86_64 | _UNIFIED, (14, 13, 12, 7, 9, 8), 10, 15),
-        ("Linux", "aarch64"): Architecture(0xC00000B7, _AARCH64 | _UNIFIED, (0, 1, 2, 3, 4, 5), 0, None),
+        ("Linux", "x86_64"): Architecture(0xC000003E, x86_64, (14, 13, 12, 7, 9, 8), 10, 15, 16, 2),
+        ("Linux", "aarch64"): Architecture(0xC00000B7, aarch64, (0, 1, 2, 3, 4, 5), 0, None, 32, 4),
     }
     return known.get((platform.system(), platform.machine()))

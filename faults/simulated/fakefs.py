@@ -128,6 +128,7 @@ class FaultyOs:
             self._scheduler.block([])  # nobody ever opens the other end
 
         def action(_: int) -> int:
+            found = self._disk.files.get(call.name or "")  # afresh, as the call may have waited
             if found and found.kind == "symlink" and flags & os.O_NOFOLLOW:
                 raise OSError(errno.ELOOP, "")
             if found and found.kind == "fifo" and flags & os.O_ACCMODE == os.O_WRONLY:

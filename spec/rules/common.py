@@ -42,6 +42,7 @@ def no_request_hangs(hung: Hung) -> Checks:
         "retrying": "it only retried calls that failed",
         "busy": "it was still at work",
         "writing": "it wrote without end",
+        "locked": "it waited for a lock that no writer went on to release",
     }[hung.state]
     seen = f"no reply after {hung.seconds:.1f} s; nothing was held, and {doing}"
     yield Check(False, f"a reply to {hung.op}", seen, timing=not hung.certain)

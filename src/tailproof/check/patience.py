@@ -36,7 +36,7 @@ class Patience:
         return self._at_least(HASTY_SECONDS)
 
     def for_shrinking(self, rule: str) -> float:
-        return self.hasty if rule == HANG else self._at_least(SHRINKING_SECONDS)
+        return self.hasty if rule.endswith(".no-hang") else self._at_least(SHRINKING_SECONDS)
 
     def _at_least(self, seconds: float) -> float:
         return max(seconds, MARGIN * self.slowest)

@@ -83,7 +83,8 @@ class Search:
 
     @property
     def seconds_to_wait(self) -> float:
-        return self.patience.hasty if HANG in self.tally.broken else self.patience.full
+        hangs = {HANG, f"{self.profile.hazard}.no-hang"} & self.tally.broken
+        return self.patience.hasty if hangs else self.patience.full
 
     @property
     def acts_out_kills(self) -> bool:

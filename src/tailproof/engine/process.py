@@ -12,16 +12,15 @@ and close unseen in the old directory, and the next instance gets the copy.
 import time
 from collections.abc import Callable, Sequence
 
+from tailproof.engine.crew.processes import ProcessCrew
 from tailproof.engine.target import Gone, Stuck, Target
-from tailproof.engine.waiting import SAMPLE_SECONDS, WaitAccount
+from tailproof.engine.waiting import BUSY_PATIENCES, CERTAIN_SECONDS, SAMPLE_SECONDS, WaitAccount
 from tailproof.engine.world import World
 from tailproof.engine.writer import Writer
 from tailproof.faults.crash import CrashState
 from tailproof.faults.gate import Recorder, RoleOf
 from tailproof.spec.history import Json, Stderr
 
-BUSY_PATIENCES = 10  # a process that is visibly at work gets this much longer before it counts as hung
-CERTAIN_SECONDS = 3.0  # of sleep, by `common.no-hang`. A slow machine makes no process sleep.
 FAILURES_AN_EVENT = 20  # more failed calls than this, with no progress, are a loop and not a long burst
 GLANCE_SECONDS = 0.001
 WIND_UP_SECONDS = 0.5  # for an instance that a warm crash has left behind
@@ -33,6 +32,7 @@ class ProcessTarget(Target):
         self.world = World(command, injector)
         self.loop = self.world.loop
         self._writer: Writer | None = None
+        self._crew: ProcessCrew | None = None
         self._events_sent = 0
         self._failed_wind_ups = 0
         try:
@@ -60,6 +60,10 @@ class ProcessTarget(Target):
         self.disk, self.gate, self._events_sent = self.world.disk, self.world.gate, 0
         if self._writer:
             self._watch(self._writer)
+
+    def crew(self) -> ProcessCrew:
+        self._crew = self._crew or ProcessCrew(self.world.command)
+        return self._crew
 
     def confirm_history(self) -> None:
         self.world.confirm_history()
@@ -176,8 +180,12 @@ class ProcessTarget(Target):
             self.world.kill(writer)
         if self.world.in_scenario:
             self.gate.process_gone()
+        elif self._crew:
+            self._crew.kill_all()
         self.pending = None
 
     def close(self) -> None:
         self._writer = None
+        if self._crew:
+            self._crew.close()
         self.world.close()

@@ -13,6 +13,7 @@ from types import ModuleType
 
 from greenlet import getcurrent
 
+from tailproof.engine.crew.simulated import SimulatedCrew
 from tailproof.engine.target import Gone, Hello, Stuck, Target
 from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.faults.simulated.fakefs import FakeDisk, FaultyOs
@@ -65,6 +66,9 @@ class SimulatedTarget(Target):
         }.items():
             self.swap(name, stand_in)
 
+    def crew(self) -> SimulatedCrew:
+        return SimulatedCrew(self, self._new_host)
+
     def swap(self, name: str, stand_in: object) -> None:
         """Until the scenario ends, replace a global in each module of the implementation that has it."""
         for module in self._modules:
@@ -91,7 +95,7 @@ class SimulatedTarget(Target):
         """Let `seconds` pass. Threads that never block get `limit` seconds more."""
         end = self.scheduler.now + seconds
         while not until() and self.scheduler.now <= end + limit:
-            if not self.gate.kill_due and not self._run_one(end):
+            if not self.gate.kill_due and not self.run_one(self.scheduler, end):
                 self.scheduler.now = max(self.scheduler.now, end)
                 return
             if self.gate.kill_due or self.scheduler.crash:
@@ -99,9 +103,10 @@ class SimulatedTarget(Target):
                 self.kill()
                 raise Gone(how)
 
-    def _run_one(self, until: float) -> bool:
+    @staticmethod
+    def run_one(scheduler: Scheduler, until: float) -> bool:
         try:
-            return self.scheduler.run_one(until)
+            return scheduler.run_one(until)
         except _CheckerError as carried:
             raise carried.args[0] from None
 

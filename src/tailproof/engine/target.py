@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from tailproof.faults.crash import CrashState
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.spec.history import Files, HungState, Json, Reply, Request, Setting
+
+if TYPE_CHECKING:
+    from tailproof.engine.crew import Crew
 
 
 class Gone(Exception):
@@ -80,6 +83,10 @@ class Target(ABC):
     def put_back(self, state: CrashState) -> None:
         """After a crash: replace the files with these."""
         state.restore(self.disk, self.disk.root)
+
+    def crew(self) -> "Crew":
+        """Further writers of the same implementation, for a scenario in which several share a directory."""
+        raise NotImplementedError
 
     def __enter__(self) -> Self:
         return self

@@ -1,10 +1,13 @@
 """Keeps account of one wait for a process: how long it has slept, and when it last got anywhere."""
 
 import time
+from collections.abc import Callable
 
 from tailproof.engine.target import Stuck
 from tailproof.faults.gate import Gate
 
+BUSY_PATIENCES = 10  # a process that is visibly at work gets this much longer before it counts as hung
+CERTAIN_SECONDS = 3.0  # of sleep, by `common.no-hang`. A slow machine makes no process sleep.
 RUNAWAY_BYTES = 160 * 1024 * 1024  # written in one wait; more than the copy of any file that is placed
 SAMPLE_SECONDS = 0.02  # between two looks at whether a process that owes a reply is asleep
 LONGEST_SAMPLE_SECONDS = 0.25  # of a longer gap we know nothing: the whole machine may have been paused
@@ -13,9 +16,9 @@ LONGEST_SAMPLE_SECONDS = 0.25  # of a longer gap we know nothing: the whole mach
 class WaitAccount:
     """How a wait has gone so far. Progress is a change to a file."""
 
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
-        self._now = self._began = self._progress_at = self._sampled_at = time.monotonic()
+    def __init__(self, gate: Gate, clock: Callable[[], float] = time.monotonic) -> None:
+        self._gate, self._clock = gate, clock
+        self._now = self._began = self._progress_at = self._sampled_at = clock()
         self._changes, self._fired = gate.changes, gate.fired
         self._bytes_before: int | None = None
         self._measured_at = self._now
@@ -45,7 +48,7 @@ class WaitAccount:
 
     def update(self) -> None:
         """Raises Stuck if the writer writes without end."""
-        gate, self._now = self._gate, time.monotonic()
+        gate, self._now = self._gate, self._clock()
         if self._changes != gate.changes:
             self._changes, self._fired, self.asleep = gate.changes, gate.fired, 0.0
             self._progress_at = self._sampled_at = self._now

@@ -1,0 +1,1 @@
+"""The machines of the hazard `peers`, and their tests on the references."""
