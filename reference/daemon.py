@@ -8,11 +8,15 @@ A span passes two gates (daemon.gating). At its start, the switches decide by it
 live, and a live span gets its ids. At its end, it is recorded if a switch is still on and it fits
 the schema. Recording hands it to three stores that are bounded, and that fail, each on its own.
 
+The schema is closed: a span with a name or a metadata key that it does not list is dropped, counted
+and warned of. Give your own as `Daemon(directory, schema=Schema(names=..., texts=..., counts=...))`.
+
 One lock orders everything, so ring, file and queue see spans in the same order. The file is
 written under that lock. The network never is.
 """
 
 import hashlib
+import logging
 import os
 import threading
 import time
@@ -26,7 +30,8 @@ from .daemon_file import SettingFile, TraceFile
 from .daemon_http import Endpoint
 from .daemon_otlp import NS_PER_MS
 from .daemon_plan import plan_eviction
-from .daemon_schema import SESSION_NAMES, TURN, Json, is_valid_entry, is_valid_span
+from .daemon_schema import SESSION_NAMES, TURN, Json, Schema
+from .lifetime import watch
 from .lines import encode
 
 RING_SPANS = 512
@@ -35,9 +40,13 @@ QUEUE_SPANS = 256
 BATCH_SPANS = 64
 DEADLINE_MS = 1000
 BAD_LIMIT = "every limit must be a positive integer"
+# It quotes nothing from the span, since what the schema refuses may be content.
+OUTSIDE_SCHEMA = "spans are dropped because their %s is outside the schema; see Daemon(schema=Schema(...))"
 
 MS_PER_SECOND = 1000
 TRACE_ID_BYTES, SPAN_ID_BYTES = 16, 8
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -62,12 +71,15 @@ class Daemon:
         queue_spans: int = QUEUE_SPANS,
         batch_spans: int = BATCH_SPANS,
         deadline_ms: int = DEADLINE_MS,
+        schema: Schema | None = None,
     ) -> None:
         limits = (ring_spans, max_bytes, queue_spans, batch_spans, deadline_ms)
         if not all(type(limit) is int and limit > 0 for limit in limits):
             raise ValueError(BAD_LIMIT)
         self._lock = threading.RLock()
         self._open = True
+        self._schema = schema or Schema()
+        self._refused: set[str] = set()  # the parts of spans that have been warned of
         self._daemon_wide = daemon_wide
         self._opted_in: set[Connection] = set()
         self._setting_file = SettingFile(directory)
@@ -83,15 +95,17 @@ class Daemon:
             if endpoint is None
             else Exporter(Endpoint(endpoint, token), queue_spans, batch_spans, deadline_ms / MS_PER_SECOND)
         )
+        watch(self)
 
     # Spans.
 
     def start(self, event: Mapping[str, Any]) -> Span:
         """Start a span with the event's `name`, `metadata` and, if it has one, `operation`."""
-        name, metadata = event["name"], dict(event["metadata"])
-        ids = {key: value for key, value in metadata.items() if is_valid_entry(key, value)}
+        name, metadata = event["name"], dict(event.get("metadata", {}))
+        ids = {key: value for key, value in metadata.items() if self._schema.allows(key, value)}
         with self._lock:
-            if not (self._diagnostics() or (self._open_telemetry and name in SESSION_NAMES)):
+            is_own = self._open_telemetry and name in tuple(self._schema.names)
+            if not (self._diagnostics() or (self._open_telemetry and name in SESSION_NAMES) or is_own):
                 return Span(None)
             fields = {
                 "name": name,
@@ -110,11 +124,15 @@ class Daemon:
         """End a span with the outcome's `status` and `metadata`. Nothing else in it is read."""
         duration = (time.monotonic_ns() - span.clock_ns) / NS_PER_MS
         with self._lock:
+            warned_of = set(self._refused)
             fields, span.fields = span.fields, None
             if fields:
                 self._turns.pop(span.turn_id, None)
                 fields["metadata"].update(outcome.get("metadata", {}))
                 self._record({**fields, "durationMs": duration, "status": outcome["status"]})
+            news = self._refused - warned_of
+        for part in news:  # without the lock, since a logging handler may record spans
+            _log.warning(OUTSIDE_SCHEMA, part)
 
     def emit(self, event: Mapping[str, Any]) -> None:
         self.end(self.start(event), event)
@@ -136,7 +154,8 @@ class Daemon:
         if not (self._open and (self._diagnostics() or self._open_telemetry)):
             return
         self._handed_in += 1
-        if not is_valid_span(span):
+        if part := self._schema.refused_part(span):
+            self._refused.add(part)
             self._dropped += 1
             return
         evicted = plan_eviction(len(self._ring), self._ring_spans)
@@ -198,3 +217,8 @@ class Daemon:
             self._open = False
         if self._exporter:
             self._exporter.close()
+
+    def _after_fork(self) -> None:
+        self._lock = threading.RLock()
+        if self._exporter:
+            self._exporter.start()

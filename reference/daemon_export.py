@@ -19,10 +19,14 @@ class Exporter:
         self._queue_spans = queue_spans
         self._batch_spans = batch_spans
         self._seconds = seconds
-        self._queue: list[Json] = []
-        self._changed = threading.Condition()
         self._open = True
         self.errors = 0  # only the sender writes it
+        self.start()
+
+    def start(self) -> None:
+        """Begin with an empty queue. A forked child does so again, and leaves the old one to its parent."""
+        self._queue: list[Json] = []
+        self._changed = threading.Condition()
         self._sender = threading.Thread(target=self._send_batches, daemon=True)
         self._sender.start()
 

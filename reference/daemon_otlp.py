@@ -39,11 +39,8 @@ def encode_request(spans: list[Json]) -> bytes:
 
 
 def _convert(span: Json) -> Json:
-    attributes = [
-        {"key": ATTRIBUTES[key], "value": {"intValue" if type(value) is int else "stringValue": str(value)}}
-        for key, value in {**span["metadata"], **span}.items()
-        if key in ATTRIBUTES
-    ]
+    operation = {"operation": span["operation"]} if "operation" in span else {}
+    attributes = [_attribute(key, value) for key, value in (span["metadata"] | operation).items()]
     start = span["startedAt"] * NS_PER_MS
     return {
         **{key: span[key] for key in COPIED if key in span},
@@ -53,6 +50,12 @@ def _convert(span: Json) -> Json:
         "attributes": [*attributes, CANCELLED] if span["status"] == "cancelled" else attributes,
         "status": {"code": STATUS_CODES[span["status"]]},
     }
+
+
+def _attribute(key: str, value: object) -> Json:
+    """A key of the host's own schema keeps its name."""
+    kind = "intValue" if type(value) is int else "stringValue"
+    return {"key": ATTRIBUTES.get(key, key), "value": {kind: str(value)}}
 
 
 def rejects_spans(body: bytes) -> bool:

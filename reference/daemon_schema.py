@@ -1,7 +1,8 @@
 """What a span may say. The schema is closed, which keeps content out (daemon.content-free)."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
@@ -27,10 +28,13 @@ COUNTS = (
     *("seq", "attempt", "firstTokenMs", "cols", "rows", "backlog"),
     *("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"),
 )
+ANY_COUNT = COUNTS[0]  # all are judged alike
 MAX_COUNT = 2**53 - 1
 
 SAMPLE_KEYS = {"name", "metadata", "durationMs", "status"}
 MAX_SAMPLE_MS = 86_400_000
+
+NOT_A_LIST = "names and counts are lists of strings, not one string"
 
 
 def is_valid_entry(key: str, value: object) -> bool:
@@ -39,13 +43,44 @@ def is_valid_entry(key: str, value: object) -> bool:
     return key in COUNTS and type(value) is int and 0 <= value <= MAX_COUNT
 
 
+def _matches(pattern: str | re.Pattern[str], value: object) -> bool:
+    return isinstance(value, str) and value.isprintable() and bool(re.fullmatch(pattern, value))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a host's spans may say, beside all of the above."""
+
+    names: Collection[str] = ()  # recorded while either switch is on
+    texts: Mapping[str, str | re.Pattern[str]] = field(default_factory=dict)  # a pattern for each key
+    counts: Collection[str] = ()  # keys of whole numbers
+
+    def __post_init__(self) -> None:
+        if isinstance(self.names, str) or isinstance(self.counts, str):
+            raise TypeError(NOT_A_LIST)
+        for pattern in self.texts.values():
+            re.compile(pattern)  # so that a bad one raises here, and not in the middle of a span
+
+    def allows(self, key: str, value: object) -> bool:
+        if key in self.texts:
+            return _matches(self.texts[key], value)
+        return is_valid_entry(ANY_COUNT if key in self.counts else key, value)
+
+    def refused_part(self, span: Mapping[str, Any]) -> str | None:
+        """The part of the span that is outside the schema, if any."""
+        if span["name"] not in (*NAMES, *self.names):
+            return "name"
+        if span["status"] not in STATUSES:
+            return "status"
+        if "operation" in span and not _matches(OPERATION, span["operation"]):
+            return "operation"
+        if not all(self.allows(key, value) for key, value in span["metadata"].items()):
+            return "metadata"
+        return None
+
+
 def is_valid_span(span: Mapping[str, Any]) -> bool:
-    return (
-        span["name"] in NAMES
-        and span["status"] in STATUSES
-        and ("operation" not in span or bool(OPERATION.fullmatch(span["operation"])))
-        and all(is_valid_entry(key, value) for key, value in span["metadata"].items())
-    )
+    return Schema().refused_part(span) is None
 
 
 def is_valid_sample(sample: object) -> bool:

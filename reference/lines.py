@@ -4,12 +4,20 @@ import json
 import os
 from collections.abc import Mapping
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 def encode(event: Mapping[str, object]) -> bytes:
     """One compact UTF-8 JSON line. Every size in the rule book is the length of such a line."""
     return _ENCODER.encode(event).encode() + b"\n"
+
+
+def encode_if_json(event: Mapping[str, object]) -> bytes:
+    """The event's line, or nothing if JSON cannot hold it: a datetime, bytes, NaN, a lone surrogate."""
+    try:
+        return encode({**event})
+    except Exception:  # the host's own objects may raise anything
+        return b""
 
 
 def write_all(fd: int, data: bytes) -> None:

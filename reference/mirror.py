@@ -16,7 +16,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from itertools import chain
 
-from .lines import encode, ends_in_fragment, write_all
+from .lifetime import watch
+from .lines import encode, encode_if_json, ends_in_fragment, write_all
 from .mirror_plan import Drops, Room, fits, plan_line
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -42,7 +43,11 @@ class _File:
 
 
 class Mirror:
-    """Mirrors events into `directory`, which must exist. Any thread may call any method."""
+    """Mirrors events into `directory`, which must exist. Any thread may call any method.
+
+    It is closed at exit. In a forked child it is off, and counts each event as lost: only one process
+    can know the size that the file is going to have.
+    """
 
     def __init__(
         self,
@@ -72,14 +77,17 @@ class Mirror:
             for first in [(self._current, fd)], []:
                 self._threads.append(threading.Thread(target=self._work, args=(first,), daemon=True))
                 self._threads[-1].start()
+        watch(self)
 
     def emit(self, event: Mapping[str, object]) -> None:
         """Queue the event or drop it. This never waits for the disk (`mirror.async`)."""
-        line = encode(event)
+        line = encode_if_json(event)
         with self._changed:
             if self._closed:
                 return
             self._handed_in += 1
+            if not line:  # lost, but no drop: it has no size for a marker to tell of
+                return
             if self._off:  # mirror.stays-off
                 return
             drop_marker, rotation_marker = self._drop_marker(), self._rotation_marker()
@@ -119,6 +127,12 @@ class Mirror:
             self._changed.notify_all()
         for thread in self._threads:
             thread.join()
+
+    def _after_fork(self) -> None:
+        """What is queued is the parent's to write."""
+        self._changed = threading.Condition()
+        self._threads, self._unfinished, self._off = [], [], True
+        self._handed_in = sum(file.events for file in self._on_disk)
 
     # The model. These are called with the lock held.
 

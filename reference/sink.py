@@ -18,7 +18,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from .lines import encode, ends_in_fragment, write_all
+from .lifetime import watch
+from .lines import encode, encode_if_json, ends_in_fragment, write_all
 from .sink_plan import dropped_after, fits, tail_budget, tail_start, trim_helps
 
 DEFAULT_MAX_BYTES = 10 * 1024 * 1024
@@ -35,6 +36,7 @@ TEMP_MODE = 0o600  # until it gets the mode of the file that it replaces
 TEMP_SUFFIX = ".tmp"  # one name per session, so that a trim reuses what a kill left (sink.tidy)
 
 UNSAFE = "session %r is not recorded: its id is not safe as a file name"
+NOT_JSON = "session %r has events that JSON cannot hold"
 TOO_LARGE = "session %r has events that are too large for its file"
 WRITE_FAILED = "session %r lost events: its file could not be written"
 TRIM_FAILED = "session %r is no longer recorded: its file could not be trimmed"
@@ -53,19 +55,23 @@ class Sink:
         self._warned: set[tuple[str, str]] = set()
         self._cleaned: set[str] = set()  # sessions whose file a trim has rid of all but events
         self._lost = 0
+        watch(self)
 
     def emit(self, event: Mapping[str, Any]) -> None:
-        session, line = event["sessionId"], encode(event)
+        """Store the event, or count it as lost."""
+        session, line = _session_of(event), encode_if_json(event)
         with self._lock:
             try:
                 problem = self._store(session, line)
             except OSError:  # common.no-throw
                 problem = WRITE_FAILED
-            if problem:
-                self._lost += 1
-                if (session, problem) not in self._warned:
-                    self._warned.add((session, problem))
-                    _log.warning(problem, session)
+            if not problem:
+                return
+            self._lost += 1
+            if (session, problem) in self._warned:
+                return
+            self._warned.add((session, problem))
+        _log.warning(problem, session)  # without the lock, since a logging handler may emit into this sink
 
     def stats(self) -> dict[str, int]:
         with self._lock:
@@ -77,12 +83,17 @@ class Sink:
     def close(self) -> None:
         """No file stays open between events."""
 
+    def _after_fork(self) -> None:
+        self._lock = threading.Lock()
+
     def _store(self, session: str, line: bytes) -> str | None:
         """Store the line, or return the warning that says why not."""
         if (session, TRIM_FAILED) in self._warned:  # sink.degrade
             return TRIM_FAILED
         if not SAFE_SESSION.fullmatch(session):
             return UNSAFE
+        if not line:
+            return NOT_JSON
         if len(line) > self._cap:  # sink.oversize
             return TOO_LARGE
         directory = self._open_directory()
@@ -129,6 +140,14 @@ class Sink:
         return os.open(self._directory, os.O_RDONLY)
 
 
+def _session_of(event: object) -> str:
+    """Empty, and so unsafe, if the event names none."""
+    match event:
+        case {"sessionId": str(session)}:
+            return session
+    return ""
+
+
 def _flock(fd: int, operation: int) -> None:
     with suppress(OSError):  # a filesystem without locks still serves one process
         fcntl.flock(fd, operation)
@@ -150,6 +169,8 @@ def _parse(line: memoryview) -> dict[str, Any]:
     """Empty for a fragment."""
     try:
         value = _decode(bytes(line).decode())
+    except RecursionError:  # nested too deeply to be read
+        return {}
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
@@ -169,7 +190,7 @@ def _trimmed(
             marker |= _place_of(value)
         elif value.get("type") == MARKER:
             if "droppedEvents" in value:  # otherwise a legacy marker, which just goes (sink.legacy)
-                marker |= {key: value[key] for key in ("droppedEvents", "droppedBytes")} | _place_of(value)
+                marker |= _counts_of(value) | _place_of(value)
         elif value:
             events.append(line)
             if clean:  # parsing the rest would take most of a trim's time
@@ -186,8 +207,15 @@ def _trimmed(
     return b"".join([header, encode(marker), *events[cut:], incoming]), cut
 
 
+def _counts_of(marker: dict[str, Any]) -> dict[str, int]:
+    """A count that is missing or no number starts again at 0."""
+    return {key: marker[key] for key in ("droppedEvents", "droppedBytes") if type(marker.get(key)) is int}
+
+
 def _place_of(value: dict[str, Any]) -> dict[str, Any]:
-    return {key: value[key] for key in value.keys() & {"seq", "ts"}}
+    """Another writer's line may have a NaN here, which must not get into the marker."""
+    place = {key: value[key] for key in value.keys() & {"seq", "ts"}}
+    return place if encode_if_json(place) else {}
 
 
 def _replace(path: str, content: bytes, mode: int) -> bool:

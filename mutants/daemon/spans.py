@@ -139,9 +139,9 @@ MUTANTS = [
             "daemon",
             'fields["metadata"].update(outcome.get("metadata", {}))',
             'later = outcome.get("metadata", {})\n'
-            '                first = dict(e for e in fields["metadata"].items() if is_valid_entry(*e))\n'
+            '                first = dict(e for e in fields["metadata"].items() if self._schema.allows(*e))\n'
             '                fields["metadata"].update(later)\n'
-            "                if all(is_valid_entry(*entry) for entry in later.items()):\n"
+            "                if all(self._schema.allows(*entry) for entry in later.items()):\n"
             '                    fields["metadata"].update(first)',
         ),
     ),

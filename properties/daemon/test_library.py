@@ -7,16 +7,18 @@ import gc
 import io
 import json
 import os
+import re
 import threading
 from types import SimpleNamespace
 
 import pytest
 
 from tailproof.properties.effort import UNDER_MUTMUT
-from tailproof.reference import daemon_http
+from tailproof.reference import daemon_http, lifetime
 from tailproof.reference.daemon import Daemon
 from tailproof.reference.daemon_http import Endpoint
 from tailproof.reference.daemon_otlp import encode_request
+from tailproof.reference.daemon_schema import Schema
 
 if UNDER_MUTMUT:
     # mutmut collects once, and forks for each mutant. Without this every fork would search the
@@ -146,3 +148,78 @@ def test_a_response_may_have_one_mebibyte_with_its_head(network):
     network.response += b" "
     with pytest.raises(OSError):
         Endpoint(URL, "t").post(b"", 5)
+
+
+OWN = Schema(names=["http.request"], texts={"route": "/.{0,8}"}, counts=["bytes"])
+REQUEST = {"name": "http.request", "metadata": {"route": "/home", "bytes": 12, "seq": 1}, "status": "ok"}
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"name": "secret"}, {"status": "secret"}, {"operation": 5}, {"metadata": {"secret": 1}}], ids=str
+)
+def test_a_span_outside_the_schema_is_warned_of_once_without_quoting_it(tmp_path, caplog, flaw):
+    daemon = Daemon(tmp_path, daemon_wide=True)
+    for event in EVENT | flaw, EVENT | flaw, EVENT:
+        daemon.emit(event)
+    (part,) = flaw
+    assert caplog.messages == [
+        f"spans are dropped because their {part} is outside the schema; see Daemon(schema=Schema(...))"
+    ]
+
+
+@pytest.mark.parametrize("switch", ["diagnostics", "setting", None])
+def test_a_hosts_own_span_is_recorded_while_either_switch_is_on(tmp_path, switch):
+    daemon = Daemon(tmp_path, daemon_wide=switch == "diagnostics", schema=OWN)
+    span = daemon.start(REQUEST)
+    assert bool(span.fields) == (switch == "diagnostics")
+    daemon.set_open_telemetry(switch == "setting")
+    daemon.emit(REQUEST)
+    assert [span["metadata"] for span in daemon.stats()["spans"]] == [REQUEST["metadata"]] * bool(switch)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [{"route": "/much/too/long"}, {"route": "/\ud800"}, {"route": 1}, {"bytes": -1}, {"x": 1}],
+    ids=ascii,
+)
+def test_a_hosts_own_schema_is_closed_too(tmp_path, entry):
+    daemon = Daemon(tmp_path, daemon_wide=True, schema=OWN)
+    daemon.emit(REQUEST | {"metadata": entry})
+    assert (daemon.stats()["spans"], daemon.stats()["dropped"]) == ([], 1)
+
+
+def test_a_mistake_in_a_schema_is_refused_at_once():
+    for mistake in {"names": "http.request"}, {"counts": "bytes"}:
+        with pytest.raises(TypeError, match="not one string"):
+            Schema(**mistake)
+    with pytest.raises(re.error):
+        Schema(texts={"route": "("})
+
+
+def test_a_hosts_own_keys_are_exported_under_their_names():
+    request = json.loads(encode_request([REQUEST | {"startedAt": 1, "durationMs": 1}]))
+    assert request["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["attributes"] == [
+        {"key": "route", "value": {"stringValue": "/home"}},
+        {"key": "bytes", "value": {"intValue": "12"}},
+        {"key": "tailproof.event.seq", "value": {"intValue": "1"}},
+    ]
+
+
+def test_a_span_needs_no_metadata_and_none_is_recorded_after_the_exit(tmp_path):
+    daemon = Daemon(tmp_path, daemon_wide=True)
+    daemon.emit({"name": "session.llm", "status": "ok"})
+    lifetime._at_exit()
+    daemon.emit(EVENT)
+    assert [span["metadata"] for span in daemon.stats()["spans"]] == [{}]
+
+
+def test_a_forked_child_gets_a_lock_a_sender_and_an_empty_queue_of_its_own(tmp_path, monkeypatch):
+    threads = []
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: threads.append(thread))
+    daemon = Daemon(tmp_path, endpoint=URL, token="t")
+    daemon.set_open_telemetry(True)
+    daemon.emit(EVENT)
+    lock = daemon._lock
+    lifetime._in_child()
+    daemon.emit(EVENT)
+    assert (len(threads), len(daemon._exporter._queue), daemon._lock is lock) == (2, 1, False)

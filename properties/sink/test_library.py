@@ -5,7 +5,11 @@ import fcntl
 import json
 import logging
 import os
+from datetime import datetime
 
+import pytest
+
+from tailproof.reference import lifetime
 from tailproof.reference import sink as module
 from tailproof.reference.lines import ends_in_fragment
 from tailproof.reference.sink import Sink
@@ -115,3 +119,79 @@ def test_a_filesystem_without_locks_still_gets_its_events(tmp_path, monkeypatch)
     monkeypatch.setattr(fcntl, "flock", refuse)
     Sink(tmp_path).emit(EVENT)
     assert json.loads((tmp_path / "a.ndjson").read_text()) == EVENT
+
+
+@pytest.mark.parametrize(
+    "value", ["\ud800", datetime(2020, 1, 1), b"x", float("nan"), float("inf")], ids=ascii
+)
+def test_an_event_that_json_cannot_hold_is_counted_and_warned_of(tmp_path, caplog, value):
+    sink = Sink(tmp_path)
+    sink.emit({**EVENT, "value": value})
+    sink.emit(EVENT)
+    assert json.loads((tmp_path / "a.ndjson").read_text()) == EVENT
+    assert sink.stats() == {"warnings": 1, "lostEvents": 1}
+    assert caplog.messages == ["session 'a' has events that JSON cannot hold"]
+
+
+@pytest.mark.parametrize("event", [{}, {"sessionId": 1}, {"sessionId": []}, None])
+def test_an_event_without_a_session_is_counted(tmp_path, event):
+    sink = Sink(tmp_path)
+    sink.emit(event)
+    assert (sink.stats()["lostEvents"], list(tmp_path.iterdir())) == (1, [])
+
+
+def test_a_logging_handler_may_emit_into_the_sink_that_warns(tmp_path, monkeypatch):
+    def forward(*warning):
+        assert not sink._lock.locked()
+        sink.emit(EVENT)
+
+    sink = Sink(tmp_path)
+    monkeypatch.setattr(module._log, "warning", forward)
+    sink.emit({**EVENT, "sessionId": "../b"})
+    assert json.loads((tmp_path / "a.ndjson").read_text()) == EVENT
+
+
+def marker_after_a_trim(directory, first_line, ts="1"):
+    """The trim cuts each of ten events."""
+    event = '{"seq":5,"ts":' + ts + ',"pad":"' + "x" * 200 + '"}\n'
+    (directory / "a.ndjson").write_text(first_line + "\n" + event * 10)
+    Sink(directory, max_bytes=1200).emit(EVENT)
+    marker, last = map(json.loads, (directory / "a.ndjson").read_text().splitlines())
+    assert last == EVENT
+    return marker["droppedEvents"], marker["droppedBytes"] - 10 * len(event), marker["ts"]
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ({"droppedEvents": 3}, (13, 0, 1)),
+        ({"droppedBytes": 70}, (10, 0, 1)),
+        ({"droppedEvents": "3", "droppedBytes": 70}, (10, 70, 1)),
+        ({"droppedEvents": 3, "droppedBytes": None}, (13, 0, 1)),
+    ],
+)
+def test_a_marker_may_lack_a_count(tmp_path, counts, expected):
+    assert marker_after_a_trim(tmp_path, json.dumps({"type": "trace_truncated", **counts})) == expected
+
+
+@pytest.mark.parametrize("ts", ["NaN", r'"\ud800"'])
+def test_what_json_cannot_hold_is_not_copied_from_an_old_line_to_the_marker(tmp_path, ts):
+    assert marker_after_a_trim(tmp_path, "", ts) == (10, 0, 0)
+
+
+def test_a_line_that_is_nested_too_deeply_goes_like_a_fragment(tmp_path):
+    assert marker_after_a_trim(tmp_path, "[" * 200_000) == (10, 0, 1)
+
+
+def test_a_fork_frees_the_lock_that_another_thread_held(tmp_path):
+    sink = Sink(tmp_path)
+    sink._lock.acquire()
+    lifetime._in_child()
+    assert not sink._lock.locked()
+
+
+def test_being_watched_keeps_no_writer_alive(tmp_path):
+    sink = Sink(tmp_path)
+    assert list(lifetime._writers) == [sink]
+    del sink
+    assert not lifetime._writers

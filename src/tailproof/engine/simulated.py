@@ -62,6 +62,7 @@ class SimulatedTarget(Target):
         for name, stand_in in {
             "os": self._os,
             "fcntl": FakeFcntl(self._os),
+            "_writers": set(),  # a real exit or fork must not reach simulated writers
             **self.scheduler.modules(),
         }.items():
             self.swap(name, stand_in)
