@@ -27,3 +27,16 @@ def validate(document: Any, reference: str, complaint: str) -> None:
     error = best_match(validator(reference).iter_errors(document))
     if error:
         raise NoVerdict(f"{complaint}: at {error.json_path}: {error.message:.300}")
+
+
+def declarations_in(hello: dict[str, Any]) -> dict[str, Any]:
+    """From a reply to `hello`. Of any profile but `rotating`, only `durable` is read."""
+    declares = hello.get("declares", {})
+    if hello["profile"] == "rotating":
+        schema = "declares.json"
+    elif isinstance(declares, dict) and "durable" in declares:
+        schema = "durable.json"
+    else:
+        return {}
+    validate(declares, schema, 'the adapter\'s "declares" are not valid')
+    return dict(declares)

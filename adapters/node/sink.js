@@ -174,7 +174,13 @@ function replace(file, content) {
   const mode = fs.statSync(file).mode & 0o777;
   removeIfPossible(temp);
   try {
-    fs.writeFileSync(temp, content, { flag: 'wx', mode });
+    const fd = fs.openSync(temp, 'wx', mode);
+    try {
+      fs.writeFileSync(fd, content);
+      fs.fsyncSync(fd); // Or a loss of power could keep the rename and lose the content.
+    } finally {
+      fs.closeSync(fd);
+    }
     fs.chmodSync(temp, mode); // The umask may have taken bits away.
     fs.renameSync(temp, file);
   } catch (error) {

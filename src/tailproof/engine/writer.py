@@ -16,7 +16,7 @@ from tailproof.spec.book import PROFILES
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 from tailproof.spec.lines import excerpt, parse
-from tailproof.spec.validation import validate
+from tailproof.spec.validation import declarations_in
 
 PROTOCOL = 1
 MAX_REPLY_BYTES = 8 * 1024 * 1024
@@ -170,14 +170,7 @@ class Writer:
             raise self.broke("answered 'hello' without a string for \"name\"")
         if not isinstance(features, list) or not all(isinstance(feature, str) for feature in features):
             raise self.broke("answered 'hello' with \"features\" that are not a list of strings")
-        declares, invalid = reply.get("declares", {}), 'the adapter\'s "declares" are not valid'
-        if profile == "rotating":
-            validate(declares, "declares.json", invalid)
-        elif isinstance(declares, dict) and "durable" in declares:  # all that other profiles can declare
-            validate(declares, "durable.json", invalid)
-        else:
-            declares = {}
-        self.hello = Hello(name[:200], profile, frozenset(features), declares)
+        self.hello = Hello(name[:200], profile, frozenset(features), declarations_in(reply))
 
     def obituary(self) -> str:
         """How the process ended, with its last words."""

@@ -8,6 +8,7 @@ from typing import Literal
 
 from tailproof.check import Result
 from tailproof.profiles import PROFILES, play
+from tailproof.report.crash_state import Comparison, compare
 from tailproof.report.text import counted, printable
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import (
@@ -20,6 +21,7 @@ from tailproof.spec.history import (
     Json,
     Killed,
     Placed,
+    PowerLost,
     Quiet,
     Record,
     Reply,
@@ -29,7 +31,7 @@ from tailproof.spec.history import (
     Tampered,
 )
 
-MarkKind = Literal["trim", "rotation", "reset", "fault", "kill", "outside"]
+MarkKind = Literal["trim", "rotation", "reset", "fault", "kill", "outside", "power"]
 
 _FILES_PLOTTED = 6
 
@@ -52,6 +54,7 @@ class Timeline:
         self.marks: list[tuple[int, MarkKind]] = []
         self.step_starts: list[int] = []
         self.entries: defaultdict[int, list[Entry]] = defaultdict(list)  # by step
+        self.crash_states: list[Comparison] = []
         self.failed_again = False
         self._files: Files = {}
 
@@ -81,6 +84,11 @@ class Timeline:
                 self._log("the process is killed" if isinstance(record, Killed) else "the process ends", True)
                 self._look(record.files)
                 self._mark("kill")
+            case PowerLost():
+                self._log("the power fails", fault=True)
+                self.crash_states.append(compare(record, step=len(self.step_starts)))
+                self._mark("power")
+                self._look(record.files, by_writer=False)
             case Hung():
                 self._log(f"{record.op} does not return", fault=True)
             case Tampered():
