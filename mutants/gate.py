@@ -19,8 +19,8 @@ from pathlib import Path
 RESULTS = Path(".mutmut/src/tailproof/reference")
 LEAST_SCORE = 0.95
 
-# pytest's exit status 1, and the ways in which mutmut records a mutant that ran out of time.
-KILLED = {1, 24, -24, 36, 152, 255}
+TIMED_OUT = {24, -24, 36, 152, 255}  # the ways in which mutmut records it
+KILLED = {1, *TIMED_OUT}  # 1 is pytest's exit status for a failed test
 SURVIVED = 0
 
 
@@ -109,7 +109,8 @@ def main() -> None:
     results = [result for result in read_results() if result[0].function.startswith(only)]
     found = problems(results, [entry for entry in read_equivalents() if entry[0].function.startswith(only)])
     print(*found, sep="\n")
-    print(f"{sum(status in KILLED for _, status, _ in results)} of {len(results)} mutants killed")
+    killed, timed_out = (sum(status in kind for _, status, _ in results) for kind in (KILLED, TIMED_OUT))
+    print(f"{killed} of {len(results)} mutants killed, {timed_out} of them by running out of time")
     sys.exit(1 if found else 0)
 
 

@@ -3,11 +3,12 @@
 `python -m tailproof.mutants.page` writes it; with `--check` it fails if the page is out of date.
 """
 
+import re
 import sys
 from pathlib import Path
 
 from tailproof.mutants import PROFILES, mutants_of
-from tailproof.mutants.gate import KILLED, LEAST_SCORE, read_results
+from tailproof.mutants.gate import KILLED, LEAST_SCORE, TIMED_OUT, read_results
 from tailproof.spec.book import all_rules
 
 PATH = Path("docs/mutation.md")
@@ -20,6 +21,7 @@ PAGE = """# What the rules catch
 
 `mutmut run`, at the project's root, makes small changes to every function in `reference/` and runs
 `properties/` on each. A mutant is killed if a test fails or runs out of time.
+In the run that wrote this page, {timed_out} of the kills were by time; that number varies with the machine.
 
 | module | mutants | killed | equivalent | killed, of all |
 |---|---|---|---|---|
@@ -45,7 +47,8 @@ get it too. `mutmut run "tailproof.reference.sink*"` reruns one part.
 mutmut leaves constants alone and makes no faults of design, so `mutants/` has {count} faulty
 implementations written for the purpose, each a small patch. For each, a test requires that the rule below
 catches it, from outside, in a scenario that the unpatched code passes. Every rule has one, so disabling any
-rule fails CI. To try one:
+rule fails CI. Most were written along with a fixed scenario that catches them, so that flatters the fixed
+scenarios; [benchmarks.md](benchmarks.md#what-each-source-catches) gives the catches of each source alone. To try one:
 
     tailproof check -- python -m tailproof.mutants sink-two-markers
 
@@ -75,8 +78,16 @@ def page() -> str:
         if each.rule == rule
     ]
     return PAGE.format(
-        figures="\n".join(figures), least=LEAST_SCORE, count=len(mutants), named="\n".join(named)
+        figures="\n".join(figures),
+        least=LEAST_SCORE,
+        count=len(mutants),
+        timed_out=sum(status in TIMED_OUT for _, status, _ in read_results()),
+        named="\n".join(named),
     )
+
+
+def _comparable(text: str) -> str:
+    return re.sub(r"\d+ of the kills", "", text)
 
 
 def main() -> None:
@@ -84,7 +95,7 @@ def main() -> None:
         sys.exit("there are no results: run `mutmut run` at the project's root first")
     if sys.argv[1:] != ["--check"]:
         PATH.write_text(page(), encoding="utf-8")
-    elif PATH.read_text(encoding="utf-8") != page():
+    elif _comparable(PATH.read_text(encoding="utf-8")) != _comparable(page()):
         sys.exit(f"{PATH} is out of date: run `python -m tailproof.mutants.page`")
 
 

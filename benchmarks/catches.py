@@ -1,0 +1,75 @@
+"""How many of the named mutants each source of scenarios catches alone, by the rule that the mutant names."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from figures import Row
+
+from tailproof.check import Subject
+from tailproof.engine.run import Run
+from tailproof.engine.target import Target
+from tailproof.faults.gate import Recorder
+from tailproof.mutants import PROFILES, Mutant, mutants_of
+from tailproof.profiles import VARIANTS, play
+from tailproof.profiles.profile import Profile
+from tailproof.properties.machine import Bench, explore
+from tailproof.spec.book import all_rules
+from tailproof.spec.scenario import Scenario, load
+
+MOST_EXAMPLES = 2000
+
+Watch = Callable[[Run], Run]  # is shown each run, and ends the search by raising TimeoutError
+
+
+def _fixed_scenarios(target: Target, profile: Profile, watch: Watch) -> None:
+    for path in profile.fixture_paths():
+        watch(play(target, load(path)))
+
+
+def _sweep(target: Target, profile: Profile, watch: Watch) -> None:
+    def player(scenario: Scenario, observer: Recorder) -> Run:
+        return watch(play(target, scenario, observer=observer))
+
+    sweep = profile.sweep(
+        target, [load(path) for path in profile.fixture_paths("sweep")], player, pairs=False
+    )
+    while sweep.has_single_faults:
+        sweep.advance()
+
+
+def _machine(target: Target, profile: Profile, watch: Watch) -> None:
+    explore(profile.machine, Bench(target, profile.run, raises=False, ran=watch), 0, MOST_EXAMPLES)
+
+
+SOURCES = {"fixed scenarios": _fixed_scenarios, "sweep of single faults": _sweep, "state machines": _machine}
+
+
+def _is_caught(mutant: Mutant, source: Callable[[Target, Profile, Watch], None]) -> bool:
+    caught = False
+
+    def watch(run: Run) -> Run:
+        nonlocal caught
+        if caught := mutant.rule in run.judge.failures:
+            raise TimeoutError
+        return run
+
+    profile = VARIANTS[mutant.profile, all_rules()[mutant.rule].hazard]
+    if profile.in_process:
+        subject = Subject(profile=mutant.profile, package=mutant.package())
+    else:
+        subject = Subject((sys.executable, "-m", "tailproof.mutants", mutant.name))
+    with subject.start() as target, suppress(TimeoutError):
+        source(target, profile, watch)
+    return caught
+
+
+def catches_of_each_source() -> list[Row]:
+    mutants = [mutant for profile in PROFILES for mutant in mutants_of(profile)]
+    rows = []
+    for name, source in SOURCES.items():
+        missed = [mutant.name for mutant in mutants if not _is_caught(mutant, source)]
+        print(f"  missed by the {name}:", *missed, file=sys.stderr)
+        caught = len(mutants) - len(missed)
+        rows.append((f"The {name} alone", f"{caught} of {len(mutants)}: {caught / len(mutants):.1%}"))
+    return rows
