@@ -147,12 +147,13 @@ class Logger:
 
 
 if __name__ == "__main__":
-    assert USED <= {*DESIGNS, *MISTAKES}
+    assert {*DESIGNS, *MISTAKES} >= USED
     declares = {
         "files": ["app.log*", "old/app.log*"],
         "cap": "hard",
         "oversize": "whole",
         "onFault": {"write": "drop", "rotate": "drop"},
-        **{"durable": request for request in USED & {"emit", "flush"}},
     }
+    for request in USED & {"emit", "flush"}:
+        declares["durable"] = request
     Host(Logger, "syncing logger", "rotating", declares=declares).serve()

@@ -3,18 +3,22 @@
 A base is some steps, a `lose-power` step, and the steps of the recovery. Playing it once gives its
 history, and from that come the states after each call and each step that goes before the loss. Most
 of them can arise at several points. Each is visited once, from the point at which most is owed.
-States that lack an owed record go first, since they are sure to break a rule.
+
+States that lack an owed record go first, since they are sure to break a rule. The others take turns
+by their shape, so that a short budget still sees each kind of leftover and each kind of damage.
 """
 
+import heapq
+import re
 import zlib
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from tailproof.engine.sweep import Player, Stage, Sweep
 from tailproof.engine.target import Target
 from tailproof.profiles.hazards.power.run import PowerRun
-from tailproof.spec.history import Record, Stepped
+from tailproof.spec.history import PowerLost, Record, Stepped
 from tailproof.spec.rules.power.observer import PowerObserver
 from tailproof.spec.rules.power.storage import Storage, Stored
 from tailproof.spec.scenario import Scenario
@@ -30,6 +34,19 @@ class Visit:
     loss: LosePower
     missing: int  # owed records that the state lacks
     owed: int
+    shape: frozenset[tuple[str, str]]
+
+
+def shape_of(lost: PowerLost) -> frozenset[tuple[str, str]]:
+    """The kinds of name that a state has, each with the kind of byte in which a damaged file ends."""
+
+    def ending(last: bytes) -> str:
+        return repr(last) if last in b"\0\n}" else "text" if last.isascii() else "binary"
+
+    return frozenset(
+        (re.sub(r"\d+", "0", name), ending(file.data[-1:]) if name in lost.damage else "")
+        for name, file in lost.files.items()
+    )
 
 
 def losses(storage: Storage) -> Iterator[LosePower]:
@@ -61,11 +78,10 @@ def visits(observer: PowerObserver, history: list[Record]) -> list[Visit]:
     def look(step: int, after: int) -> None:
         owed = observer.promises.owed()
         for loss in losses(storage):
-            files = storage.outcome(loss).files
-            visit = Visit(
-                step, replace(loss, after=after), len(owed - observer.format.held(files)), len(owed)
-            )
-            state = frozenset((name, file.data) for name, file in files.items())
+            lost = storage.outcome(loss)
+            missing = owed - observer.format.held(lost.files)
+            visit = Visit(step, replace(loss, after=after), len(missing), len(owed), shape_of(lost))
+            state = frozenset((name, file.data) for name, file in lost.files.items())
             best = found.setdefault(state, visit)
             if (visit.missing, visit.owed) > (best.missing, best.owed):
                 found[state] = visit
@@ -104,7 +120,8 @@ class PowerSweep(Sweep):
     ) -> None:
         super().__init__(target, [], play, mine, pairs=pairs)
         self._unplayed = deque(enumerate(bases if target.setting.sees_calls else []))
-        self._states: deque[Scenario] = deque()
+        self._states: list[tuple[tuple[bool, int, int, int], Scenario]] = []  # a heap
+        self._shapes: Counter[object] = Counter()
         self.coverage.waiting = len(self._unplayed)
 
     @property
@@ -119,7 +136,7 @@ class PowerSweep(Sweep):
         if self._unplayed:
             self._find_states(*self._unplayed.popleft())
         elif self._states:
-            run = self._play(self._states.popleft(), lambda record: None)
+            run = self._play(heapq.heappop(self._states)[1], lambda record: None)
             self.coverage.points_tried += isinstance(run, PowerRun) and run.losses > 0
         else:
             return False
@@ -131,7 +148,11 @@ class PowerSweep(Sweep):
         run = self._play(base, history.append)
         assert isinstance(run.observer, PowerObserver)
         observer = type(run.observer)(self._target.setting, lambda moment: None)
-        for visit in [] if run.refused else visits(observer, history):
+        found = [] if run.refused else visits(observer, history)
+        for visit in sorted(found, key=lambda visit: -visit.owed):
             if self._mine(zlib.crc32(repr((number, visit.step, visit.loss)).encode())):
                 self.coverage.points += 1
-                (self._states.appendleft if visit.missing else self._states.append)(scenario_of(base, visit))
+                self._shapes[visit.shape] += 1
+                damaged = sum(bool(ending) for _, ending in visit.shape)
+                turn = not visit.missing, self._shapes[visit.shape], damaged, self.coverage.points
+                heapq.heappush(self._states, (turn, scenario_of(base, visit)))
