@@ -1,19 +1,11 @@
 """Faulty rotating loggers."""
 
-from functools import partial
+from tailproof.mutants import mutant, rotating_designs
+from tailproof.mutants.rotating_designs import DOOMED, EMIT, FULL, RENAME, START, example
 
-from tailproof.mutants import Patch, mutant
-
-example = partial(Patch, "example")
-
-FULL = "size + len(newline + line) > self._cap"
 SIZE = "        size = os.fstat(fd).st_size\n"
-RENAME = '        os.replace(self._path, f"{self._path}.{numbers[-1]}")\n'
-DOOMED = "numbers[: max(0, len(numbers) - self._keep + 1)]"
 WRITE = "        while data:\n            data = data[os.write(fd, data) :]\n"
 REPORT = "            self._errors += 1  # rotating.reported\n"
-START = "        self._errors = 0\n"
-EMIT = "    def emit(self, record: str) -> None:\n"
 
 MUTANTS = [
     mutant(
@@ -214,4 +206,5 @@ MUTANTS = [
         "A failure reaches the caller of `emit`.",
         example(REPORT, "            raise\n"),
     ),
+    *rotating_designs.MUTANTS,
 ]

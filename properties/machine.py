@@ -103,6 +103,8 @@ class Machine(RuleBasedStateMachine):
         self._sound = False  # begun, and not interrupted in the middle of a step
 
     def begin(self, config: Json) -> None:
+        with _escaping():
+            config = self.bench.run_class.fit_config(self.bench.target, config)
         run = self.bench.run_class(
             self.bench.target, config, patience=self.bench.patience, warm=self.bench.warm
         )

@@ -9,6 +9,9 @@ from tailproof.spec.scenario import load
 
 CASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in TESTED_PROFILES for path in fixture_paths(p)]
 
+# The reference neither compresses nor makes these declarations. rotating/test_designs.py has loggers that do.
+FOR_OTHER_DESIGNS = {"rotating.archives", "rotating.atomic", "rotating.marker", "rotating.total"}
+
 
 @pytest.mark.parametrize(("profile", "path"), CASES)
 def test_fixed_scenario(reference, path):
@@ -22,4 +25,6 @@ def test_fixed_scenario(reference, path):
 def test_fixed_scenarios_exercise_exactly_the_rules_in_the_book(reference, profile):
     exercised = {rule for each in fixtures(profile) for rule in +play(reference, each).judge.checks}
     lacking = set() if "ledger" in reference.hello.features else {"common.ledger"}
+    if profile == "rotating":
+        lacking |= FOR_OTHER_DESIGNS
     assert exercised == {rule.id for rule in rules_of(profile)} - lacking

@@ -224,12 +224,15 @@ def test_copy_and_truncate_without_o_append_leaves_holes():
 @pytest.mark.parametrize(("keep", "first"), [(3, 9), (4, 9), (4, 12)])
 def test_a_full_disk_that_empties_every_archive_breaks_keeps_data(keep, first):
     full = {"do": "fault", "call": "write", "errno": "ENOSPC", "lasting": True}
-    assert broken_by(SHIFT_THEN_GZIP, keep, paced(first), full, paced(6)) == {"rotating.keeps-data"}
+    assert broken_by(SHIFT_THEN_GZIP, keep, paced(first), full, paced(6)) == {
+        "rotating.keeps-data",
+        "rotating.archives",
+    }
 
 
 def test_one_failed_archive_costs_no_more_than_a_rotation():
     once = {"do": "fault", "call": "write", "errno": "ENOSPC"}
-    assert not broken_by(SHIFT_THEN_GZIP, 3, paced(9), once, paced(1))
+    assert broken_by(SHIFT_THEN_GZIP, 3, paced(9), once, paced(1)) == {"rotating.archives"}
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,16 @@ from tailproof.properties.machine import keeps as short_keeps
 from tailproof.spec.history import CallKind, Json
 from tailproof.spec.rules.rotating.log import Log
 from tailproof.spec.rules.rotating.observer import RotatingObserver
-from tailproof.spec.steps.common import Close, Fault, Flush, Heal, Restart
-from tailproof.spec.steps.rotating import RECORD_BYTES, Emit, Tear
+from tailproof.spec.steps.common import Close, Effect, Fault, Flush, Heal, Restart
+from tailproof.spec.steps.rotating import MOST_BYTES, MOST_EMITTED_BYTES, RECORD_BYTES, Emit, Plant, Tear
 
 MOST_PACED_RECORDS = 30
 MOST_BURST_RECORDS = 200
 MOST_FILLED_FILES = 15
 LARGE_CAPS = (20_000, 100_000)  # room for records that overflow a buffer or a pipe
-MOST_BURST_BYTES = 400_000  # so that no scenario emits more than it may
+MOST_BURST_BYTES = 400_000
+LEAST_BURST_FILES = 8  # that a burst may fill, whatever the cap
+SMALL_RECORD_BYTES = 16
 
 caps = st.sampled_from([1000, 1000, 1000, 600, 2000, 4096]) | st.integers(500, 2000)
 keeps = st.sampled_from([3, 3, 3, 2, 2, 4, 5, 1, 12])
@@ -35,10 +37,28 @@ shapes = st.sampled_from(
     ]
 )
 log_faults = fault_steps(("log",))
+faults_of_a_cut = st.sampled_from(
+    [
+        None,
+        Fault(effect="short", file="other"),
+        Fault(call="write", file="other"),
+        Fault(call="read", lasting=True),
+        Fault(call="rename"),
+    ]
+)
 
 
 class RotatingMachine(Machine):
     profile = "rotating"
+    _growth = 1.0  # by which the logger has needed a larger cap than was drawn
+    _emitted = 0  # bytes
+
+    def begin(self, config: Json) -> None:
+        super().begin(config)
+        self._growth = self.cap / config["maxBytes"]
+
+    def _grown(self, size: int) -> int:
+        return min(int(size * self._growth), MOST_BYTES)
 
     @property
     def log(self) -> Log:
@@ -64,9 +84,11 @@ class RotatingMachine(Machine):
 
     def _emit(self, size: int, count: int = 1, **shape: Any) -> None:
         count = min(count, MOST_PACED_RECORDS if shape.get("paced") else MOST_BURST_RECORDS)
-        count = min(count, max(1, MOST_BURST_BYTES // max(size, 1)))
-        if count > 0:
-            self.play(Emit(bytes=max(size, 0), count=count, **shape))
+        count = min(count, max(1, max(MOST_BURST_BYTES, LEAST_BURST_FILES * self.cap) // max(size, 1)))
+        step = Emit(bytes=min(max(size, 0), MOST_BYTES), count=count, **shape)
+        if count > 0 and self._emitted + sum(step.sizes) <= MOST_EMITTED_BYTES // 2:
+            self._emitted += sum(step.sizes)
+            self.play(step)
 
     def _fill_files(self, files: int, **shape: Any) -> None:
         """With three records to a file, so that few calls get far."""
@@ -84,7 +106,7 @@ class RotatingMachine(Machine):
 
     @rule(size=sizes, count=st.integers(1, 14), shape=shapes, before=st.lists(sizes | caps, max_size=2))
     def emit(self, size: int, count: int, shape: Json, before: list[int]) -> None:
-        self._emit(size, count, before=tuple(before), **shape)
+        self._emit(self._grown(size), count, before=tuple(map(self._grown, before)), **shape)
 
     @rule(
         files=st.sampled_from([1, 2, 2, 3, 3, 4, 6, MOST_FILLED_FILES]), shape=shapes, restart=st.booleans()
@@ -100,7 +122,7 @@ class RotatingMachine(Machine):
         cold=st.booleans(),
     )
     def burst(self, size: int, count: int, close: bool, cold: bool) -> None:
-        self._emit(size, count, hurry=close, cold=cold)
+        self._emit(self._grown(size), count, hurry=close, cold=cold)
         self.play(Close() if close else Flush())
 
     @rule(edge=st.sampled_from(["fit", "fit", "cap", "half", "thrice"]), offset=offsets, shape=shapes)
@@ -128,7 +150,8 @@ class RotatingMachine(Machine):
     )
     def outage(self, call: CallKind, errno: str, attempts: int, full: bool) -> None:
         """One kind of call keeps failing. With `full`, every file is in use and each record rotates."""
-        size = self.cap * 2 // 3 - self.wrapping if full else RECORD_BYTES
+        large = self.cap // 3 if self.log.declared.trims else self.cap * 2 // 3  # and sure to be stored
+        size = large - self.wrapping if full else RECORD_BYTES
         self._emit(size, min(self.keep, MOST_FILLED_FILES) + 1, paced=True)
         self.play(Fault(call=call, errno=errno, lasting=True))
         self._emit(size, attempts, paced=attempts <= MOST_PACED_RECORDS)
@@ -150,6 +173,49 @@ class RotatingMachine(Machine):
         self._emit(RECORD_BYTES)
         self.play(Tear() if tear else Flush())
         self._emit(size if offset is None else self._room() + offset)
+
+    @rule(parts=st.sampled_from([2, 2, 3, 4]), offset=offsets)
+    def emit_equal_parts(self, parts: int, offset: int) -> None:
+        """Of the cap, so that what a cut keeps and what follows it fill the file exactly."""
+        self._emit(self.cap // parts - self.wrapping + offset, 2 * parts + 1, paced=True)
+
+    @rule(files=st.sampled_from([1, 3, 6]), times=st.integers(2, 4))
+    def restart_with_nothing_to_write(self, files: int, times: int) -> None:
+        self._fill_files(files, paced=True)
+        for _ in range(times):
+            self.play(Restart())
+
+    @rule(fault=faults_of_a_cut)
+    def creep_over_the_cap(self, fault: Fault | None) -> None:
+        """With records so small that no cut has a reason to take them."""
+        self._emit(SMALL_RECORD_BYTES)
+        for parts in 3, 2, 1:
+            self._emit((self._room() - 2 * (SMALL_RECORD_BYTES + self.wrapping)) // parts - self.wrapping)
+        self._emit(SMALL_RECORD_BYTES, 2, paced=True)
+        if fault:
+            self.play(fault)
+        self._emit(SMALL_RECORD_BYTES, 2, paced=True)
+        self.play(Flush())
+        self.play(Heal())
+
+    @rule(
+        call=st.sampled_from(["rename", "rename", "write", "unlink", "open"]),
+        effect=st.sampled_from(["kill-before", "kill-after"]),
+        nth=st.sampled_from([1, 1, 2, 3]),
+    )
+    def crash_in_a_rotation_and_go_on(self, call: CallKind, effect: Effect, nth: int) -> None:
+        self._emit(self._room())
+        self.play(Fault(call=call, effect=effect, nth=nth))
+        self._fill_files(2, paced=True)
+        self.play(Heal())
+        self._fill_files(min(self.keep, MOST_FILLED_FILES) + 3, paced=True)
+        self.play(Flush())
+
+    @rule(files=st.sampled_from([1, 4, 6]), restart=st.booleans())
+    def plant_bystanders(self, files: int, restart: bool) -> None:
+        self.play(Plant())
+        self._fill_files(files, paced=True)
+        self.play(Restart() if restart else Flush())
 
     @headline("rotating.cap")
     def every_write_fits_the_cap(self) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 from tailproof.spec.steps.step import Step
 
 RECORD_BYTES = 90
+MOST_BYTES = 1024 * 1024  # of a record, and of a cap
 MOST_EMITTED_BYTES = 16 * 1024 * 1024  # in one scenario
 
 
@@ -37,4 +38,13 @@ class Tear(Step):
         return True
 
 
-STEPS: tuple[type[Step], ...] = (Emit, Tear)
+@dataclass(frozen=True, kw_only=True)
+class Plant(Step):
+    do = "plant"
+
+    @property
+    def is_fault(self) -> bool:
+        return True
+
+
+STEPS: tuple[type[Step], ...] = (Emit, Tear, Plant)

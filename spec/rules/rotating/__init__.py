@@ -5,14 +5,16 @@ From the bytes up to the verdicts:
     records, declared   what a logger is handed, and what it promises
     contents            the records in one file
     directory           the log files, and where each record has been
+    markers, archives   the markers in a file, and whether it can be unpacked
+    cuts, strays        the cuts of a trimmed log; bystanders, and what kills have left
     instance            one logger object, and the faults that it has met
     log                 all of these together, and the questions that rules ask of them
     observer            keeps the log up to date from a history, and tells of `moments`
-    space, lines, loss  the checkers
+    space, lines, loss, trimming, housekeeping: the checkers
 """
 
 from tailproof.spec.rules.judge import Rules
-from tailproof.spec.rules.rotating import lines, loss, space
+from tailproof.spec.rules.rotating import housekeeping, lines, loss, space, trimming
 from tailproof.spec.rules.rotating.observer import RotatingObserver
 
 RULES = Rules(
@@ -20,5 +22,7 @@ RULES = Rules(
     space.checkers,
     lines.checkers,
     loss.checkers,
+    trimming.checkers,
+    housekeeping.checkers,
     faultless=("rotating.closed", "rotating.newest"),
 )

@@ -13,10 +13,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tailproof.spec.history import WHOLE_FILE_BYTES, File
+from tailproof.spec.rules.rotating.archives import format_by_content
 from tailproof.spec.rules.rotating.records import PIECE, START, LogRecord
 
 GZIP_MAGIC = b"\x1f\x8b"
-_ARCHIVE_MAGICS = (GZIP_MAGIC, b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")
 
 # Control codes, and the two bytes that no UTF-8 has. Logs do use those from bell to carriage return,
 # escape for colours, and the separators from 0x1c on.
@@ -63,6 +63,11 @@ class Contents:
     def size(self) -> int:
         """On disk."""
         return self.file.size if self.file else 0
+
+    @property
+    def bulk(self) -> int:
+        """The most that a logger may take its size to be."""
+        return max(self.size, len(self.data))
 
     def read(self, file: File, records: Sequence[LogRecord]) -> Change:
         data = file.data
@@ -119,7 +124,7 @@ class Contents:
     @property
     def text(self) -> bytes:
         """Nothing, for an archive that could not be unpacked."""
-        return b"" if self.data.startswith(_ARCHIVE_MAGICS) else self.data
+        return b"" if format_by_content(self.data) else self.data
 
     def _last_record_start(self) -> int:
         """Where in `data` the last record was begun, at the earliest."""

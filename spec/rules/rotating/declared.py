@@ -5,10 +5,24 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal, Self
 
+from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
+from tailproof.spec.rules.rotating.markers import MarkerFormat
 
 Activity = Literal["write", "rotate"]
 Policy = Literal["drop", "grow", "block", "stop"]
+
+
+@dataclass(frozen=True)
+class Caps:
+    """The caps that a logger can be given."""
+
+    smallest: int = 1
+    unit: int = 1
+
+    def nearest(self, cap: int) -> int:
+        """The first of them from `cap` up."""
+        return -(-max(cap, self.smallest) // self.unit) * self.unit
 
 
 @dataclass(frozen=True)
@@ -19,9 +33,18 @@ class Declared:
     on_fault: Mapping[Activity, Policy]
     retention: Literal["directory", "instance"]
     settle_seconds: float
+    trims: bool = False
+    marker: MarkerFormat | None = None
+    total: Literal["all", "backups"] | None = None
+    slack_bytes: int = 0
+    slack_files: int = 0
+    caps: Caps = Caps()
 
     @classmethod
     def from_json(cls, declares: Json) -> Self:
+        marker, slack = declares.get("marker"), declares.get("slack", {})
+        if declares.get("trims") and "total" in declares:
+            raise NoVerdict("a logger that declares trims has one file, so it cannot declare a total too")
         return cls(
             files=tuple(declares["files"]),
             cap=declares["cap"],
@@ -29,6 +52,12 @@ class Declared:
             on_fault=declares["onFault"],
             retention=declares.get("retention", "directory"),
             settle_seconds=declares.get("settleMs", 0) / 1000,
+            trims=declares.get("trims", False),
+            marker=MarkerFormat(marker["pattern"], marker["counts"]) if marker else None,
+            total=declares.get("total"),
+            slack_bytes=int(slack.get("bytes", 0)),
+            slack_files=int(slack.get("files", 0)),
+            caps=Caps(int(declares.get("smallestCap", 1)), int(declares.get("capUnit", 1))),
         )
 
 

@@ -16,7 +16,9 @@ from tailproof.spec.rules.rotating.records import LogRecord
 class Directory:
     def __init__(self, globs: tuple[str, ...], records: list[LogRecord]) -> None:
         self.logs = Logs()
+        self.files: Files = {}  # the logs, and all beside them
         self.generations = 0
+        self.largest_file = 0  # in bytes, packed or not, at any time
         self.most_files = 0  # at one time
         self.wrapping: int | None = None  # the most bytes added to a record; None until one has been seen
         self.least_wrapping: int | None = None
@@ -24,7 +26,6 @@ class Directory:
         self.copies: set[int] = set()  # inodes that were given old records or an archive, and no new record
         self.too_large: str | None = None  # the name of a file that could be read only in part
         self._globs, self._records = globs, records
-        self._files: Files = {}
         self._is_log: dict[str, bool] = {}
 
     def look(self, files: Files, *, short: bool = False) -> list[tuple[Contents, LogRecord]]:
@@ -32,9 +33,9 @@ class Directory:
 
         Returns each file that has grown by a record of its own, rather than a copy, with that record.
         """
-        if files is self._files:
+        if files is self.files:
             return []
-        self._files, gone, self.logs = files, self.logs, Logs()
+        self.files, gone, self.logs = files, self.logs, Logs()
         grown = []
         for name, file in self._log_files(files):
             known = gone.pop(file.inode, None) or self.logs.get(file.inode)
@@ -57,10 +58,10 @@ class Directory:
         return logs
 
     def undeclared(self) -> list[Contents]:
-        """What the files hold that `files` does not match. It reads them all, so it is for messages."""
+        """What the files hold that `files` does not match. It reads them all, so it is for rare use."""
         return [
             self._read_apart(name, file)
-            for name, file in self._files.items()
+            for name, file in self.files.items()
             if file.kind == "file" and not self._is_log[name]
         ]
 
@@ -78,6 +79,7 @@ class Directory:
 
     def _read(self, contents: Contents, file: File, short: bool) -> LogRecord | None:
         change = contents.read(file, self._records)
+        self.largest_file = max(self.largest_file, contents.bulk)
         self.stored_since_deletion &= not change.rewritten
         for record in change.found:
             record.home = record.home or file.inode

@@ -7,13 +7,18 @@ from collections import Counter
 
 from tailproof.spec.history import Setting
 from tailproof.spec.rules.rotating.contents import Logs
+from tailproof.spec.rules.rotating.cuts import Cuts
 from tailproof.spec.rules.rotating.declared import Declared
 from tailproof.spec.rules.rotating.directory import Directory
 from tailproof.spec.rules.rotating.instance import Instance
+from tailproof.spec.rules.rotating.markers import MarkersSeen
 from tailproof.spec.rules.rotating.records import LogRecord, listed, named
+from tailproof.spec.rules.rotating.strays import Strays
 
 UNSEEN_WRAPPING = 300  # bytes that a logger is supposed to add to a record, until it has been seen to
 WRAPPING_JITTER = 16  # a time or a counter in the wrapping may gain digits
+MARKER_BYTES = 300  # that a logger with markers may set aside in a file
+LEAST_TAIL = 1 / 10  # of the cap: the newest records that fit in this survive a cut
 
 
 class Log:
@@ -26,10 +31,28 @@ class Log:
         self.interruptions = 0  # failed calls and kills
         self.unseen_interruptions = False  # an obstacle may have failed any number of calls
         self.keep_changed = False  # from one instance to the next
+        self.calls_failed = False  # in any instance
+        self.cuts = Cuts()
+        self.markers = MarkersSeen(self.records)
+        self.strays = Strays()
 
     @property
     def logs(self) -> Logs:
         return self.directory.logs
+
+    @property
+    def rotations(self) -> int:
+        """A count that rises with each rotation, or each cut."""
+        return self.cuts.count if self.declared.trims else self.directory.generations
+
+    @property
+    def most_files(self) -> int:
+        return self.instance.keep + self.declared.slack_files
+
+    @property
+    def total(self) -> int:
+        """The cap on the total size, for a logger that declares one."""
+        return self.instance.cap * (self.instance.keep - (self.declared.total == "backups"))
 
     # What the declarations make of a record.
 
@@ -47,7 +70,11 @@ class Log:
         return under_another_cap or self.longest(record) * 2 > self.instance.cap
 
     def may_be_dropped(self, record: LogRecord) -> bool:
-        return self.declared.oversize == "dropped" and self.longest(record) > self.instance.cap
+        if self.declared.oversize != "dropped":
+            return False
+        if self.declared.trims:
+            return self.longest(record) * 2 > self.instance.cap
+        return self.longest(record) + MARKER_BYTES * bool(self.declared.marker) > self.instance.cap
 
     # The records of the newest instance.
 
@@ -67,10 +94,16 @@ class Log:
     def unwritten(self) -> list[LogRecord]:
         """Those that are owed, and provably never reached a file."""
         oldest = 0
-        if not self.sees_calls and len(self.logs) >= self.instance.keep - 1:
+        if not self.sees_calls and (self.declared.total or len(self.logs) >= self.instance.keep - 1):
             # Older ones may have come and gone between two looks.
             oldest = min((record.number for record in self.logs.present()), default=len(self.records))
+        elif self.declared.trims and not self.instance.outage and self._outgrew_the_cap():
+            # A writer need not store the head of a burst only to cut it off.
+            oldest = min((record.number for record in self.logs.present()), default=0)
         return [record for record in self.owed() if not record.seen and record.number > oldest]
+
+    def _outgrew_the_cap(self) -> bool:
+        return sum(map(self.longest, self.records)) + MARKER_BYTES > self.instance.cap
 
     def elsewhere(self, missing: list[LogRecord]) -> str:
         """For a message: which of these records are in files that are not declared as logs, if any."""
@@ -104,13 +137,48 @@ class Log:
 
     def surplus(self, logs: Logs) -> list[str]:
         """The names of the files within the retention, if they are too many."""
-        inherited, keep = self.instance.inherited, self.instance.keep
+        if self.declared.total:
+            return []
+        inherited, keep = self.instance.inherited, self.most_files
         if self.declared.retention == "instance":
             names, most = [each.name for inode, each in logs.items() if inode not in inherited], keep
         else:
             names, most = [each.name for each in logs.values()], max(keep, len(inherited))
         excused = self.unseen_interruptions or len(names) <= most + self.interruptions
         return [] if excused else sorted(names)
+
+    def exceeds_total(self, logs: Logs) -> bool:
+        declared, instance = self.declared, self.instance
+        if not declared.total or self.unseen_interruptions:
+            return False
+        ignored = instance.inherited if declared.retention == "instance" else ()
+        sizes = sorted((each.size for inode, each in logs.items() if inode not in ignored), reverse=True)
+        # Names mean nothing, so the largest file stands for the active one, and for each that is excused.
+        active, *backups = sizes[declared.slack_files + self.interruptions :] or [0]
+        counted = sum(backups) + (min(active, instance.cap) if declared.total == "all" else 0)
+        found = 0 if ignored else instance.inherited_bytes
+        has_rotated = any(inode not in instance.inherited for inode in logs)
+        return counted > self.total + declared.slack_bytes and (has_rotated or sum(backups) > found)
+
+    def is_far_below_total(self, spare_files: int = 0) -> bool:
+        """Whether one more of the largest files so far would fit, beside a full active one."""
+        kept = sum(each.bulk for each in self.logs.values())
+        room = self.instance.cap * (self.instance.keep - 1) - kept
+        return self.sees_calls and room > self.directory.largest_file * (1 + spare_files)
+
+    def overcut(self) -> str | None:
+        """What the cuts of a trimmed log have taken that they may not, in words."""
+        present, gone = self.logs.present(), self.cuts.gone
+        if not gone or len(self.logs) > 1 or self.cuts.met_damage:
+            return None
+        if torn := gone & {record for contents in self.logs.values() for record in contents.fragments}:
+            return f"{named(torn)} torn by a cut"
+        newest_gone = max(record.number for record in gone)
+        has_gap = any(record.number < newest_gone for record in present)
+        since = sum(map(self.longest, self.records[newest_gone - 1 :]))
+        if has_gap or since < self.instance.cap * LEAST_TAIL:
+            return f"{named(gone)} cut, and {named(present)} kept"
+        return None
 
 
 def repeated(logs: Logs, *, across_files: bool) -> list[LogRecord]:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from tailproof.spec.rules.checks import HELD, Check, Checkers, Checks
 from tailproof.spec.rules.rotating.instance import Instance, Outage
-from tailproof.spec.rules.rotating.log import Log, repeated
+from tailproof.spec.rules.rotating.log import LEAST_TAIL, Log, repeated
 from tailproof.spec.rules.rotating.moments import AtRest, CloseReplied, Finished
 from tailproof.spec.rules.rotating.records import LogRecord, named
 
@@ -52,7 +52,16 @@ def the_last_record_is_still_there(closing: CloseReplied) -> Checks:
 def _last_to_be_kept(log: Log) -> LogRecord | None:
     """The last record, if it is owed. With one file, a rotation may have just removed it."""
     owed = log.owed()
-    return owed[-1] if owed and owed[-1] is log.records[-1] and log.instance.keep > 1 else None
+    if not owed or owed[-1] is not log.records[-1]:
+        return None
+    cap, keep, size = log.instance.cap, log.instance.keep, log.longest(owed[-1])
+    if log.declared.trims:
+        is_safe = size < cap * LEAST_TAIL
+    elif log.declared.total:  # its file may be too large to stay as a backup
+        is_safe = max(size + cap, log.directory.largest_file) <= cap * (keep - 1)
+    else:
+        is_safe = keep > 1
+    return owed[-1] if is_safe else None
 
 
 @checkers.rule("rotating.reported", Finished)
@@ -91,15 +100,22 @@ def faults_destroy_no_more_than_one_rotation(rest: AtRest) -> Checks:
         return
     if any(map(log.may_be_split, log.handed_in())):
         return  # it fills files with no whole record
+    if log.declared.trims:
+        overcut = log.overcut()
+        yield Check(
+            not overcut, "at most the loss of a successful cut", overcut or "", unless="rotating.newest"
+        )
+        return
     if not (destroyed := _destroyed(log, outage)):
         yield HELD
         return
     emptied = {record.generation for record in destroyed}
     newest_is_spared = keep == 1 or log.directory.generations not in emptied or _may_be_pushed_out(log)
+    is_within_count = len(emptied) <= _files_that_may_go(log, outage) and log.directory.most_files >= keep
     yield Check(
-        len(emptied) <= _files_that_may_go(log, outage)
-        and log.directory.most_files >= keep
-        and newest_is_spared,
+        not log.is_far_below_total(spare_files=1)
+        if log.declared.total
+        else is_within_count and newest_is_spared,
         "at most the loss of one successful rotation",
         f"{named(destroyed)} destroyed, and {named(log.logs.present())} kept{log.elsewhere(destroyed)}",
         unless="rotating.newest",

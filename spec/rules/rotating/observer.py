@@ -38,7 +38,7 @@ from tailproof.spec.history import (
 from tailproof.spec.lines import is_count
 from tailproof.spec.rules.observer import Observer, Tell
 from tailproof.spec.rules.rotating.contents import GZIP_MAGIC
-from tailproof.spec.rules.rotating.declared import Activity
+from tailproof.spec.rules.rotating.declared import Activity, is_log
 from tailproof.spec.rules.rotating.instance import Health, Instance, Outage
 from tailproof.spec.rules.rotating.log import Log, repeated
 from tailproof.spec.rules.rotating.moments import AtRest, CloseReplied, Finished, Grew
@@ -57,7 +57,7 @@ class RotatingObserver(Observer):
     def is_tidy(self, files: Files) -> bool:
         """False if the directory looks as if a rotation were under way. Asking changes nothing."""
         logs = self.log.directory.peek(files)
-        if self.log.surplus(logs):
+        if self.log.surplus(logs) or self.log.exceeds_total(logs):
             return False
         return self.faulted or not (repeated(logs, across_files=True) or self.log.gaps(logs))
 
@@ -113,6 +113,7 @@ class RotatingObserver(Observer):
         log, keep = self.log, self.config["keep"]
         log.keep_changed |= log.instance.keep not in (0, keep)
         log.instance = Instance(self.config["maxBytes"], keep, len(log.records), set(log.logs))
+        log.instance.inherited_bytes = sum(contents.size for contents in log.logs.values())
         if self.obstacle_set:
             self._note_outage(ANY_ACTIVITY)
 
@@ -197,10 +198,11 @@ class RotatingObserver(Observer):
 
     def _note_interruption(self) -> None:
         self.log.interruptions += 1
+        self.log.strays.note_interruption(len(self.log.records))
         self.log.instance.errors_current = False
 
     def _note_outage(self, activities: tuple[Activity, ...]) -> None:
-        instance = self.log.instance
+        instance, self.log.calls_failed = self.log.instance, True
         if instance.health is not Health.FAILING:
             generations = max((record.generation or 0 for record in self._settled), default=0)
             instance.outage = Outage(self._settled | self.log.logs.present(), generations)
@@ -222,13 +224,22 @@ class RotatingObserver(Observer):
     def _end_instance(self, files: Files) -> None:
         self._look(files)
         self._note_interruption()
+        self.log.strays.note_kill(files)
         self.log.instance.open = False
         self._settled = self.log.logs.present()
 
     # Files.
 
     def _look(self, files: Files, *, short: bool = False) -> None:
-        for contents, newest in self.log.directory.look(files, short=short):
+        log = self.log
+        changed = files is not log.directory.files
+        grown = log.directory.look(files, short=short)
+        if changed and log.declared.trims:
+            log.cuts.look(log.logs, faulted=self.faulted)
+        if changed and (marker := log.declared.marker) and marker.counts == "each" and not self.faulted:
+            log.markers.look(log.logs, marker)
+        for contents, newest in grown:
+            log.strays.note_stored(newest.number, log.rotations)
             self.tell(Grew(self.log, self.faulted, contents, newest))
         if name := self.log.directory.too_large:
             self.gave_up = f"{name} holds more than the {WHOLE_FILE_BYTES:,} bytes that can be judged"
@@ -236,12 +247,17 @@ class RotatingObserver(Observer):
     def on_placed(self, placed: Placed) -> None:
         self.faulted = True
         self.log.directory.look(placed.files)  # not the logger's doing, so no rule is told
+        self.log.cuts.excuse(self.log.logs)
+        if placed.name in placed.files and not is_log(placed.name, self.log.declared.files):
+            self.log.strays.bystanders[placed.name] = placed.files[placed.name].data
         self._settled = self.log.logs.present()
 
     def on_quiet(self, quiet: Quiet) -> None:
         self._look(quiet.files)
         if not quiet.held:
             self._settled = self.log.logs.present()
+            if self.log.declared.trims:
+                self.log.cuts.settle(self.log.logs)
 
     def on_rest(self, rest: Rest) -> None:
         self._look(rest.files)

@@ -2,6 +2,7 @@
 
 from tailproof.spec.rules.checks import HELD, Check, Checkers, Checks
 from tailproof.spec.rules.rotating.contents import count_junk
+from tailproof.spec.rules.rotating.log import MARKER_BYTES
 from tailproof.spec.rules.rotating.moments import AtRest, Grew
 from tailproof.spec.rules.rotating.records import listed, named
 
@@ -17,14 +18,15 @@ def the_declared_cap_holds(grew: Grew) -> Checks:
         return
     if not log.sees_calls and not instance.owns(grew.newest):
         return  # it may be the copy of a file that an earlier instance left
-    if contents.size <= instance.cap:
+    cap = instance.cap + log.declared.slack_bytes
+    if contents.size <= cap:
         yield HELD
         return
     before = contents.before_last_record() + _padding(grew)
     by_one_record = log.declared.cap == "one-record"
     yield Check(
-        (by_one_record and before <= instance.cap) or _holds_one_oversize_record(grew, before),
-        f"at most {instance.cap} bytes" + " before the last record" * by_one_record,
+        (by_one_record and before <= cap) or _holds_one_oversize_record(grew, before),
+        f"at most {cap} bytes" + " before the last record" * by_one_record,
         f"{contents.size} bytes in {contents.name}",
     )
 
@@ -42,16 +44,19 @@ def _holds_one_oversize_record(grew: Grew, before: int) -> bool:
     contents = grew.contents
     alone = all(record is grew.newest for record in contents.whole) and not count_junk(contents.text)
     unfinished = not contents.data.endswith(b"\n")  # so it may yet turn out that long
+    if grew.log.declared.marker:  # the record may be one that does not fit behind a marker
+        before = max(0, before - MARKER_BYTES)
     oversize = contents.size - before > grew.log.instance.cap or unfinished
     return grew.log.declared.oversize == "whole" and alone and oversize
 
 
 @checkers.rule("rotating.keep", AtRest)
 def at_most_keep_files(rest: AtRest) -> Checks:
-    names = rest.log.surplus(rest.log.logs)
-    yield Check(
-        not names, f"at most {_files(rest.log.instance.keep)}", f"{_files(len(names))}: {listed(names)}"
-    )
+    if not rest.log.declared.total:
+        names = rest.log.surplus(rest.log.logs)
+        yield Check(
+            not names, f"at most {_files(rest.log.most_files)}", f"{_files(len(names))}: {listed(names)}"
+        )
 
 
 @checkers.rule("rotating.newest", AtRest)
@@ -64,6 +69,16 @@ def the_oldest_go_first_and_none_too_early(rest: AtRest) -> Checks:
         yield Check(False, "the oldest records to go first", seen)
     else:
         yield HELD
+    if log.declared.trims:
+        overcut = log.overcut()
+        yield Check(
+            not overcut, "a cut to keep the newest records that fit in a tenth of the cap", overcut or ""
+        )
+        return
+    if log.declared.total:
+        seen = f"{named(deleted)} deleted, and only {sum(each.size for each in log.logs.values())} bytes kept"
+        yield Check(not log.is_far_below_total(), f"nothing deleted far below {log.total} bytes", seen)
+        return
     # The next record may be what opens the new file.
     may_lack_one = not log.sees_calls or (
         directory.most_files >= keep and not directory.stored_since_deletion

@@ -15,7 +15,8 @@ from tailproof.spec.steps.step import describe_fields
 def shake_hands(target: Target, patience: Patience) -> Run:
     """Open and close a plain instance. NoVerdict if that cannot be done."""
     profile = target.hello.profile
-    config = run_class(profile).plain_config
+    plays = run_class(profile)
+    config = plays.fit_config(target, plays.plain_config)
 
     def require_an_instance(record: Record) -> None:
         """An adapter that cannot open and close one plain instance is broken, whatever it adapts."""
@@ -37,7 +38,8 @@ def shake_hands(target: Target, patience: Patience) -> Run:
 
 def measure_pace(target: Target, patience: Patience) -> Run:
     """By the first base of the sweep, which is a few writes with no fault."""
-    return _measure(target, fixtures(target.hello.profile, "sweep")[0], patience)
+    profile = target.hello.profile
+    return _measure(target, run_class(profile).fit(target, fixtures(profile, "sweep")[0]), patience)
 
 
 def _measure(target: Target, scenario: Scenario, patience: Patience, observer: Recorder | None = None) -> Run:

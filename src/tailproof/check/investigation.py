@@ -41,7 +41,8 @@ def investigate(
 
     if failure.timing and not play(target, seen, patience=brief).judge.failures.get(rule):
         return None
-    shrunk = shrink(seen, fails, run_class(scenario.profile).plain_config)
+    plays = run_class(scenario.profile)
+    shrunk = shrink(seen, fails, plays.fit_config(target, plays.plain_config))
     for candidate in [shrunk] if shrunk == scenario else [shrunk, scenario]:
         for _ in range(1 if failure.timing else REPLAYS):
             if again := replay(candidate):

@@ -7,9 +7,13 @@ from typing import Any
 import click
 
 from tailproof.cli.check import check_options, run_check
+from tailproof.cli.sizes import SIZE
 from tailproof.loggers import ADAPTER
 from tailproof.loggers.piped import REOPEN_SIGNALS
-from tailproof.loggers.trial import tried
+from tailproof.loggers.trial import CONFIG, tried
+from tailproof.spec.history import Json
+from tailproof.spec.rules.rotating.declared import Declared
+from tailproof.spec.validation import validate
 
 _on_fault = click.Choice(["drop", "grow", "block", "stop"])
 
@@ -50,6 +54,25 @@ _on_fault = click.Choice(["drop", "grow", "block", "stop"])
     type=click.Choice(["flush", "emit"]),
     help="It syncs before it waits for more input. `--with power` tests that at each flush or emit.",
 )
+@click.option("--trims", is_flag=True, help="It has one file, which it cuts from the head.")
+@click.option(
+    "--marker", metavar="REGEX", help="A line that counts dropped records, in a group named events."
+)
+@click.option(
+    "--marker-counts",
+    type=click.Choice(["total", "each"]),
+    default="total",
+    help="Whether a marker counts all drops so far, or only its own.",
+)
+@click.option(
+    "--total",
+    type=click.Choice(["all", "backups"]),
+    help="It caps the size of these files together at {total}, and not their number.",
+)
+@click.option("--slack-bytes", type=SIZE, help="By how much a file, and the total, may pass the cap.")
+@click.option("--slack-files", type=click.IntRange(0), help="How many more files than asked it may keep.")
+@click.option("--smallest-cap", type=SIZE, help="The smallest cap that it takes.")
+@click.option("--cap-unit", type=SIZE, help="Its cap is a multiple of this. {units} is the cap in that unit.")
 @check_options
 @click.argument("program", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- PROGRAM ARGS...")
 def pipe(
@@ -68,20 +91,21 @@ def pipe(
     """Check a program that logs the lines on its stdin to rotating files.
 
     In its arguments, {dir} becomes the log directory, {cap} the size limit in bytes, {keep} the number of
-    files and {backups} one less. No shell is involved. For example:
+    files and {backups} one less. See --total and --cap-unit for two more. No shell is involved. For example:
 
     \b
       tailproof pipe --files 'app.log*' -- rotatelogs -n {keep} {dir}/app.log {cap}B
 
     Exit status: 0 conforms, 1 a rule is broken, 2 no verdict.
     """
-    for placeholder, meaning in ("{dir}", "where to write"), ("{cap}", "its size limit"):
-        if not any(placeholder in argument for argument in program[1:]):
-            raise click.UsageError(f"no argument has {placeholder}, so the program is not told {meaning}")
+    for placeholders, meaning in (["{dir}"], "where to write"), (["{cap}", "{units}"], "its size limit"):
+        if not any(each in argument for argument in program[1:] for each in placeholders):
+            raise click.UsageError(f"no argument has {placeholders[0]}, so the program is not told {meaning}")
     if any(not glob or os.path.isabs(glob) or "{dir}" in glob for glob in files):
         raise click.UsageError("--files takes a glob that is relative to {dir}, such as 'app.log*'")
+    design = _design(options)
     declares = {
-        "files": files,
+        "files": list(files),
         "cap": cap,
         "oversize": oversize,
         "onFault": {"write": on_write_fault, "rotate": on_rotate_fault},
@@ -89,7 +113,27 @@ def pipe(
         **({} if settle_ms is None else {"settleMs": settle_ms}),
         **({} if durable is None else {"durable": durable}),
         **({"reopenSignal": reopen_signal.removeprefix("SIG")} if reopen_signal else {}),
+        **design,
     }
-    run_check(
-        lambda: tried([*ADAPTER, "pipe", json.dumps(declares, separators=(",", ":")), *program]), **options
-    )
+
+    def adapter() -> list[str]:
+        validate(declares, "declares.json", "the options do not make valid declarations")
+        cap = Declared.from_json(declares).caps.nearest(CONFIG["maxBytes"])
+        return tried([*ADAPTER, "pipe", json.dumps(declares, separators=(",", ":")), *program], cap=cap)
+
+    run_check(adapter, **options)
+
+
+def _design(options: dict[str, Any]) -> Json:
+    """Takes out the options that describe a design, and returns the declarations that they make."""
+    marker = {"pattern": options.pop("marker"), "counts": options.pop("marker_counts")}
+    slack = {"bytes": options.pop("slack_bytes") or 0, "files": options.pop("slack_files") or 0}
+    declares = {
+        "trims": options.pop("trims") or None,
+        "marker": None if marker["pattern"] is None else marker,
+        "total": options.pop("total"),
+        "slack": slack if any(slack.values()) else None,
+        "smallestCap": options.pop("smallest_cap"),
+        "capUnit": options.pop("cap_unit"),
+    }
+    return {key: value for key, value in declares.items() if value is not None}

@@ -91,6 +91,18 @@ class Run(ABC):
         self._listener = observer
         self._rest_due = False
 
+    @classmethod
+    def fit(cls, target: Target, scenario: Scenario) -> Scenario:
+        """A scenario that was written for any writer, as this one can play it.
+
+        It may play probes, so no run may be under way. A saved scenario is never fitted.
+        """
+        return scenario
+
+    @classmethod
+    def fit_config(cls, target: Target, config: Json) -> Json:
+        return cls.fit(target, Scenario(cls.profile, config, [])).config
+
     @property
     def scenario(self) -> Scenario:
         """What has been played so far."""

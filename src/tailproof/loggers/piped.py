@@ -186,14 +186,18 @@ class PipeHost(BurstHost):
         return cls.of(logger, version_of(package, logger.needed("program")[0]), command_for)
 
 
-def filled(template: Sequence[str]) -> CommandFor:
-    """Replaces the four placeholders. Other braces stay, as in an awk program."""
+def filled(template: Sequence[str], declares: Json | None = None) -> CommandFor:
+    """Replaces the placeholders. Other braces stay, as in an awk program."""
+    declared = declares or {}
 
     def command_for(directory: str, max_bytes: int, keep: int) -> list[str]:
-        if keep == 1 and any("{backups}" in word for word in template):
+        zeros = ["{backups}", "{total}"] if declared.get("total") == "backups" else ["{backups}"]
+        if keep == 1 and any(zero in word for word in template for zero in zeros):
             raise ValueError("to many programs, 0 backups means no limit or no rotation")
         values = {"dir": directory, "cap": max_bytes, "keep": keep, "backups": keep - 1}
-        placeholder = re.compile(r"\{(dir|cap|keep|backups)\}")
+        values["units"] = max_bytes // declared.get("capUnit", 1)
+        values["total"] = max_bytes * (keep - (declared.get("total") == "backups"))
+        placeholder = re.compile(r"\{(dir|cap|keep|backups|units|total)\}")
         return [placeholder.sub(lambda match: str(values[match[1]]), word) for word in template]
 
     return command_for
@@ -210,4 +214,6 @@ def from_arguments(declares: str, program: str, *arguments: str) -> PipeHost:
     if name is not None and name not in REOPEN_SIGNALS:
         raise NoVerdict(f"reopenSignal must be one of {', '.join(REOPEN_SIGNALS)}, not {name!r}")
     reopen_signal = signal.Signals[f"SIG{name}"] if name else None
-    return PipeHost(filled([program, *arguments]), os.path.basename(program), declared, reopen_signal)
+    return PipeHost(
+        filled([program, *arguments], declared), os.path.basename(program), declared, reopen_signal
+    )

@@ -22,14 +22,16 @@ GZIP = b"\x1f\x8b"
 SHOWN = 8  # lines of stderr, and names of files
 
 
-def tried(command: list[str], rotating: bool = False) -> list[str]:
+def tried(command: list[str], rotating: bool = False, cap: int = CONFIG["maxBytes"]) -> list[str]:
     """The command, unless it cannot start, or leaves no file that it declares. All else is for the rules.
 
     A user's own set-up is tried `rotating`: with enough records to run its rotator. If its hello says
     `fromConfig`, one of them must reach a file, or else a level, a filter or a format is in the way.
     """
     with _scratch() as directory:
-        replies, stderr, status = _log(command, directory, [RECORD] * (ROTATING_RECORDS if rotating else 1))
+        replies, stderr, status = _log(
+            command, directory, cap, [RECORD] * (ROTATING_RECORDS if rotating else 1)
+        )
         files = [path for path in Path(directory).rglob("*") if path.is_file()]
         names = sorted(str(path.relative_to(directory)) for path in files)
         stored = any(map(_holds_a_record, files))
@@ -72,11 +74,13 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
         raise NoVerdict(f"cannot make a temporary directory: {error}. TMPDIR says where.") from None
 
 
-def _log(command: list[str], directory: str, events: list[str]) -> tuple[list[Json], str, int | None]:
+def _log(
+    command: list[str], directory: str, cap: int, events: list[str]
+) -> tuple[list[Json], str, int | None]:
     """The replies, stderr, and the exit status if it ended in time."""
     requests: list[Json] = [
         {"op": "hello", "protocol": 1},
-        {"op": "open", "dir": directory, "config": CONFIG},
+        {"op": "open", "dir": directory, "config": CONFIG | {"maxBytes": cap}},
         {"op": "emit", "events": events},
         {"op": "close"},
     ]

@@ -8,8 +8,10 @@ from typing import Literal
 from tailproof.audit.findings import Audit
 from tailproof.engine.run import Run
 from tailproof.engine.sweep import Sweep
+from tailproof.engine.target import Target
 from tailproof.properties.machine import Machine
 from tailproof.spec.history import Json
+from tailproof.spec.scenario import Scenario, load
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Profile:
     @property
     def name(self) -> str:
         return self.run.profile
+
+    def fixtures_for(self, target: Target, folder: str = "") -> dict[str, Scenario]:
+        """By name, and fitted to the target."""
+        return {path.stem: self.run.fit(target, load(path)) for path in self.fixture_paths(folder)}
 
     def fixture_paths(self, folder: str = "") -> list[Path]:
         """The fixed scenarios or, with folder "sweep", the bases of the sweep."""

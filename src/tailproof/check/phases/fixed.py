@@ -9,7 +9,7 @@ from tailproof.check.result import Phase, Unjudged
 from tailproof.check.search import Search
 from tailproof.engine.run import Run
 from tailproof.profiles import profile_of
-from tailproof.spec.scenario import Scenario, load
+from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Hold
 
 Named = tuple[str, Scenario]
@@ -24,7 +24,7 @@ def play_saved(search: Search) -> None:
 
 
 def play_fixed(search: Search) -> None:
-    fixed = [(path.stem, load(path)) for path in search.profile.fixture_paths()]
+    fixed = list(search.profile.fixtures_for(search.target).items())
     for name, scenario in _share_of(search, fixed):
         if _see_through(search, name, scenario, "fixed").refused:
             search.tally.refused_fixed.append(scenario.config)

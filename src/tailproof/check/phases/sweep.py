@@ -5,13 +5,13 @@ from tailproof.check.search import Search
 from tailproof.engine.run import Run
 from tailproof.engine.sweep import Stage
 from tailproof.faults.gate import Recorder
-from tailproof.spec.scenario import Scenario, load
+from tailproof.spec.scenario import Scenario
 
 
 class SweepPhase:
     def __init__(self, search: Search) -> None:
         self._search = search
-        bases = [load(path) for path in search.profile.fixture_paths("sweep")]
+        bases = list(search.profile.fixtures_for(search.target, "sweep").values())
         self._sweep = search.profile.sweep(search.target, bases, self._play, self._is_mine)
         self._stage: Stage | None = None  # of the scenario that is being played
         self._phase: Phase = "sweep"

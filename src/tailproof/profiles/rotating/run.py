@@ -1,22 +1,32 @@
 """The steps of the `rotating` profile, and the waiting that a logger's declarations call for."""
 
 from typing import ClassVar
+from weakref import WeakKeyDictionary
 
-from tailproof.engine.run import Run
-from tailproof.engine.target import Stuck
+from tailproof.engine.run import NoInstance, Run
+from tailproof.engine.target import Stuck, Target
+from tailproof.profiles.rotating import bystanders
+from tailproof.profiles.rotating.caps import find_caps
+from tailproof.profiles.rotating.fitting import fitted
 from tailproof.spec.errors import ScenarioTooLarge
 from tailproof.spec.history import Json, Killed, Role
 from tailproof.spec.rules.rotating import RULES
-from tailproof.spec.rules.rotating.declared import Declared, Policy, is_log
+from tailproof.spec.rules.rotating.declared import Caps, Declared, Policy, is_log
 from tailproof.spec.rules.rotating.observer import RotatingObserver
 from tailproof.spec.rules.rotating.records import record_text
-from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, RECORD_BYTES, Emit, Tear
+from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.common import Restart
+from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, RECORD_BYTES, Emit, Plant, Tear
 from tailproof.spec.steps.step import Step
 
 __all__ = ["MOST_EMITTED_BYTES", "RECORD_BYTES", "RotatingRun"]
 
 BLOCKED_SECONDS = 0.03  # given to a logger that has declared that it waits out the present fault
 TIDYING_SECONDS = 0.05  # given to any logger whose directory looks wrong, in case a timer is about to mend it
+PROBE_SECONDS = 3.0  # for a refusal; an `open` that takes longer is not one
+LONG_AGO = 10**9  # seconds since the epoch
+
+_caps_found: WeakKeyDictionary[Target, Caps] = WeakKeyDictionary()
 
 
 class RotatingRun(Run):
@@ -27,6 +37,13 @@ class RotatingRun(Run):
 
     _records_made = 0
     _bytes_made = 0
+
+    @classmethod
+    def fit(cls, target: Target, scenario: Scenario) -> Scenario:
+        declared = Declared.from_json(target.hello.declares)
+        if target not in _caps_found:
+            _caps_found[target] = find_caps(declared.caps, lambda cap: _accepts(target, cap))
+        return fitted(scenario, declared, _caps_found[target])
 
     @property
     def _declared(self) -> Declared:
@@ -39,7 +56,16 @@ class RotatingRun(Run):
     def role_of(self, name: str | None) -> Role | None:
         if name is None:
             return "old"
-        return "log" if is_log(name, self._declared.files) else None
+        if is_log(name, self._declared.files):
+            return "log"
+        return "other" if self._declared.trims else None  # a cut goes through a file of any name
+
+    def open_config(self) -> Json:
+        cap = self.config["maxBytes"]
+        if self._declared.caps.nearest(cap) != cap:  # the logger might take another cap in silence
+            self.refused = True
+            raise NoInstance
+        return self.config | {"keep": 1} if self._declared.trims else self.config
 
     def patience_for(self, op: str) -> float:
         if op == "settle":
@@ -72,7 +98,9 @@ class RotatingRun(Run):
             self.settle()
 
     def _leaks(self) -> list[str]:
-        return [name for name in super()._leaks() if self.role_of(name.removesuffix(" (deleted)"))]
+        return [
+            name for name in super()._leaks() if is_log(name.removesuffix(" (deleted)"), self._declared.files)
+        ]
 
     def close(self) -> None:
         if self.instance == "open" and self.observer.instance_faulted:
@@ -91,6 +119,8 @@ class RotatingRun(Run):
                 self.emit(step)
             case Tear():
                 self.tear()
+            case Plant():
+                self.plant()
             case _:
                 super().perform(step)
 
@@ -128,7 +158,22 @@ class RotatingRun(Run):
             assert newest.file
             data, number = newest.file.data, newest.ended[-1].number
             start, end = data.rfind(b"R%d(" % number), data.rfind(b")%dR" % number)
-            if 0 <= start < end:  # not in a compressed file
+            if 0 <= start < end and data == newest.data:  # not in a compressed file
                 self.gate.fired += 1
                 cut = (data.index(b"(", start) + 1 + end) // 2
                 self.place(newest.name, data[:cut], newest.file.mode)
+
+    def plant(self) -> None:
+        self.shut()
+        logs = [contents.name for contents in self.observer.log.logs.values()]
+        for name in bystanders.names_beside(logs, self._declared.files):
+            if name not in self.disk.files:
+                self.place(name, bystanders.TEXT)
+                self.disk.os.utime(self.disk.path(name), (LONG_AGO, LONG_AGO))  # the oldest file goes first
+
+
+def _accepts(target: Target, cap: int) -> bool:
+    with RotatingRun(target, RotatingRun.plain_config | {"maxBytes": cap}, patience=PROBE_SECONDS) as run:
+        run.play(Restart(hurry=True))
+        run.finish()
+    return not run.refused
