@@ -7,6 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+import psutil
+
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.faults.loop import Loop
@@ -65,6 +67,17 @@ class Child(ABC):
 
     @abstractmethod
     def open_paths(self) -> list[str]: ...
+
+    @abstractmethod
+    def pids(self) -> set[int]:
+        """Of the process and its descendants."""
+
+    def resident_bytes(self) -> int:
+        total = 0
+        for pid in self.pids():
+            with suppress(psutil.Error):  # it has just ended
+                total += psutil.Process(pid).memory_info().rss
+        return total
 
     def kill(self) -> None:
         with suppress(ProcessLookupError, PermissionError):  # macOS says EPERM for a group of zombies

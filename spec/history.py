@@ -230,6 +230,15 @@ class Stderr:
     actor: int = 0
 
 
+@dataclass(slots=True)
+class Measured:
+    """The resident memory of the writer's processes in a flood. Stage 0 is just before it."""
+
+    stage: int
+    handed_in: int  # bytes so far
+    resident: int
+
+
 # What the collector sees.
 
 
@@ -304,6 +313,7 @@ Record = (
     | Died
     | Hung
     | Stderr
+    | Measured
     | Posted
     | PostAnswered
     | PostAbandoned

@@ -13,6 +13,7 @@ from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
 
 MUTANTS = [mutant for profile in PROFILES for mutant in mutants_of(profile)]
+FLOODED = [mutant for mutant in MUTANTS if mutant.rule.startswith("memory.")]
 AMPLE = 600  # seconds; the search ends as soon as it has found the rule broken
 
 # Faults that have been seen in shipped sinks.
@@ -43,7 +44,15 @@ def test_every_rule_has_a_mutant_and_every_mutant_a_name_of_its_own():
     assert len({mutant.name for mutant in MUTANTS}) == len(MUTANTS)
 
 
-@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.name)
+@pytest.mark.parametrize("mutant", FLOODED, ids=lambda mutant: mutant.name)
+def test_caught_by_a_flood(mutant):
+    """That takes a real process. `properties/memory` plays the same fixed scenarios on the references."""
+    subject = Subject((sys.executable, "-m", "tailproof.mutants", mutant.name))
+    result = check(subject, Plan(budget=0, rules=(mutant.rule,), shrink_seconds=0))
+    assert result.tally.findings[mutant.rule].recurs
+
+
+@pytest.mark.parametrize("mutant", [m for m in MUTANTS if m not in FLOODED], ids=lambda mutant: mutant.name)
 def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
     finding = finding_for(mutant, in_process(mutant))
     assert finding.recurs

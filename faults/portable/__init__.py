@@ -110,6 +110,9 @@ class PortableChild(Child):
         except psutil.Error:
             return []
 
+    def pids(self) -> set[int]:
+        return {process.pid for process in self.family()}
+
     def is_quiet(self) -> bool:
         """No thread is at work, and none has run between two looks."""
         first = self._activity()

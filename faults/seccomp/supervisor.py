@@ -194,16 +194,16 @@ class SeccompChild(Child):
     def _leads_others(self, leader: Thread) -> bool:
         return any(thread.pid == leader.tid != thread.tid for thread in self._threads.values())
 
-    def _pids(self) -> set[int]:
+    def pids(self) -> set[int]:
         return {thread.pid for thread in self._threads.values()}
 
     def _cpu_times(self) -> list[int]:
         """The clock's id is what `clock_getcpuclockid` gives, which Python lacks."""
-        return [time.clock_gettime_ns(~pid << 3 | 2) for pid in self._pids()]
+        return [time.clock_gettime_ns(~pid << 3 | 2) for pid in self.pids()]
 
     def open_paths(self) -> list[str]:
         paths = []
-        for pid in self._pids():
+        for pid in self.pids():
             with suppress(OSError):
                 for fd in os.listdir(f"/proc/{pid}/fd"):
                     with suppress(OSError):
@@ -212,7 +212,7 @@ class SeccompChild(Child):
 
     def kill(self) -> None:
         self._killed = True
-        for pid in self._pids():  # some may have left the process group
+        for pid in self.pids():  # some may have left the process group
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         TRACER.serve_until_gone(self)

@@ -88,6 +88,8 @@ class MirrorObserver(Observer):
                 pass
             case history.PowerLost():
                 pass  # only the observer of `power` is shown one
+            case history.Measured():
+                pass  # only in a flood, which has an observer of its own
             case _:
                 assert_never(record)
 

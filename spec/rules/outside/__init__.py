@@ -19,5 +19,6 @@ RULES = Rules(
         "common.whole-lines": "outside.whole-lines",
         "rotating.cap": "outside.cap",
         "rotating.keep": "outside.keep",
+        "rotating.total": "outside.keep",
     },
 )

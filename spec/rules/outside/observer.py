@@ -57,6 +57,10 @@ class OutsideObserver(RotatingObserver):
         self._change = "reopen"
         self._last_grown: tuple[Contents, str] | None = None  # with the name that it had then
 
+    @property
+    def awaits_reopen(self) -> bool:
+        return self._disturbance.awaits_reopen
+
     # Which file is which. Names mean nothing, so only what the logger did can tell.
 
     def active(self, open_names: list[str]) -> Contents | None:

@@ -20,6 +20,7 @@ from tailproof.spec.history import (
     Hung,
     Json,
     Killed,
+    Measured,
     Placed,
     PostAbandoned,
     PostAnswered,
@@ -97,6 +98,8 @@ class RotatingObserver(Observer):
                 pass  # a logger has no collector
             case PowerLost():
                 pass  # only the observer of `power` is shown one
+            case Measured():
+                pass  # only in a flood, which has an observer of its own
             case _:
                 assert_never(record)
 

@@ -85,6 +85,8 @@ class SinkObserver(Observer):
                 pass  # it has no collector
             case history.PowerLost():
                 pass  # only the observer of `power` is shown one
+            case history.Measured():
+                pass  # only in a flood, which has an observer of its own
             case _:
                 assert_never(record)
 

@@ -145,6 +145,9 @@ class ProcessTarget(Target):
         paths = self._writer.child.open_paths() if self._writer else []
         return [name for name in map(self.disk.name, paths) if name and not name.startswith("../")]
 
+    def resident_bytes(self) -> int:
+        return self._running().child.resident_bytes()
+
     # Ending the process.
 
     @property

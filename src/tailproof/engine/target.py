@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 from tailproof.faults.crash import CrashState
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Gate, Recorder, RoleOf
+from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Files, HungState, Json, Reply, Request, Setting
 
 if TYPE_CHECKING:
@@ -75,6 +76,10 @@ class Target(ABC):
 
     def confirm_history(self) -> None:  # noqa: B027
         """Raises NoVerdict if something has happened to the logs that the history does not have."""
+
+    def resident_bytes(self) -> int:
+        """The memory of the writer's whole process tree."""
+        raise NoVerdict("memory can be measured only in real processes: give an adapter's command")
 
     def crash(self) -> None:
         """A kill that the scenario asks for."""

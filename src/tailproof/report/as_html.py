@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from tailproof.report import plot, wording
+from tailproof.report.memory_plot import memory_plot
 from tailproof.report.outcome import Outcome, replay_command
 from tailproof.report.text import printable, printable_lines
 from tailproof.report.timeline import timelines
@@ -25,6 +26,7 @@ def as_html(outcome: Outcome) -> str:
         runs=[(result, timelines(result)) for result in outcome.results],
         wording=wording,
         plot=plot,
+        memory_plot=memory_plot,
         replay_command=replay_command,
     )
 

@@ -20,6 +20,7 @@ from tailproof.spec.history import (
     Hung,
     Json,
     Killed,
+    Measured,
     Placed,
     PowerLost,
     Quiet,
@@ -55,6 +56,7 @@ class Timeline:
         self.step_starts: list[int] = []
         self.entries: defaultdict[int, list[Entry]] = defaultdict(list)  # by step
         self.crash_states: list[Comparison] = []
+        self.measurements: list[Measured] = []
         self.failed_again = False
         self._files: Files = {}
 
@@ -91,6 +93,8 @@ class Timeline:
                 self._look(record.files, by_writer=False)
             case Hung():
                 self._log(f"{record.op} does not return", fault=True)
+            case Measured():
+                self.measurements.append(record)
             case Tampered():
                 self._log(f"{record.describe()}, from outside", fault=True)
                 self._look(record.files, by_writer=False)

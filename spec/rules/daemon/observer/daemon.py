@@ -131,6 +131,8 @@ class DaemonObserver(Observer):
                 pass
             case history.PowerLost():
                 pass  # only the observer of `power` is shown one
+            case history.Measured():
+                pass  # only in a flood, which has an observer of its own
             case _:
                 assert_never(record)
 

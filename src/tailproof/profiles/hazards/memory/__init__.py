@@ -1,5 +1,17 @@
 """The profiles under the hazard `memory`."""
 
-from tailproof.profiles.profile import Profile
+from dataclasses import replace
 
-VARIANTS: tuple[Profile, ...] = ()
+from tailproof.profiles import daemon, mirror, rotating
+from tailproof.profiles.hazards.memory import runs
+from tailproof.profiles.hazards.memory.sweep import FloodSweep
+from tailproof.properties.memory import machines
+
+VARIANTS = tuple(
+    replace(profile, hazard="memory", run=run, machine=machine, sweep=FloodSweep, in_process=False)
+    for profile, run, machine in (
+        (rotating.PROFILE, runs.LoggerFloodRun, machines.LoggerFloodMachine),
+        (mirror.PROFILE, runs.MirrorFloodRun, machines.MirrorFloodMachine),
+        (daemon.PROFILE, runs.DaemonFloodRun, machines.DaemonFloodMachine),
+    )
+)

@@ -75,5 +75,8 @@ class OutsideRun(RotatingRun):
         self._let_it_notice()
 
     def _let_it_notice(self) -> None:
-        if self.instance == "open":
-            self.target.pause(self._declared.settle_seconds)
+        if self.instance == "open" and not self.observer.awaits_reopen:
+            self.target.pause(self._declared.settle_seconds, self._has_a_log_open)
+
+    def _has_a_log_open(self) -> bool:
+        return any(each.name in self.target.descriptors() for each in self.observer.log.logs.values())

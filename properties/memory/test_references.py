@@ -1,0 +1,50 @@
+"""The hazard `memory` on the references, which have to run as processes for it."""
+
+import sys
+
+import pytest
+
+from tailproof.engine.process import ProcessTarget
+from tailproof.profiles import VARIANTS, play
+from tailproof.properties.effort import UNDER_MUTMUT
+from tailproof.properties.machine import Bench, explore
+from tailproof.spec.book import HAZARDS
+from tailproof.spec.scenario import load
+
+pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="a flood takes seconds")
+
+PATIENCE = 20
+
+
+@pytest.fixture
+def process(profile):
+    with ProcessTarget([sys.executable, "-m", "tailproof", "adapter", profile]) as target:
+        yield target
+
+
+@pytest.mark.parametrize("profile", HAZARDS["memory"])
+def test_the_fixed_scenarios_exercise_every_rule(process, profile):
+    exercised = set()
+    for path in VARIANTS[profile, "memory"].fixture_paths():
+        run = play(process, load(path), patience=PATIENCE)
+        assert not run.judge.failures and not run.cut_off, path.name
+        assert run.judge.checks["memory.bounded"] == 1, path.name
+        exercised |= set(run.judge.checks)
+    assert exercised >= {"memory.no-hang", "memory.no-throw"}
+
+
+@pytest.mark.parametrize("profile", ["mirror"])
+def test_the_sweep_and_the_machine_flood(process, profile):
+    variant, runs = VARIANTS[profile, "memory"], []
+
+    def player(scenario, observer):
+        runs.append(play(process, scenario, patience=PATIENCE))
+        return runs[-1]
+
+    bases = [load(path) for path in variant.fixture_paths("sweep")]
+    sweep = variant.sweep(process, bases, player, lambda number: number == 0)
+    assert sweep.advance() and not sweep.advance()
+    assert sweep.coverage.points_tried == sweep.coverage.points == 1
+    explore(variant.machine, Bench(process, variant.run, patience=PATIENCE, ran=runs.append), 0, 1, steps=2)
+    assert len(runs) > 1
+    assert all(run.scenario.hazards() == {"memory"} and not run.judge.failures for run in runs)
