@@ -103,6 +103,7 @@ SLACK = (
     example(FULL, FULL + " + 100"),
     example("self._keep + 1)]", "self._keep)]"),
 )
+ONE_WRITE = (declaring(cap="one-write"), example(FULL, "size >= self._cap"))
 # It declares its smallest cap, and raises any smaller one in silence.
 SMALLEST = (declaring(smallestCap=5000), example(START, START + "        self._cap = max(max_bytes, 5000)\n"))
 # It declares nothing, and refuses.
@@ -121,6 +122,7 @@ DESIGNS = {
         "total": TOTAL,
         "gzip": GZIP,
         "slack": SLACK,
+        "one-write": ONE_WRITE,
         "smallest": SMALLEST,
         "kibibytes": KIBIBYTES,
     }.items()
@@ -265,6 +267,13 @@ MUTANTS = [
         "It passes the cap by more than it declares.",
         *SLACK,
         example("self._cap + 100", "self._cap + 200"),
+    ),
+    mutant(
+        "rotating-passes-the-cap-by-two-writes",
+        "rotating.cap",
+        "It writes once more to a file that is over the cap.",
+        *ONE_WRITE,
+        example("size >= self._cap", "size - len(line) >= self._cap"),
     ),
     mutant(
         "rotating-keeps-more-than-its-slack",

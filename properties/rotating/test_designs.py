@@ -18,6 +18,7 @@ EXERCISES = {
     "total": {"total", "newest", "leftovers"},
     "gzip": {"archives", "leftovers", "empty-rotation", "bystanders"},
     "slack": {"cap", "keep"},
+    "one-write": {"cap"},
     "smallest": {"cap", "newest"},
     "kibibytes": {"cap", "newest"},
 }

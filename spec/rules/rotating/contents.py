@@ -52,6 +52,7 @@ class Contents:
     least_wrapping: int | None = None  # beside the record as it stands there, escapes and all
     last_wrapping: int = 0  # the same, of the last record, if it has its line to itself
     complete: bool = True  # False if `data` is only a part, as the file is too large
+    before_last_write: int = 0  # its size then, where calls are seen; a write that is resumed is one write
     _scanned: int = 0  # up to the end of a line
     _ended_fragments: int = 0
 

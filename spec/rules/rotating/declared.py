@@ -28,7 +28,7 @@ class Caps:
 @dataclass(frozen=True)
 class Declared:
     files: tuple[str, ...]
-    cap: Literal["hard", "one-record"]
+    cap: Literal["hard", "one-record", "one-write"]
     oversize: Literal["whole", "dropped", "split"]
     on_fault: Mapping[Activity, Policy]
     retention: Literal["directory", "instance"]

@@ -54,6 +54,7 @@ class RotatingObserver(Observer):
         super().__init__(setting, tell)
         self.log = Log(setting)
         self._settled: set[LogRecord] = set()  # on disk when no rotation was last under way
+        self._unfinished: set[int] = set()  # inodes whose last write failed or was short
 
     def is_tidy(self, files: Files) -> bool:
         """False if the directory looks as if a rotation were under way. Asking changes nothing."""
@@ -174,7 +175,15 @@ class RotatingObserver(Observer):
             self._note_report()
         if call.kind == "write" and call.inode is not None:
             self._note_purpose(call.inode, call)
+            self._note_write(call.inode, call)
         self._look(call.files, short=call.short)
+
+    def _note_write(self, inode: int, write: Call) -> None:
+        if (contents := self.log.logs.get(inode)) and inode not in self._unfinished:
+            contents.before_last_write = contents.size
+        self._unfinished.discard(inode)
+        if write.injected:
+            self._unfinished.add(inode)
 
     def _note_purpose(self, inode: int, write: Call) -> None:
         """A failed write leaves nothing in a file, so only what it offered tells what the file was for."""

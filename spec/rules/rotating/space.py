@@ -22,6 +22,11 @@ def the_declared_cap_holds(grew: Grew) -> Checks:
     if contents.size <= cap:
         yield HELD
         return
+    if log.declared.cap == "one-write":
+        if log.sees_calls:
+            seen = f"{contents.before_last_write} bytes in {contents.name}, and then {contents.size}"
+            yield Check(contents.before_last_write <= cap, f"at most {cap} bytes before the last write", seen)
+        return
     before = contents.before_last_record() + _padding(grew)
     by_one_record = log.declared.cap == "one-record"
     yield Check(

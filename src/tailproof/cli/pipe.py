@@ -24,9 +24,9 @@ _on_fault = click.Choice(["drop", "grow", "block", "stop"])
 )
 @click.option(
     "--cap",
-    type=click.Choice(["hard", "one-record"]),
+    type=click.Choice(["hard", "one-record", "one-write"]),
     default="one-record",
-    help="Whether a file may pass the cap by its last record.",
+    help="Whether a file may pass the cap by its last record, or by its last write.",
 )
 @click.option(
     "--oversize",
