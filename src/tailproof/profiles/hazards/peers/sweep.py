@@ -32,6 +32,7 @@ from tailproof.spec.steps.step import Step
 
 STEPS_AFTER = 2  # of the base, to show what a meeting has left in the writers' memory
 _LOOKING = ("stat", "read", "fsync", "chmod")
+_CHANGING = ("write", "rename", "unlink", "truncate", "link")
 
 Pause = tuple[CallKind, int]
 
@@ -40,9 +41,9 @@ class Rank(IntEnum):
     """The most telling first. A check finishes those up to KILL before it searches at random."""
 
     BASE = 0
-    ONE_SWITCH = 1  # before a call that is more than a look
-    ONE_SWITCH_AT_A_LOOK = 2
-    TWO_SWITCHES = 3  # both before such calls
+    ONE_SWITCH = 1  # before a call that is more than a look, with no lock held as far as calls show
+    OTHER_ONE_SWITCH = 2
+    TWO_SWITCHES = 3  # B had not waited; A is paused before more than a look, and B before a change
     KILL = 4
     LIKE_AN_EARLIER_MEETING = 5
     OTHER_TWO_SWITCHES = 6
@@ -171,11 +172,13 @@ class ScheduleSweep(Sweep):
             calls = trace.calls[at]
             is_new = self._is_new((_shape(a), tuple(calls), _shape(b), tuple(trace.calls[at + 1])))
             kills_are_new = self._is_new(tuple(calls))
+            locked = False
             for previous, pause in itertools.pairwise([("stat", 0), *calls]):
+                locked = previous[0] == "lock" or (locked and previous[0] != "unlock")
                 schedule = _Schedule(base, at, pause)
                 if not self._mine(zlib.crc32(repr(schedule).encode())):
                     continue
-                rank = Rank.ONE_SWITCH_AT_A_LOOK if pause[0] in _LOOKING else Rank.ONE_SWITCH
+                rank = Rank.OTHER_ONE_SWITCH if locked or pause[0] in _LOOKING else Rank.ONE_SWITCH
                 self._plan(rank if is_new else Rank.LIKE_AN_EARLIER_MEETING, schedule)
                 if previous[0] not in _LOOKING:  # or the kill leaves what an earlier one does
                     telling = kills_are_new and previous[0] not in ("open", "unlock")
@@ -188,12 +191,14 @@ class ScheduleSweep(Sweep):
 
     def _plan_second_switches(self, job: _Job, trace: _Trace) -> None:
         schedule = job.schedule
+        waited = schedule.at + 1 in trace.waited
         # Pausing a writer before its first call is the same as not running it.
         for pause in trace.calls[schedule.at + 1][1:]:
-            telling = job.rank == Rank.ONE_SWITCH and pause[0] not in _LOOKING
+            telling = job.rank <= Rank.OTHER_ONE_SWITCH and not waited and pause[0] in _CHANGING
+            telling &= schedule.first is not None and schedule.first[0] not in _LOOKING
             self._plan(
                 Rank.TWO_SWITCHES if telling else Rank.OTHER_TWO_SWITCHES, replace(schedule, second=pause)
             )
-        if schedule.at + 1 in trace.waited:
+        if waited:
             for pause in trace.calls[schedule.at + 2][1:]:
                 self._plan(Rank.OTHER_TWO_SWITCHES, replace(schedule, again=pause))
