@@ -8,10 +8,12 @@ from hypothesis.stateful import initialize, rule
 
 from tailproof.properties.invariants import headline
 from tailproof.properties.machine import Machine, offsets
+from tailproof.spec.history import Json
 from tailproof.spec.rules.peers.rotating import RotatingPeersObserver
 from tailproof.spec.rules.sink.content import NO_FILE, SUFFIX
 from tailproof.spec.steps.common import Flush, Restart
 from tailproof.spec.steps.peers import MOST_WRITERS, PeerClose, PeerEmit, PeerKill, Resume
+from tailproof.spec.steps.rotating import MOST_BYTES
 from tailproof.spec.steps.sink import Place
 
 writers = st.integers(0, MOST_WRITERS - 1)
@@ -36,9 +38,16 @@ class PeersMachine(Machine):
     def room(self) -> int:
         """For a record, in the file that is being filled."""
 
+    def begin(self, config: Json) -> None:
+        super().begin(config)
+        self._scale = max(1, self.cap // config["maxBytes"])  # for a logger that needs a larger cap
+
+    def _emit(self, writer: int, size: int, **fields: Any) -> None:
+        self.play(PeerEmit(writer=writer, bytes=min(size * self._scale, MOST_BYTES), **fields))
+
     def _both_write(self, count: int) -> None:
-        self.play(PeerEmit(writer=0, bytes=300, count=count))
-        self.play(PeerEmit(writer=1))
+        self._emit(0, 300, count=count)
+        self._emit(1, 100)
 
     @rule(
         writer=writers,
@@ -48,7 +57,7 @@ class PeersMachine(Machine):
         flush=st.booleans(),
     )
     def emit(self, writer: int, size: int, count: int, pause: Pause, flush: bool) -> None:
-        self.play(PeerEmit(writer=writer, bytes=size, count=count, flush=flush, **pause))
+        self._emit(writer, size, count=count, flush=flush, **pause)
 
     @rule(
         order=st.permutations(range(MOST_WRITERS)),
@@ -60,13 +69,13 @@ class PeersMachine(Machine):
     def meet_at_the_cap(self, order: list[int], offset: int, size: int, first: Pause, second: Pause) -> None:
         """Each of two records fits, just or just not, and the two together do not."""
         a, b, other = order
-        while (excess := self.room() - size - offset) >= 90 and not self.run.over:
+        while (excess := self.room() // self._scale - size - offset) >= 90 and not self.run.over:
             before = self.room()
-            self.play(PeerEmit(writer=other, bytes=excess if excess <= 480 else 390, flush=True))
+            self._emit(other, excess if excess <= 480 else 390, flush=True)
             if self.room() >= before:  # it waits for a paused writer, or has rotated
                 break
-        self.play(PeerEmit(writer=a, bytes=size, flush=True, **first))
-        self.play(PeerEmit(writer=b, bytes=size, flush=True, **second))
+        self._emit(a, size, flush=True, **first)
+        self._emit(b, size, flush=True, **second)
         self.play(Resume(writer=a))
 
     @rule(writer=writers, pause=maybe_pauses)
@@ -79,7 +88,7 @@ class PeersMachine(Machine):
 
     @rule(writer=writers, pause=pauses)
     def kill_one_at_work(self, writer: int, pause: Pause) -> None:
-        self.play(PeerEmit(writer=writer, bytes=450, flush=True, **pause))
+        self._emit(writer, 450, flush=True, **pause)
         self.play(PeerKill(writer=writer))
 
     @rule(close=st.booleans())
@@ -123,4 +132,4 @@ class SinkPeersMachine(PeersMachine):
 
     @rule(writer=writers, count=st.integers(1, 6), pause=maybe_pauses)
     def emit_to_another_session(self, writer: int, count: int, pause: Pause) -> None:
-        self.play(PeerEmit(writer=writer, bytes=450, count=count, session="b", **pause))
+        self._emit(writer, 450, count=count, session="b", **pause)

@@ -26,7 +26,10 @@ def test_every_fixed_scenario_has_two_writers_and_together_they_exercise_every_r
         assert not run.judge.failures, path.name
         assert run.observer.hazard_struck and not run.cut_off, path.name
         exercised |= set(+run.judge.checks)
-    assert exercised >= {rule.id for rule in rules_of(variant.name, ["peers"]) if rule.hazard}
+    needs_a_marker = {"peers.counts"} if variant.name == "rotating" else set()
+    assert (
+        exercised >= {rule.id for rule in rules_of(variant.name, ["peers"]) if rule.hazard} - needs_a_marker
+    )
 
 
 @pytest.mark.skipif(UNDER_MUTMUT, reason="the fixed scenarios pause and kill too, in a fraction of the time")

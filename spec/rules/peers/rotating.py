@@ -22,7 +22,9 @@ from tailproof.spec.rules.rotating.records import LogRecord, named
 RENAMED = {
     "rotating.cap": "peers.cap",
     "rotating.keep": "peers.keep",
+    "rotating.total": "peers.keep",
     "rotating.newest": "peers.newest",
+    "rotating.marker": "peers.counts",
     "common.whole-lines": "peers.whole-lines",
 }
 
@@ -44,6 +46,10 @@ class SharedLog(Log):
         present = logs.present()
         kept = [record for record in self.within_retention() if record in present]
         return [gone for gone in self.deleted(logs) if any(self.is_older(each, gone) for each in kept)]
+
+    def overcut(self) -> str | None:
+        """It takes the records' numbers for their order. Here `gaps` has to cover a trim too."""
+        return None
 
 
 @dataclass(slots=True)

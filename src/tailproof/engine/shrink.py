@@ -82,7 +82,7 @@ class _Shrinker:
             merged = (
                 {**step, "count": count}
                 for step in pair
-                if step["do"] == "emit"
+                if step["do"].endswith("emit")
                 for count in (total, _LONG_RUN)
             )
             if not any(self._splice(index, index + 2, step) for step in merged):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tailproof.report.lanes import Lane
 from tailproof.report.text import printable
 from tailproof.report.timeline import MarkKind, Timeline
 
@@ -18,6 +19,7 @@ class Plot:
     marks: list[tuple[float, MarkKind]]
     steps: list[tuple[float, float, int]]  # left, right, number
     levels: list[tuple[float, int]]  # y, bytes
+    lanes: list[Lane]
 
 
 def plot(timeline: Timeline, steps: int) -> Plot:
@@ -57,4 +59,5 @@ def plot(timeline: Timeline, steps: int) -> Plot:
         marks=list(dict.fromkeys((round(x(tick)), kind) for tick, kind in timeline.marks if tick < end)),
         steps=[(x(edges[n - 1]), x(edges[n]), n) for n in range(1, len(edges))],
         levels=levels,
+        lanes=timeline.lanes.laid_out(x, end) if timeline.lanes else [],
     )

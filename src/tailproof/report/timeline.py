@@ -9,6 +9,7 @@ from typing import Literal
 from tailproof.check import Result
 from tailproof.profiles import PROFILES, play
 from tailproof.report.crash_state import Comparison, compare
+from tailproof.report.lanes import Lanes
 from tailproof.report.text import counted, printable
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import (
@@ -30,7 +31,9 @@ from tailproof.spec.history import (
     Rest,
     Stepped,
     Tampered,
+    Waiting,
 )
+from tailproof.spec.steps.peers import PeerStep
 
 MarkKind = Literal["trim", "rotation", "reset", "fault", "kill", "outside", "power"]
 
@@ -57,14 +60,24 @@ class Timeline:
         self.entries: defaultdict[int, list[Entry]] = defaultdict(list)  # by step
         self.crash_states: list[Comparison] = []
         self.measurements: list[Measured] = []
+        self.lanes: Lanes | None = None  # with several writers
         self.failed_again = False
         self._files: Files = {}
+        self._subject = ""  # of the next entry
 
     def _cap(self, config: Json) -> int:
         return int((self._defaults | config).get(self._plotted.cap_key, 0))
 
     def see(self, record: Record) -> None:
+        if isinstance(record, Stepped) and isinstance(record.step, PeerStep):
+            self.lanes = self.lanes or Lanes()
+        if self.lanes:
+            self._see_writer(self.lanes, record)
         match record:
+            case Held() if self.lanes:
+                self._log(f"is paused before {_name(record.call)}", fault=True)
+            case Waiting() if self.lanes:
+                self._log("waits", fault=True)
             case Stepped():
                 self.step_starts.append(self.ticks)
                 self.ticks += 1
@@ -106,8 +119,15 @@ class Timeline:
                 if isinstance(record, Reply) and "threw" in record.body:
                     self._log(f"{record.op} throws", fault=True)
 
+    def _see_writer(self, lanes: Lanes, record: Record) -> None:
+        """Each call gets a tick, so that the lanes show their order."""
+        self.ticks += isinstance(record, Call)
+        lanes.see(record, self.ticks)
+        actor = getattr(record.call if isinstance(record, Held) else record, "actor", None)
+        self._subject = "" if actor is None else f"writer {actor}: "
+
     def _log(self, text: str, fault: bool) -> None:
-        entries, text = self.entries[len(self.step_starts) - 1], printable(text)
+        entries, text = self.entries[len(self.step_starts) - 1], self._subject + printable(text)
         if entries and entries[-1].text == text:
             entries[-1].times += 1
         else:

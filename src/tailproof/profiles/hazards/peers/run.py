@@ -6,7 +6,7 @@ from functools import partial
 from typing import Self
 
 from tailproof.engine.crew.turns import Turns
-from tailproof.engine.run import NEVER_QUIET, Run
+from tailproof.engine.run import NEVER_QUIET, NoInstance, Run
 from tailproof.engine.target import Stuck
 from tailproof.faults.turns import Turn
 from tailproof.profiles.rotating.run import TIDYING_SECONDS, RotatingRun
@@ -38,7 +38,8 @@ class PeersRun(Run):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.over, self.refused, self.longest_wait = True, self.turns.refused, self.turns.longest_wait
+        self.over, self.longest_wait = True, self.turns.longest_wait
+        self.refused |= self.turns.refused
         self.faults_fired = self.gate.fired + self.observer.hazard_struck
         self.turns.abandon()
         self.crew.end()
@@ -53,6 +54,8 @@ class PeersRun(Run):
     def _guarded(self, action: Callable[[], object], *, hurry: bool = False) -> None:
         try:
             action()
+        except NoInstance:
+            pass
         except Stuck as stuck:
             unfinished = self.turns.unfinished()
             actor, op = next(((each.actor, each.last_op) for each in unfinished), (0, "emit"))
@@ -90,11 +93,12 @@ class PeersRun(Run):
                 raise NoVerdict(f"a scenario with steps of the hazard peers cannot have a {step.do} step")
 
     def _hand_to(self, actor: int, step: Step) -> None:
-        member = self.turns.member(actor)
+        config = self.open_config()
         self.crew.start(actor)
+        member = self.turns.member(actor)
         if not member.open:
             member.open = True
-            member.queue.append(("open", partial(dict, dir=self.disk.dir, config=self.open_config())))
+            member.queue.append(("open", partial(dict, dir=self.disk.dir, config=config)))
         for make in self.events_of(step):
             self._events_queued += 1
             if self._events_queued > MOST_EVENTS:

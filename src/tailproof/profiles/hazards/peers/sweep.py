@@ -19,7 +19,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
+from enum import IntEnum, auto
 
 from tailproof.engine.sweep import Coverage, Player, Stage, Sweep
 from tailproof.engine.sweep_points import MOST_CALLS_OF_A_KIND
@@ -41,13 +41,14 @@ class Rank(IntEnum):
     """The most telling first. A check finishes those up to KILL before it searches at random."""
 
     BASE = 0
-    ONE_SWITCH = 1  # before a call that is more than a look, with no lock held as far as calls show
-    OTHER_ONE_SWITCH = 2
-    TWO_SWITCHES = 3  # B had not waited; A is paused before more than a look, and B before a change
-    KILL = 4
-    LIKE_AN_EARLIER_MEETING = 5
-    OTHER_TWO_SWITCHES = 6
-    OTHER_KILL = 7
+    AT_A_LOCK = auto()  # A is paused before it; and B perhaps before a write, having renamed a file meanwhile
+    ONE_SWITCH = auto()  # before a call that is more than a look, with no lock held as far as calls show
+    OTHER_ONE_SWITCH = auto()
+    TWO_SWITCHES = auto()  # B had not waited; A is paused before more than a look, and B before a change
+    KILL = auto()
+    LIKE_AN_EARLIER_MEETING = auto()
+    OTHER_TWO_SWITCHES = auto()
+    OTHER_KILL = auto()
 
 
 @dataclass(frozen=True)
@@ -174,11 +175,15 @@ class ScheduleSweep(Sweep):
             kills_are_new = self._is_new(tuple(calls))
             locked = False
             for previous, pause in itertools.pairwise([("stat", 0), *calls]):
-                locked = previous[0] == "lock" or (locked and previous[0] != "unlock")
+                # A lock may have gone with a file that was renamed or removed.
+                locked = previous[0] == "lock" or (
+                    locked and previous[0] not in ("unlock", "rename", "unlink")
+                )
                 schedule = _Schedule(base, at, pause)
                 if not self._mine(zlib.crc32(repr(schedule).encode())):
                     continue
                 rank = Rank.OTHER_ONE_SWITCH if locked or pause[0] in _LOOKING else Rank.ONE_SWITCH
+                rank = Rank.AT_A_LOCK if pause[0] == "lock" else rank
                 self._plan(rank if is_new else Rank.LIKE_AN_EARLIER_MEETING, schedule)
                 if previous[0] not in _LOOKING:  # or the kill leaves what an earlier one does
                     telling = kills_are_new and previous[0] not in ("open", "unlock")
@@ -192,13 +197,17 @@ class ScheduleSweep(Sweep):
     def _plan_second_switches(self, job: _Job, trace: _Trace) -> None:
         schedule = job.schedule
         waited = schedule.at + 1 in trace.waited
+        assert schedule.first
+        promising = job.rank <= Rank.OTHER_ONE_SWITCH and not waited and schedule.first[0] not in _LOOKING
+        renamed = False
         # Pausing a writer before its first call is the same as not running it.
-        for pause in trace.calls[schedule.at + 1][1:]:
-            telling = job.rank <= Rank.OTHER_ONE_SWITCH and not waited and pause[0] in _CHANGING
-            telling &= schedule.first is not None and schedule.first[0] not in _LOOKING
-            self._plan(
-                Rank.TWO_SWITCHES if telling else Rank.OTHER_TWO_SWITCHES, replace(schedule, second=pause)
-            )
+        for previous, pause in itertools.pairwise(trace.calls[schedule.at + 1]):
+            renamed |= previous[0] == "rename"
+            if job.rank == Rank.AT_A_LOCK and renamed and pause[0] == "write":
+                rank = Rank.AT_A_LOCK
+            else:
+                rank = Rank.TWO_SWITCHES if promising and pause[0] in _CHANGING else Rank.OTHER_TWO_SWITCHES
+            self._plan(rank, replace(schedule, second=pause))
         if waited:
             for pause in trace.calls[schedule.at + 2][1:]:
                 self._plan(Rank.OTHER_TWO_SWITCHES, replace(schedule, again=pause))
