@@ -71,6 +71,29 @@ def events_a_second() -> list[Row]:
     ]
 
 
+def cost_of_syncing_a_trim() -> list[Row]:
+    """In a directory on a real disk, since a sync in memory costs nothing."""
+    fsync, syncs = os.fsync, []
+
+    def timed(fd: int) -> None:
+        start = time.perf_counter()
+        fsync(fd)
+        syncs.append(time.perf_counter() - start)
+
+    def rate(sync: Callable[[int], None]) -> float:
+        with mock.patch("os.fsync", sync), mock.patch("tempfile.tempdir", "/var/tmp"):
+            return _rate(_sink)
+
+    rounds = [[rate(timed), rate(lambda fd: None)] for _ in range(ROUNDS)]
+    synced, unsynced = map(statistics.median, zip(*rounds, strict=True))
+    return [
+        (
+            "Reference sink in `/var/tmp`, events a second with the sync of each trim, beside without",
+            f"{synced:,.0f} against {unsynced:,.0f}; {statistics.median(syncs) * 1000:.1f} ms a sync",
+        )
+    ]
+
+
 def worst_emit_while_the_disk_stalls() -> list[Row]:
     write = os.write
 

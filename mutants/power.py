@@ -5,7 +5,7 @@ from functools import partial
 from tailproof.mutants import Patch, mutant
 
 sink, mirror, daemon = partial(Patch, "sink"), partial(Patch, "mirror"), partial(Patch, "daemon_file")
-lines = partial(Patch, "lines")
+lines, example = partial(Patch, "lines"), partial(Patch, "example")
 
 SYNC_THE_TRIM = "            os.fsync(fd)  # power.keeps-data"
 NO_SYNC = sink(SYNC_THE_TRIM, "            pass  #")
@@ -44,6 +44,20 @@ MUTANTS = [
         "power.keeps-data",
         "A trim renames its temp file although it could not be synced.",
         sink(SYNC_THE_TRIM, "            with suppress(OSError): os.fsync(fd)  #"),
+    ),
+    mutant(
+        "rotating-truncates-before-its-copy-has-a-safe-name",
+        "power.keeps-data",
+        "It copies the file and syncs the copy, but truncates the file before it syncs the directory.",
+        example(
+            """        os.replace(self._path, f"{self._path}.{numbers[-1]}")\n""",
+            """        source = self._open()
+        copy = os.open(f"{self._path}.{numbers[-1]}", os.O_WRONLY | os.O_CREAT | os.O_SYNC)
+        try: os.write(copy, os.pread(source, os.fstat(source).st_size, 0))
+        finally: os.close(copy)
+        os.ftruncate(source, 0)
+""",
+        ),
     ),
     mutant(
         "daemon-empties-a-file-with-nuls",

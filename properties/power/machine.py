@@ -12,6 +12,7 @@ from hypothesis.stateful import initialize, rule
 
 from tailproof.properties.invariants import headline
 from tailproof.properties.machine import Machine, errnos
+from tailproof.properties.rotating.machine import MOST_BURST_BYTES
 from tailproof.spec.history import Json
 from tailproof.spec.steps import daemon, mirror, rotating, sink
 from tailproof.spec.steps.common import Fault, Flush, Hold, Release
@@ -38,12 +39,14 @@ class PowerMachine(Machine):
     def emit_step(self, size: int, count: int, text: str) -> Step: ...
 
     def emit(self, percent: int, count: int, text: str = "ascii") -> None:
-        self.play(self.emit_step(self.cap * percent // 100, count, text))
+        size = self.cap * percent // 100
+        self.play(self.emit_step(size, min(count, max(1, MOST_BURST_BYTES // size)), text))
 
     @initialize(cap=caps, keep=st.sampled_from([3, 3, 2, 4, 1]), percent=percents, count=counts)
     def start(self, cap: int, keep: int, percent: int, count: int) -> None:
         self.cap = cap
         self.begin(self.config(keep))
+        self.cap = self.run.config.get("maxBytes", cap)  # a logger may need a larger one
         self.emit(percent, count)
         self.play(WriteBack())
 

@@ -114,6 +114,8 @@ class PowerObserver(Observer):
     def _see_request(self, request: Request) -> None:
         if request.op == "open":
             self._own, self._all_acknowledged, self._awaited, self.bytes_handed_in = set(), False, None, 0
+            for file in self.promises.storage.live.values():  # ending a line does not write its record
+                self._seen.update(self.format.numbers_on(file.data.rpartition(b"\n")[2]))
         elif request.op in HANDING_IN:
             records = request.fields.get("events", [request.fields])
             size = sum(len(encode(record)) + MOST_ADDED_BYTES for record in records)

@@ -111,8 +111,14 @@ class RotatingPowerObserver(PowerObserver, RotatingObserver):
         pass
 
     def may_remove(self, gone: set[int], remaining: set[int], files: Files) -> bool:
-        """A logger may begin a new file when it starts, and remove its oldest for that."""
-        if self.log.declared.retention == "instance":
+        """A logger may make room when it starts, by removing as many of its oldest records as at any time."""
+        declared = self.log.declared
+        if declared.retention == "instance":
             return True
-        enough_files = sum(map(self.format.is_log, files)) >= int(self.config["keep"]) - 1
-        return enough_files and max(gone) <= min(remaining, default=max(gone))
+        if declared.trims:
+            enough_left = bool(remaining)
+        elif declared.total:
+            enough_left = not self.log.is_far_below_total(spare_files=1)
+        else:
+            enough_left = sum(map(self.format.is_log, files)) >= self.log.instance.keep - 1
+        return enough_left and max(gone) <= min(remaining, default=max(gone))

@@ -11,7 +11,7 @@ from tailproof.spec.validation import validator
 # Plays a scenario. Returns the index of the step at which it fails, or None if it does not.
 Fails = Callable[[Scenario], int | None]
 
-_COUNTERS = ("count", "nth")
+_COUNTERS = ("count", "nth", "undo")
 _LONG_RUN = 48  # events: enough to stand in for the steps that led up to a full file
 
 

@@ -1,0 +1,136 @@
+"""The hazard `power` on real processes: designs that survive it, mistakes that do not, and declarations."""
+
+import json
+import sys
+
+import pytest
+from commands import class_adapter, quick_check, tailproof
+from support import ROOT
+
+from tailproof.engine.process import ProcessTarget
+from tailproof.engine.simulated import SimulatedTarget
+from tailproof.mutants import mutant, power
+from tailproof.profiles import VARIANTS, play
+from tailproof.spec.errors import NoVerdict
+from tailproof.spec.history import PowerLost
+from tailproof.spec.scenario import Scenario, load
+
+LOGGER = (sys.executable, str(ROOT / "tests/subjects/syncing_logger.py"))
+ROTATING, SINK = VARIANTS["rotating", "power"], VARIANTS["sink", "power"]
+ACKNOWLEDGED = [{"do": "emit", "count": 2}, {"do": "flush"}, {"do": "lose-power", "undo": 9}]
+
+
+def failures_of(target, variant, states):
+    """In the fixed scenarios, and in the first so many states of the sweep."""
+    failures = {}
+
+    def player(scenario, observer=None):
+        run = play(target, scenario, observer=observer, warm=True, patience=10)
+        assert run.losses and not run.cut_off, scenario.dumps()
+        failures.update(run.judge.failures)
+        return run
+
+    for path in variant.fixture_paths():
+        player(load(path))
+    sweep = variant.sweep(target, list(map(load, variant.fixture_paths("sweep"))), player)
+    while not failures and sweep.coverage.points_tried < states and sweep.advance():
+        pass
+    return failures
+
+
+@pytest.mark.parametrize("design", ["gzip symlink emit", "gzip-in-place fresh", "copy folder flush", "link"])
+def test_no_design_is_blamed(design):
+    with ProcessTarget([*LOGGER, *design.split()]) as target:
+        assert not failures_of(target, ROTATING, states=20)
+
+
+@pytest.mark.parametrize(
+    ("words", "rule", "seen"),
+    [
+        (
+            "gzip no-data-sync",
+            "power.keeps-data",
+            "the unlink of app.log came before the sync of app.log.1.gz",
+        ),
+        (
+            "copy no-folder-sync",
+            "power.keeps-data",
+            "truncate of app.log came before the sync of the directory",
+        ),
+        ("gzip-in-place trusts-archives", "power.keeps-data", "destroyed by the new instance"),
+        ("emit no-folder-sync", "power.durable", "the reply to emit came before the sync of the directory"),
+        ("flush forgets-to-write", "power.durable", "in no file until after the reply to flush"),
+    ],
+)
+def test_a_mistake_is_named(words, rule, seen):
+    with ProcessTarget([*LOGGER, *words.split()]) as target:
+        failures = failures_of(target, ROTATING, states=40)
+    assert failures.keys() == {rule}
+    assert seen in failures[rule].seen
+
+
+def test_a_sink_that_syncs_everything_is_durable_on_pyfakefs():
+    patches = power.declaring("emit"), power.SYNC_EACH_APPEND, power.SYNC_THE_NAME, power.SYNC_THE_RENAME
+    with SimulatedTarget("sink", mutant("sink-durable", "", "", *patches).package()) as target:
+        assert play(target, Scenario("sink", {}, ACKNOWLEDGED)).judge.checks["power.durable"]
+        assert not any(rule.startswith("power.") for rule in failures_of(target, SINK, states=1000))
+
+
+def test_the_sweep_visits_each_state_once():
+    states = []
+
+    def player(scenario, observer):
+        history = []
+        run = play(target, scenario, observer=lambda record: [observer(record), history.append(record)])
+        (lost,) = [record for record in history if isinstance(record, PowerLost)]
+        states.append(frozenset((name, file.data) for name, file in lost.files.items()))
+        return run
+
+    with SimulatedTarget("sink") as target:
+        sweep = SINK.sweep(target, [load(SINK.fixture_paths("sweep")[1])], player)
+        while sweep.advance():
+            pass
+    _of_the_base, *swept = states
+    assert len(set(swept)) == len(swept) == sweep.coverage.points > 20
+
+
+def declaring_class(tmp_path, durable):
+    (tmp_path / "boasting.py").write_text(
+        "from tailproof.reference.mirror import Mirror\n"
+        f"class Boasting(Mirror):\n    declares = {{'durable': {durable!r}}}\n"
+    )
+    return class_adapter("mirror", f"{tmp_path}/boasting.py:Boasting")
+
+
+def test_a_class_of_any_profile_may_declare_it_and_the_page_shows_the_crash_state(tmp_path):
+    page = tmp_path / "report.html"
+    adapter = declaring_class(tmp_path, "flush")
+    result = quick_check(tmp_path, "--rule=power.durable", f"--html={page}", "--", *adapter)
+    assert result.exit_code == 1
+    assert "the reply to flush came before the sync of" in result.output
+    assert "as the next instance finds it" in page.read_text()
+
+
+def test_an_unknown_request_cannot_be_declared_durable(tmp_path):
+    with pytest.raises(NoVerdict, match=r"\$\.durable: 'close' is not one of"):
+        ProcessTarget(declaring_class(tmp_path, "close"))
+
+
+@pytest.mark.parametrize("durable", ["flush", "emit"])
+@pytest.mark.parametrize(("then", "status"), [("sync $0/app.log $0", 0), ("true", 1)])
+def test_a_piped_program_acknowledges_by_waiting_for_more(tmp_path, durable, then, status):
+    scenario = tmp_path / "scenario.json"
+    scenario.write_text(Scenario("rotating", {"maxBytes": 1000, "keep": 3}, ACKNOWLEDGED).dumps())
+    declares = {"files": ["app.log"], "cap": "hard", "oversize": "whole", "durable": durable}
+    declares["onFault"] = {"write": "stop", "rotate": "stop"}
+    program = [
+        "sh",
+        "-c",
+        f'while read -r line; do echo "$line" >> $0/app.log; {then}; done',
+        "{dir}",
+        "{cap}",
+    ]
+    adapter = [sys.executable, "-m", "tailproof.loggers", "pipe", json.dumps(declares), *program]
+    result = tailproof("replay", scenario, "--", *adapter)
+    assert result.exit_code == status, result.output
+    assert not status or f"the reply to {durable} came before the sync" in result.output
