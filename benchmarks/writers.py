@@ -80,16 +80,14 @@ def cost_of_syncing_a_trim() -> list[Row]:
         fsync(fd)
         syncs.append(time.perf_counter() - start)
 
-    def rate(sync: Callable[[int], None]) -> float:
-        with mock.patch("os.fsync", sync), mock.patch("tempfile.tempdir", "/var/tmp"):
-            return _rate(_sink)
-
-    rounds = [[rate(timed), rate(lambda fd: None)] for _ in range(ROUNDS)]
-    synced, unsynced = map(statistics.median, zip(*rounds, strict=True))
+    with mock.patch("os.fsync", timed), mock.patch("tempfile.tempdir", "/var/tmp"):
+        seconds = sum(EVENTS / _rate(_sink) for _ in range(ROUNDS))
     return [
         (
-            "Reference sink in `/var/tmp`, events a second with the sync of each trim, beside without",
-            f"{synced:,.0f} against {unsynced:,.0f}; {statistics.median(syncs) * 1000:.1f} ms a sync",
+            "The sync in each trim of the reference sink, 5 MiB in `/var/tmp`",
+            f"median {statistics.median(syncs) * 1000:.1f} ms,"
+            f" once in {ROUNDS * EVENTS // len(syncs):,} events:"
+            f" {sum(syncs) / seconds:.0%} of its time",
         )
     ]
 
