@@ -149,8 +149,10 @@ def _session_of(event: object) -> str:
 
 
 def _flock(fd: int, operation: int) -> None:
-    with suppress(OSError):  # a filesystem without locks still serves one process
+    try:  # noqa: SIM105, as `suppress` would cost as much as the call
         fcntl.flock(fd, operation)
+    except OSError:
+        pass  # a filesystem without locks still serves one process
 
 
 def _read(fd: int, size: int) -> bytes:
