@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from tailproof.spec.history import CallKind, Json
-from tailproof.spec.steps import sink
 from tailproof.spec.steps.common import Flush, Kill, Restart
 from tailproof.spec.steps.step import Step
 
@@ -36,18 +35,15 @@ class PeerEmit(TurnStep):
     flush: bool = False
 
     def without_hazard(self) -> list[Step]:
-        if self.session != "a":
-            return [sink.Emit(bytes=self.bytes, count=self.count, session=self.session)]
-        return [_EmitOfEither(bytes=self.bytes, count=self.count), *[Flush()] * self.flush]
+        """One step a record, as each is a request of its own. Both profiles read such an `emit` alike."""
+        return [*[_Emit(bytes=self.bytes, session=self.session)] * self.count, *[Flush()] * self.flush]
 
 
 @dataclass(frozen=True, kw_only=True)
-class _EmitOfEither(Step):
-    """Written as an `emit` that both profiles read alike."""
-
+class _Emit(Step):
     do = "emit"
-    bytes: int
-    count: int
+    bytes: int  # always written, as the profiles' defaults differ
+    session: str = "a"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,6 +22,20 @@ from tailproof.spec.history import Json, Stderr
 
 
 class _World(World):
+    def __init__(self, command: Sequence[str]) -> None:
+        super().__init__(command, "seccomp")
+        self.temp = self.scratch.new_root()
+
+    def _spawn(self) -> Writer:
+        ours, os.environ["TMPDIR"] = os.environ.get("TMPDIR"), self.temp
+        try:
+            return super()._spawn()
+        finally:
+            if ours is None:
+                del os.environ["TMPDIR"]
+            else:
+                os.environ["TMPDIR"] = ours
+
     @property
     def _child_class(self) -> type[Child]:
         return TurnTakingChild
@@ -29,9 +43,7 @@ class _World(World):
 
 class ProcessCrew(Crew):
     def __init__(self, command: Sequence[str]) -> None:
-        self._world = _World(command, "seccomp")
-        self._temp = self._world.scratch.new_root()
-        self._world.command = ["env", f"TMPDIR={self._temp}", *command]
+        self._world = _World(command)
         self._writers: dict[int, Writer] = {}
         self._watched: set[int] = set()
         self._killed: set[int] = set()  # in this scenario
@@ -45,7 +57,7 @@ class ProcessCrew(Crew):
         while self._watched:
             self._writers[self._watched.pop()].look_away()
         for path, actor in self.gate.claims.items():
-            if actor in self._killed and path.startswith(self._temp + "/"):
+            if actor in self._killed and path.startswith(self._world.temp + "/"):
                 with suppress(OSError):
                     (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
         self._killed.clear()

@@ -35,6 +35,8 @@ class PeersRun(Run):
         self.disk, self.gate = self.crew.disk, self.crew.gate
         if self.makes_dir:
             self.disk.make_dir()
+        for actor in 0, 1:  # now, so that no writer stays paused for as long as a process takes to start
+            self.crew.start(actor)
         return self
 
     def __exit__(self, *_: object) -> None:
