@@ -12,7 +12,10 @@ import pytest
 from commands import runs_in, verdicts
 from support import ROOT, need
 
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("adapters", "own-design", "failures", "ci", "audit"))]
+PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("adapters", "own-design", "hazards", "failures", "ci", "audit")),
+]
 FOLDERS = ("faults", "fixtures", "mutants", "properties", "reference", "spec")
 
 

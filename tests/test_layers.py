@@ -87,3 +87,9 @@ def test_the_references_need_only_the_standard_library():
 def test_every_released_module_can_be_imported():
     for module in (ROOT / "tests/released_modules.txt").read_text().split():
         assert import_module(module).__doc__
+
+
+def test_every_path_on_the_page_on_architecture_exists():
+    paths = re.findall(r"`([\w./]+/[\w.]*)`", (ROOT / "docs/architecture.md").read_text())
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / path).exists()] == []
