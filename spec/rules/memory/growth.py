@@ -52,8 +52,10 @@ class Growth:
     @property
     def is_suspect(self) -> bool:
         """Whether so much of the input may have been kept that the flood has to go on."""
-        if self._rise_after(0) >= max(LARGE_RISE, self.last.handed_in // 4):
-            return True
+        return self.is_rising or self._rise_after(0) >= max(LARGE_RISE, self.last.handed_in // 4)
+
+    @property
+    def is_rising(self) -> bool:
         window = self._sizes[EARLY_STAGES - 1]
         then = max(0, self.last.handed_in - window)
         peak_then = max(peak for handed_in, peak in self._curve if handed_in <= then)

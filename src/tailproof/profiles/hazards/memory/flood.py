@@ -20,7 +20,8 @@ from tailproof.spec.steps.step import Step
 REQUEST_BYTES = 256 * KIB
 REQUESTS_A_MEASUREMENT = 8
 WARMING_ROUND_BYTES = 16 * MIB
-MOST_WARMING_BYTES = 1024 * MIB
+LONGEST_PLATEAU_BYTES = 256 * MIB
+MOST_WARMING_BYTES = 2048 * MIB
 MOST_SECONDS = 120.0  # for a flood
 BLOCKED_SECONDS = 0.5  # after which a writer that may wait for the disk is taken to do so
 CALLS_RECORDED = 40  # of a flood, once the disk is down; the others are more of the same
@@ -72,13 +73,16 @@ class FloodRun(Run):
 
     def _warm_the_heap(self) -> bool:
         """False if it never levelled off."""
-        padding, peak = {"padding": "x" * REQUEST_BYTES}, self.target.resident_bytes()
+        padding, level_for = {"padding": "x" * REQUEST_BYTES}, 0
+        cold = peak = self.target.resident_bytes()
         for _ in range(MOST_WARMING_BYTES // WARMING_ROUND_BYTES):
             for _ in range(WARMING_ROUND_BYTES // REQUEST_BYTES):
                 self.request("stats", padding)
                 self.drain()
             before, peak = peak, max(peak, self.target.resident_bytes())
-            if (peak - before) * 4 < WARMING_ROUND_BYTES:
+            level_for = level_for + WARMING_ROUND_BYTES if (peak - before) * 4 < WARMING_ROUND_BYTES else 0
+            # A heap that has grown much may rest for a few collections and then grow again, as G1's does.
+            if level_for > min(2 * (peak - cold), LONGEST_PLATEAU_BYTES):
                 return True
         return False
 
@@ -98,7 +102,7 @@ class FloodRun(Run):
                 if growth.follows_the_input or (number > EARLY_STAGES and not growth.is_suspect):
                     return
                 if self.target.now() > deadline:
-                    self.cut_off = "the flood took too long to tell" if growth.is_suspect else None
+                    self.cut_off = "the flood took too long to tell" if growth.is_rising else None
                     return
             if not self.observer.disk_is_down:
                 return
