@@ -12,7 +12,7 @@ from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType
 
-from tailproof.hosts.references import home
+from tailproof.hosts.references import EXAMPLE, home
 
 PROFILES = ("sink", "mirror", "daemon", "rotating")
 HAZARD_MODULES = ("peers", "outside", "power", "memory")  # each has mutants of any profile
@@ -20,7 +20,7 @@ HAZARD_MODULES = ("peers", "outside", "power", "memory")  # each has mutants of 
 
 @dataclass(frozen=True)
 class Patch:
-    module: str  # in the package of the profile's implementation
+    module: str  # of `reference/`, or the example logger
     old: str  # must occur exactly once
     new: str
 
@@ -37,6 +37,12 @@ class Mutant:
     @property
     def profile(self) -> str:
         return self.name.partition("-")[0]
+
+    @property
+    def original(self) -> str:
+        """The package that it patches."""
+        patches_the_example = any(patch.module == EXAMPLE.module for patch in self.patches)
+        return EXAMPLE.package if patches_the_example else home(self.profile)
 
     def package(self) -> str:
         """The name under which the patched copy of the implementation's package can be imported."""
@@ -86,7 +92,7 @@ class _Finder(MetaPathFinder):
 
     def find_spec(self, fullname: str, *_: object, **__: object) -> ModuleSpec | None:
         package, _dot, module = fullname.partition(".")
-        original = package == self._package and find_spec(home(self._mutant.profile) + _dot + module)
+        original = package == self._package and find_spec(self._mutant.original + _dot + module)
         if not original or not original.origin:
             return None
         loader = _Loader(fullname, original.origin)

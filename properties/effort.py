@@ -2,10 +2,5 @@
 
 import os
 
-from tailproof.hosts.references import REFERENCES
-from tailproof.spec.book import PROFILES
-
 # mutmut runs these tests once per mutant, so under it they are a short, fixed sample, and shrink nothing.
 UNDER_MUTMUT = "MUTANT_UNDER_TEST" in os.environ
-
-TESTED_PROFILES = REFERENCES if UNDER_MUTMUT else PROFILES

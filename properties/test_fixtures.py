@@ -2,12 +2,12 @@
 
 import pytest
 
-from tailproof.profiles import fixture_paths, fixtures, play
-from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
+from tailproof.profiles import PROFILES, fixture_paths, fixtures, play
+from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import load
 
-CASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in TESTED_PROFILES for path in fixture_paths(p)]
+CASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path in fixture_paths(p)]
 
 # The reference neither compresses nor makes these declarations. rotating/test_designs.py has loggers that do.
 FOR_OTHER_DESIGNS = {"rotating.archives", "rotating.atomic", "rotating.marker", "rotating.total"}
@@ -21,7 +21,7 @@ def test_fixed_scenario(reference, path):
 
 
 @pytest.mark.skipif(UNDER_MUTMUT, reason="it repeats the scenarios above")
-@pytest.mark.parametrize("profile", TESTED_PROFILES)
+@pytest.mark.parametrize("profile", PROFILES)
 def test_fixed_scenarios_exercise_exactly_the_rules_in_the_book(reference, profile):
     exercised = {rule for each in fixtures(profile) for rule in +play(reference, each).judge.checks}
     lacking = set() if "ledger" in reference.hello.features else {"common.ledger"}

@@ -3,13 +3,13 @@
 import pytest
 
 from tailproof.profiles import PROFILES
-from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
+from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 
 SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (6, 60)
 
 
-@pytest.mark.parametrize("profile", TESTED_PROFILES)
+@pytest.mark.parametrize("profile", PROFILES)
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_machine(reference, profile, seed):
     runs = []

@@ -3,16 +3,12 @@
 import pytest
 
 from tailproof.engine.sweep import Sweep
-from tailproof.profiles import fixture_paths, play
-from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
+from tailproof.profiles import PROFILES, fixture_paths, play
+from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.spec.scenario import load
 
 PARTS = 1 if UNDER_MUTMUT else 2
-BASES = [
-    pytest.param(p, path, id=f"{p}-{path.stem}")
-    for p in TESTED_PROFILES
-    for path in fixture_paths(p, "sweep")
-]
+BASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path in fixture_paths(p, "sweep")]
 
 
 @pytest.mark.parametrize(("profile", "base"), BASES)

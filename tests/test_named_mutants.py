@@ -56,7 +56,7 @@ def test_caught_by_a_flood(mutant):
 def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
     finding = finding_for(mutant, in_process(mutant))
     assert finding.recurs
-    with SimulatedTarget(mutant.profile) as reference:
+    with SimulatedTarget(mutant.profile, mutant.original) as reference:
         assert not play(reference, finding.scenario).judge.failures
 
 

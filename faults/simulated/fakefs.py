@@ -19,6 +19,7 @@ from tailproof.spec.history import Call, CallKind
 
 # No real directory has this path, so a call that misses the fake fails and writes nothing.
 ROOT = "/dev/null/scratch"
+FIRST_FD = 2**30  # nor is any real descriptor so high, should `logging` close a handler after its scenario
 UMASK = 0o022
 
 # A thread that makes this many calls without blocking lets the harness look at the clock.
@@ -145,7 +146,7 @@ class FaultyOs:
             call.inode = self._disk.inode(node.st_ino, created=not existed)
             if not existed or flags & os.O_TRUNC:
                 self._disk.look()
-            fd = next(number for number in itertools.count(3) if number not in self.descriptors)
+            fd = next(number for number in itertools.count(FIRST_FD) if number not in self.descriptors)
             self.descriptors[fd] = _Descriptor(node, call.inode, flags)
             return fd
 

@@ -9,7 +9,7 @@ from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import load
 
 
-@pytest.fixture(params=["sink"])
+@pytest.fixture(params=["sink", "rotating"])
 def profile(request):
     return request.param
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from tailproof.profiles import VARIANTS, play
-from tailproof.properties.effort import TESTED_PROFILES, UNDER_MUTMUT
+from tailproof.profiles import PROFILES, VARIANTS, play
+from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import load
 
-pytestmark = pytest.mark.parametrize("profile", TESTED_PROFILES)
+pytestmark = pytest.mark.parametrize("profile", PROFILES)
 
 
 def test_fixed_scenarios_hold_and_exercise_every_rule(reference, profile):

@@ -47,9 +47,7 @@ class SimulatedTarget(Target):
         self.hello = Hello(hello["name"], profile, frozenset(hello["features"]), hello.get("declares", {}))
         self.scheduler = Scheduler()
         self._modules = [
-            module
-            for name, module in sys.modules.items()
-            if references.is_part_of(profile, self._package, name)
+            module for name, module in sys.modules.items() if references.is_part_of(self._package, name)
         ]
         self._swapped: list[tuple[ModuleType, str, object]] = []
 

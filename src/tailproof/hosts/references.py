@@ -1,11 +1,14 @@
 """The project's own implementation of each profile, behind the adapter protocol."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 from typing import NamedTuple
 
 from tailproof.hosts.daemon import DaemonHost
+from tailproof.hosts.handler import handler_host
 from tailproof.hosts.host import Host
 
 
@@ -36,13 +39,18 @@ _IMPLEMENTATIONS = {
         ),
     ),
     "rotating": Reference(
-        "tailproof.loggers",
-        "example",
-        lambda module: Host(module.Logger, "example logger", "rotating", declares=module.DECLARES),
+        "tailproof.reference", "handlers", lambda module: handler_host(module.RotatingFileHandler)
     ),
 }
 
-# The profiles that have a reference. `rotating` has only an example.
+# A second `rotating` logger, small enough that a patch of a line or two gives it any one fault.
+EXAMPLE = Reference(
+    "tailproof.loggers",
+    "example",
+    lambda module: Host(module.Logger, "example logger", "rotating", declares=module.DECLARES),
+)
+
+# The profiles whose references a `check` without a command goes through.
 REFERENCES = ("sink", "mirror", "daemon")
 
 
@@ -52,11 +60,16 @@ def home(profile: str) -> str:
 
 
 def host(profile: str, package: str | None = None) -> Host:
-    """A host for the implementation in its home, or in a patched copy of that package."""
-    reference = _IMPLEMENTATIONS[profile]
+    """A host for the reference, or for what `package` holds: the example, or a patched copy of either."""
+    reference = EXAMPLE if package and _holds_the_example(package) else _IMPLEMENTATIONS[profile]
     return reference.host(import_module(f"{package or reference.package}.{reference.module}"))
 
 
-def is_part_of(profile: str, package: str, module: str) -> bool:
+def is_part_of(package: str, module: str) -> bool:
     """Whether a module belongs to the implementation. The example shares its package with adapters."""
-    return module.startswith(f"{package}." + ("" if profile in REFERENCES else "example"))
+    return module.startswith(f"{package}." + (EXAMPLE.module if _holds_the_example(package) else ""))
+
+
+@cache
+def _holds_the_example(package: str) -> bool:
+    return find_spec(f"{package}.{EXAMPLE.module}") is not None

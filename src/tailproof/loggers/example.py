@@ -1,5 +1,7 @@
 """A small logger that keeps every rule of the `rotating` profile. spec/rotating.md has the rules.
 
+It is the base of the rotating mutants. The one to ship is `tailproof.reference.handlers.RotatingFileHandler`.
+
 The active file is `app.log`. A rotation renames it to `app.log.N` with the next higher N, so it takes one
 call, and only after that removes the oldest file. A rotation that fails has then destroyed nothing.
 """

@@ -1,0 +1,36 @@
+"""Puts the reference logging handler behind the adapter protocol."""
+
+import logging
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tailproof.hosts.host import Host
+
+FEATURES = ["ledger"]
+DECLARES = {
+    "files": ["app.log*"],
+    "cap": "hard",
+    "oversize": "dropped",
+    "onFault": {"write": "drop", "rotate": "drop"},
+}
+
+
+class HandlerLog:
+    """Failures are read from the handler's `stats`, so a traceback for each would only be noise."""
+
+    def __init__(self, make: Callable[..., Any], directory: str, max_bytes: int, keep: int) -> None:
+        if max_bytes < 1 or keep < 1:
+            raise ValueError("the handler would take this for no cap")
+        path = os.path.join(directory, "app.log")
+        self._handler = make(path, maxBytes=max_bytes, backupCount=keep - 1, encoding="utf-8")
+        self._handler.handleError = lambda record: None
+        self.flush, self.close, self.stats = self._handler.flush, self._handler.close, self._handler.stats
+
+    def emit(self, record: str) -> None:
+        self._handler.handle(logging.makeLogRecord({"msg": record}))
+
+
+def handler_host(make: Callable[..., Any]) -> Host:
+    return Host(partial(HandlerLog, make), "reference handler", "rotating", FEATURES, DECLARES)
