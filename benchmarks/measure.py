@@ -17,6 +17,7 @@ MEASUREMENTS = [
     checker.memory_over_time,
     catches.catches_of_each_source,
     writers.events_a_second,
+    writers.records_a_second,
     writers.cost_of_syncing_a_trim,
     writers.worst_emit_while_the_disk_stalls,
 ]

@@ -3,15 +3,19 @@
 import json
 import logging
 import logging.handlers
+import multiprocessing
 import os
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from unittest import mock
 
 from checker import ROUNDS, Row
+from concurrent_log_handler import ConcurrentRotatingFileHandler
 
+from tailproof.reference.handlers import RotatingFileHandler
 from tailproof.reference.lines import encode
 from tailproof.reference.mirror import Mirror
 from tailproof.reference.sink import Sink
@@ -20,6 +24,7 @@ from tailproof.spec.lines import padded
 EVENT = padded({"type": "step", "seq": 1, "sessionId": "a", "ts": 1_700_000_000_000}, 3948)
 EVENTS = 20_000  # 79 MB, so that each writer trims or rotates several times
 CAP = 10 * 2**20
+RECORDS, RECORDS_CAP = 40_000, 2**20  # of about 130 bytes, so four rotations
 STALL_SECONDS = 0.2
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
@@ -69,6 +74,48 @@ def events_a_second() -> list[Row]:
         )
         for name, rate in (("sink", sink), ("mirror", mirror))
     ]
+
+
+def _log_records(make: Callable[..., logging.Handler], folder: str, count: int) -> None:
+    handler = make(f"{folder}/app.log", maxBytes=RECORDS_CAP, backupCount=9, encoding="utf-8")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s %(message)s"))
+    logger = logging.Logger("benchmark")
+    logger.addHandler(handler)
+    for number in range(count):
+        logger.info("request %d: %s", number, "x" * 75)
+    handler.close()
+
+
+def _records_rate(make: Callable[..., logging.Handler], processes: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        share = (make, folder, RECORDS // processes)
+        fork = multiprocessing.get_context("fork")
+        workers = [fork.Process(target=_log_records, args=share) for _ in range(processes)]
+        start = time.perf_counter()
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join()
+        seconds = time.perf_counter() - start
+        assert sum(path.read_bytes().count(b"\n") for path in Path(folder).glob("app.log*")) == RECORDS
+        return RECORDS / seconds
+
+
+def records_a_second() -> list[Row]:
+    comparisons = [
+        ("the standard library's", logging.handlers.RotatingFileHandler, 1, "one process"),
+        ("concurrent-log-handler", ConcurrentRotatingFileHandler, 1, "one process"),
+        ("concurrent-log-handler", ConcurrentRotatingFileHandler, 4, "four processes"),
+    ]
+    rows = []
+    for name, other, processes, where in comparisons:
+        rounds = [
+            [_records_rate(make, processes) for make in (RotatingFileHandler, other)] for _ in range(ROUNDS)
+        ]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+        figure = f"{ours:,.0f} against {theirs:,.0f}: {ours / theirs:.2f}x"
+        rows.append((f"Reference handler, records a second in {where}, beside {name}", figure))
+    return rows
 
 
 def cost_of_syncing_a_trim() -> list[Row]:

@@ -14,7 +14,10 @@ from support import ROOT, need
 
 PAGES = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("adapters", "own-design", "hazards", "failures", "ci", "audit")),
+    *(
+        f"docs/{name}.md"
+        for name in ("adapters", "own-design", "hazards", "failures", "ci", "audit", "library")
+    ),
 ]
 FOLDERS = ("faults", "fixtures", "mutants", "properties", "reference", "spec")
 
