@@ -16,11 +16,12 @@ checkers = Checkers()
 @checkers.rule("rotating.total", AtRest)
 def the_total_size_holds(rest: AtRest) -> Checks:
     log = rest.log
-    if log.declared.total:
+    exceeds = log.exceeds_total(log.logs)
+    if exceeds or (log.declared.total and log.deleted(log.logs)):  # or the total has not been reached
         what = "in all" if log.declared.total == "all" else "beside the active file"
         files = [f"{each.name} ({each.size})" for each in log.logs.values()]
         seen = f"{sum(each.size for each in log.logs.values())} bytes: {listed(sorted(files))}"
-        yield Check(not log.exceeds_total(log.logs), f"at most {log.total} bytes {what}", seen)
+        yield Check(not exceeds, f"at most {log.total} bytes {what}", seen)
 
 
 @checkers.rule("rotating.archives", AtRest)
