@@ -73,7 +73,9 @@ def _summarise(logger: str, rule: Json) -> Json:
 
 def summaries() -> dict[str, Json]:
     paths = sorted(FOLDER.glob("results/*/summary.json"))
-    return {path.parent.name: json.loads(path.read_bytes()) for path in paths}
+    found = {path.parent.name: json.loads(path.read_bytes()) for path in paths}
+    untried = {rule.id: {"verdict": "not-exercised"} for rule in rules_of("rotating")}  # in an older result
+    return {logger: summary | {"rules": untried | summary["rules"]} for logger, summary in found.items()}
 
 
 def unconfirmed() -> list[str]:

@@ -11,7 +11,7 @@ from tailproof.properties.machine import keeps as short_keeps
 from tailproof.spec.history import CallKind, Json
 from tailproof.spec.rules.rotating.log import Log
 from tailproof.spec.rules.rotating.observer import RotatingObserver
-from tailproof.spec.steps.common import Close, Effect, Fault, Flush, Heal, Restart
+from tailproof.spec.steps.common import Close, Fault, Flush, Heal, Restart
 from tailproof.spec.steps.rotating import MOST_BYTES, MOST_EMITTED_BYTES, RECORD_BYTES, Emit, Plant, Tear
 
 MOST_PACED_RECORDS = 30
@@ -37,7 +37,13 @@ shapes = st.sampled_from(
     ]
 )
 log_faults = fault_steps(("log",))
-faults_of_a_cut = st.sampled_from(
+kills_in_a_rotation = st.builds(
+    Fault,
+    call=st.sampled_from(["rename", "rename", "rename", "write", "unlink", "open"]),
+    effect=st.sampled_from(["kill-before", "kill-before", "kill-after"]),
+    nth=st.sampled_from([1, 1, 1, 2, 3]),
+)
+faults_of_a_cut = st.permutations(
     [
         None,
         Fault(effect="short", file="other"),
@@ -174,10 +180,10 @@ class RotatingMachine(Machine):
         self.play(Tear() if tear else Flush())
         self._emit(size if offset is None else self._room() + offset)
 
-    @rule(parts=st.sampled_from([2, 2, 3, 4]), offset=offsets)
-    def emit_equal_parts(self, parts: int, offset: int) -> None:
+    @rule(parts=st.sampled_from([2, 2, 2, 3, 4]))
+    def emit_equal_parts(self, parts: int) -> None:
         """Of the cap, so that what a cut keeps and what follows it fill the file exactly."""
-        self._emit(self.cap // parts - self.wrapping + offset, 2 * parts + 1, paced=True)
+        self._emit(self.cap // parts - self.wrapping, 2 * parts + 1, paced=True)
 
     @rule(files=st.sampled_from([1, 3, 6]), times=st.integers(2, 4))
     def restart_with_nothing_to_write(self, files: int, times: int) -> None:
@@ -185,9 +191,13 @@ class RotatingMachine(Machine):
         for _ in range(times):
             self.play(Restart())
 
-    @rule(fault=faults_of_a_cut)
-    def creep_over_the_cap(self, fault: Fault | None) -> None:
+    @rule(faults=faults_of_a_cut)
+    def creep_over_the_cap(self, faults: list[Fault | None]) -> None:
         """With records so small that no cut has a reason to take them."""
+        for fault in faults if self.log.declared.trims else faults[:1]:
+            self._creep(fault)
+
+    def _creep(self, fault: Fault | None) -> None:
         self._emit(SMALL_RECORD_BYTES)
         for parts in 3, 2, 1:
             self._emit((self._room() - 2 * (SMALL_RECORD_BYTES + self.wrapping)) // parts - self.wrapping)
@@ -198,16 +208,13 @@ class RotatingMachine(Machine):
         self.play(Flush())
         self.play(Heal())
 
-    @rule(
-        call=st.sampled_from(["rename", "rename", "write", "unlink", "open"]),
-        effect=st.sampled_from(["kill-before", "kill-after"]),
-        nth=st.sampled_from([1, 1, 2, 3]),
-    )
-    def crash_in_a_rotation_and_go_on(self, call: CallKind, effect: Effect, nth: int) -> None:
-        self._emit(self._room())
-        self.play(Fault(call=call, effect=effect, nth=nth))
-        self._fill_files(2, paced=True)
-        self.play(Heal())
+    @rule(kills=st.lists(kills_in_a_rotation, min_size=2, max_size=3))
+    def crash_in_rotations_and_go_on(self, kills: list[Fault]) -> None:
+        for kill in kills:
+            self._fill_files(1, paced=True)
+            self.play(kill)
+            self._fill_files(1, paced=True)
+            self.play(Heal())
         self._fill_files(min(self.keep, MOST_FILLED_FILES) + 3, paced=True)
         self.play(Flush())
 

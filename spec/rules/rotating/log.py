@@ -169,12 +169,12 @@ class Log:
     def overcut(self) -> str | None:
         """What the cuts of a trimmed log have taken that they may not, in words."""
         present, gone = self.logs.present(), self.cuts.gone
-        if not gone or len(self.logs) > 1 or self.cuts.met_damage:
+        if not gone or len(self.logs) > 1:
             return None
         if torn := gone & {record for contents in self.logs.values() for record in contents.fragments}:
             return f"{named(torn)} torn by a cut"
         newest_gone = max(record.number for record in gone)
-        has_gap = any(record.number < newest_gone for record in present)
+        has_gap = not self.cuts.met_damage and any(record.number < newest_gone for record in present)
         since = sum(map(self.longest, self.records[newest_gone - 1 :]))
         if has_gap or since < self.instance.cap * LEAST_TAIL:
             return f"{named(gone)} cut, and {named(present)} kept"
