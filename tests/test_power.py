@@ -7,10 +7,13 @@ import pytest
 from commands import class_adapter, quick_check, tailproof
 from support import ROOT
 
+from tailproof.check import Plan, Subject, check
 from tailproof.engine.process import ProcessTarget
 from tailproof.engine.simulated import SimulatedTarget
-from tailproof.mutants import mutant, power
+from tailproof.mutants import mutant, named, power
 from tailproof.profiles import VARIANTS, play
+from tailproof.properties.invariants import BrokenInvariants
+from tailproof.properties.machine import Bench, explore
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import PowerLost
 from tailproof.spec.scenario import Scenario, load
@@ -74,6 +77,24 @@ def test_a_sink_that_syncs_everything_is_durable_on_pyfakefs():
     with SimulatedTarget("sink", mutant("sink-durable", "", "", *patches).package()) as target:
         assert play(target, Scenario("sink", {}, ACKNOWLEDGED)).judge.checks["power.durable"]
         assert not any(rule.startswith("power.") for rule in failures_of(target, SINK, states=1000))
+
+
+def test_a_loss_that_only_the_sweep_shows_needs_no_budget():
+    subject = Subject(profile="sink", package=named("sink-never-syncs-a-rename").package())
+    finding = check(subject, Plan(budget=0, rules=("power.durable",))).tally.findings["power.durable"]
+    assert finding.phase == "sweep"
+
+
+@pytest.mark.parametrize("name", ["sink-renames-before-it-syncs", "daemon-takes-a-nul-for-a-line-end"])
+def test_the_machine_alone_breaks_an_invariant(name):
+    faulty = named(name)
+    variant = VARIANTS[faulty.profile, "power"]
+    with (
+        SimulatedTarget(faulty.profile, faulty.package()) as target,
+        pytest.raises(BrokenInvariants) as broken,
+    ):
+        explore(variant.machine, Bench(target, variant.run), seed=0, examples=25)
+    assert any(faulty.rule in str(each) for each in broken.value.exceptions)
 
 
 def test_the_sweep_visits_each_state_once():

@@ -47,8 +47,8 @@ class PowerMachine(Machine):
         self.cap = cap
         self.begin(self.config(keep))
         self.cap = self.run.config.get("maxBytes", cap)  # a logger may need a larger one
+        self.play(WriteBack())  # so that every scenario has a step of the hazard, and replays under it
         self.emit(percent, count)
-        self.play(WriteBack())
 
     @rule(percent=percents, count=counts, text=texts, flush=st.booleans())
     def write(self, percent: int, count: int, text: str, flush: bool) -> None:
@@ -73,6 +73,16 @@ class PowerMachine(Machine):
         self.play(replace(loss, after=after))
         self.emit(percent, count)
         self.write(then, 1, "ascii", flush=True)
+
+    @rule(small=st.integers(4, 9), large=st.integers(1, 2), after=st.integers(0, 8), loss=losses)
+    def lose_power_as_safe_records_move(self, small: int, large: int, after: int, loss: LosePower) -> None:
+        """Records that a trim would keep become safe, and larger ones then call for room."""
+        self.emit(10, small)
+        self.play(WriteBack())
+        steps = [self.emit_step(self.cap * 45 // 100, large, "ascii"), replace(loss, after=after)]
+        for step in reversed(steps) if after else steps:
+            self.play(step)
+        self.write(5, 1, "ascii", flush=True)
 
     @rule(errno=errnos, nth=st.integers(1, 3), loss=losses)
     def lose_power_after_a_failed_sync(self, errno: str, nth: int, loss: LosePower) -> None:

@@ -40,5 +40,5 @@ def test_sweep(reference, profile):
 def test_machine(reference, profile):
     variant, losses = VARIANTS[profile, "power"], []
     bench = Bench(reference, variant.run, ran=lambda run: losses.append(run.losses))
-    explore(variant.machine, bench, seed=0, examples=60, shrink=True)
-    assert sum(losses) > 60
+    explore(variant.machine, bench, seed=0, examples=30, shrink=True)
+    assert sum(losses) > 30

@@ -122,11 +122,18 @@ class PowerSweep(Sweep):
         self._unplayed = deque(enumerate(bases if target.setting.sees_calls else []))
         self._states: list[tuple[tuple[bool, int, int, int], Scenario]] = []  # a heap
         self._shapes: Counter[object] = Counter()
+        self._began = False  # to visit states
         self.coverage.waiting = len(self._unplayed)
 
     @property
     def next_stage(self) -> Stage | None:
-        return Stage.BASE if self._unplayed else Stage.SINGLE if self._states else None
+        if self._unplayed:
+            return Stage.BASE
+        if not self._states:
+            return None
+        # Bases are played whatever the budget. So is one state that is known to lose records.
+        (harmless, *_), _ = self._states[0]
+        return Stage.SINGLE if harmless or self._began else Stage.BASE
 
     @property
     def has_single_faults(self) -> bool:
@@ -136,6 +143,7 @@ class PowerSweep(Sweep):
         if self._unplayed:
             self._find_states(*self._unplayed.popleft())
         elif self._states:
+            self._began = True
             run = self._play(heapq.heappop(self._states)[1], lambda record: None)
             self.coverage.points_tried += isinstance(run, PowerRun) and run.losses > 0
         else:
