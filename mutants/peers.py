@@ -4,7 +4,7 @@ from functools import partial
 
 from tailproof.mutants import Patch, mutant
 
-sink = partial(Patch, "sink")
+sink, handlers = (partial(Patch, module) for module in ("sink", "handlers"))
 
 LOCK = "            _flock(directory, fcntl.LOCK_EX)\n"
 UNLOCK = "_flock(directory, fcntl.LOCK_UN)"
@@ -14,6 +14,7 @@ TRIM = "        trim = _trimmed("
 START = "        self._lost = 0\n"
 REMEMBER_THE_LOCK = sink(LOCK, LOCK + "            self._held = directory\n")
 LET_GO = "_flock(self._held, fcntl.LOCK_UN)\n"
+HANDLER_WRITES = "        self._end, rest = None, lead + line\n"
 
 
 def when_the_lock_is_taken(*lines: str) -> Patch:
@@ -157,6 +158,45 @@ MUTANTS = [
             finally:
                 os.close(second)
 """,
+        ),
+    ),
+    mutant(
+        "rotating-reads-the-size-before-the-lock",
+        "peers.cap",
+        "It goes by the size that the file had just before it took the lock.",
+        handlers(
+            "            self._take_lock()\n",
+            "            self._size = self._find_end()[1]\n            self._take_lock()\n",
+        ),
+        handlers("plan_write(size + ", "plan_write(min(size, self._size) + "),
+    ),
+    mutant(
+        "rotating-writes-after-the-unlock",
+        "peers.cap",
+        "It releases the lock just before it appends.",
+        handlers(HANDLER_WRITES, "        _flock(self._lock_fd, fcntl.LOCK_UN)\n" + HANDLER_WRITES),
+    ),
+    mutant(
+        "rotating-rotates-outside-the-lock",
+        "peers.no-loss",
+        "It releases the lock for a rotation, and takes it again for the write.",
+        handlers(
+            "        if plan == ROTATE:\n            self._rotate()\n",
+            """        if plan == ROTATE:
+            _flock(self._lock_fd, fcntl.LOCK_UN)
+            self._rotate()
+            self._take_lock()
+""",
+        ),
+    ),
+    mutant(
+        "rotating-locks-the-file-that-it-renames",
+        "peers.cap",
+        "For each record it locks the log itself, which a rotation takes away with the lock on it.",
+        handlers('os.path.join(self._directory, f".{name}.lock")', "self.baseFilename"),
+        handlers(
+            "            self._busy = False\n",
+            "            self._busy = False\n            self._close_lock()\n",
         ),
     ),
 ]
