@@ -48,7 +48,8 @@ mutmut leaves constants alone and makes no faults of design, so `mutants/` has {
 implementations written for the purpose, each a small patch. For each, a test requires that the rule below
 catches it, from outside, in a scenario that the unpatched code passes. Every rule has one, so disabling any
 rule fails CI. Most were written along with a fixed scenario that catches them, so that flatters the fixed
-scenarios; [benchmarks.md](benchmarks.md#what-each-source-catches) gives the catches of each source alone. To try one:
+scenarios; [benchmarks.md](benchmarks.md#what-each-source-catches) gives the catches of each source alone.
+To try one:
 
     tailproof check -- python -m tailproof.mutants sink-two-markers
 

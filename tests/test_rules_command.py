@@ -1,6 +1,6 @@
 from commands import tailproof
 
-from tailproof.spec.book import all_rules, rules_of
+from tailproof.spec.book import PROFILES, all_rules, rules_of
 
 
 def listed(*words):
@@ -10,7 +10,7 @@ def listed(*words):
 def test_it_lists_all_rules_a_profile_or_a_glob():
     assert listed() == list(all_rules())
     assert listed("mirror") == [rule.id for rule in rules_of("mirror")]
-    assert listed("*.cap") == ["sink.cap", "mirror.cap", "daemon.cap", "rotating.cap"]
+    assert listed("*.cap") == [f"{page}.cap" for page in (*PROFILES, "peers", "outside", "power")]
 
 
 def test_it_explains_one_rule_in_the_words_of_the_book():

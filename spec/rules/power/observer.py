@@ -15,7 +15,7 @@ from tailproof.spec.rules.observer import Observer, Tell
 from tailproof.spec.rules.power import moments
 from tailproof.spec.rules.power.formats import Format
 from tailproof.spec.rules.power.promises import Promises
-from tailproof.spec.rules.power.scars import Scars
+from tailproof.spec.rules.power.unended import UnendedLines
 from tailproof.spec.steps.power import WriteBack
 
 HANDING_IN = ("emit", "end", "command")  # the last two record a daemon's spans
@@ -39,7 +39,7 @@ class PowerObserver(Observer):
         self._own: set[int] = set()  # those that the newest instance wrote
         self._all_acknowledged = False
         # Since the last loss of power:
-        self._scars = Scars(self.format, {})
+        self._unended_lines = UnendedLines(self.format, {})
         self._survivors: set[int] = set()  # owed records that the new instance has no reason to remove
         self._room = 0  # bytes that it can be handed before it has one
         self._awaited: int | None = None
@@ -102,7 +102,7 @@ class PowerObserver(Observer):
             case history.Placed():
                 self.promises.write_back(record.files)
                 self._seen |= self.format.held(record.files)
-                self._scars, self._survivors = Scars(self.format, {}), set()
+                self._unended_lines, self._survivors = UnendedLines(self.format, {}), set()
             case history.Killed() | history.Died():
                 self.promises.note_interruption()
                 self._survivors = set()
@@ -142,7 +142,7 @@ class PowerObserver(Observer):
             self._survivors = set()
         if call.files is before:
             return
-        for glued in self._scars.glued_by(call):
+        for glued in self._unended_lines.glued_by(call):
             self._awaited = None  # one cause, one rule
             if not self.instance_faulted:
                 self.tell(glued)
@@ -162,7 +162,7 @@ class PowerObserver(Observer):
         self._newest_home = name
         if self._durable and self._all_acknowledged:
             self.tell(moments.WrittenLate(self._durable, numbers))
-        if self._scars.were_left:
+        if self._unended_lines.were_left:
             self.tell(moments.WroteBehindDamage())
 
     def _see_loss(self, lost: PowerLost) -> None:
@@ -174,7 +174,10 @@ class PowerObserver(Observer):
             self.tell(moments.AcknowledgedRecordsSought(self._durable, loss))
         promises.begin_again(lost.files)
         self.faulted, self._awaited = True, None
-        self._scars, self._survivors = Scars(self.format, lost.files), owed & self.format.logged(lost.files)
+        self._unended_lines, self._survivors = (
+            UnendedLines(self.format, lost.files),
+            owed & self.format.logged(lost.files),
+        )
         if self._survivors:
             active = [name for name in lost.files if self.format.takes_records(name, self._newest_home)]
             self._room = self.cap_in_force() - max((lost.files[name].size for name in active), default=0)

@@ -41,7 +41,7 @@ def _scenarios(results: Results) -> Iterator[str]:
 def _sweep(results: Results) -> Iterator[str]:
     sweep = _total(results).sweep
     if any(result.injector == "portable" for result in results):
-        yield "the fault sweep (the portable injector has none)"
+        yield "the sweep of file calls (the portable injector sees none)"
     elif not sweep.points:
         yield "the fault sweep"
     if points := sweep.points - sweep.points_tried:

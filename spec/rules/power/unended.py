@@ -7,7 +7,7 @@ from tailproof.spec.rules.power.formats import Format
 from tailproof.spec.rules.power.moments import WroteBehindDamage
 
 
-class Scars:
+class UnendedLines:
     def __init__(self, format: Format, files: Files) -> None:
         self._format = format
         self._unended = {  # by inode: the file's whole content
