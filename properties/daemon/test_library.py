@@ -180,7 +180,7 @@ def test_a_hosts_own_span_is_recorded_while_either_switch_is_on(tmp_path, switch
 @pytest.mark.parametrize(
     "entry",
     [{"route": "/much/too/long"}, {"route": "/\ud800"}, {"route": 1}, {"bytes": -1}, {"x": 1}],
-    ids=ascii,
+    ids=lambda value: type(value).__name__,
 )
 def test_a_hosts_own_schema_is_closed_too(tmp_path, entry):
     daemon = Daemon(tmp_path, daemon_wide=True, schema=OWN)

@@ -77,7 +77,9 @@ def test_the_plan_for_a_dropped_line():
     assert plan_line(Room(0, 100, 0, 100), Drops(1, 5), 101, 0, 90) == (False, False, Drops(2, 106))
 
 
-@pytest.mark.parametrize("value", ["\ud800", datetime(2020, 1, 1), b"x", float("nan")], ids=ascii)
+@pytest.mark.parametrize(
+    "value", ["\ud800", datetime(2020, 1, 1), b"x", float("nan")], ids=lambda value: type(value).__name__
+)
 def test_an_event_that_json_cannot_hold_is_counted_and_not_queued(tmp_path, threads, value):
     mirror = Mirror(tmp_path)
     mirror.emit({"value": value})

@@ -26,6 +26,7 @@ def test_the_fixed_scenarios_all_strike_and_exercise_every_rule(reference):
     assert exercised >= {rule.id for rule in all_rules().values() if rule.hazard == "outside"}
 
 
+@pytest.mark.skipif(UNDER_MUTMUT, reason="the fixed scenarios are the sample")
 def test_sweep(reference):
     def player(scenario, observer):
         run = play(reference, scenario, observer=observer)
@@ -33,14 +34,15 @@ def test_sweep(reference):
         return run
 
     sweep = VARIANT.sweep(reference, [load(path) for path in VARIANT.fixture_paths("sweep")], player)
-    while sweep.has_single_faults or sweep.coverage.pairs_tried < (10 if UNDER_MUTMUT else 40):
+    while sweep.has_single_faults or sweep.coverage.pairs_tried < 40:
         assert sweep.advance()
     assert sweep.coverage.points_tried == sweep.coverage.points > 40
 
 
-@pytest.mark.parametrize("seed", range(1 if UNDER_MUTMUT else 2))
+@pytest.mark.skipif(UNDER_MUTMUT, reason="the fixed scenarios are the sample")
+@pytest.mark.parametrize("seed", range(2))
 def test_machine(reference, seed):
     changes = []
     bench = Bench(reference, VARIANT.run, ran=lambda run: changes.append(run.changes_made))
-    explore(VARIANT.machine, bench, seed, 20 if UNDER_MUTMUT else 25, shrink=not UNDER_MUTMUT)
+    explore(VARIANT.machine, bench, seed, 25, shrink=True)
     assert sum(changes) > len(changes)

@@ -1,6 +1,6 @@
 """What the handler offers as a library, which the adapter protocol cannot see.
 
-No test here starts a thread or a process, or waits for a lock, any of which a mutant could hang.
+No test here starts a thread or a process, which a mutant could hang.
 """
 
 import errno
@@ -10,13 +10,30 @@ import locale
 import logging
 import logging.handlers
 import os
+import signal
 import sys
 from types import SimpleNamespace
 
 import pytest
 
+from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.reference import handlers as module
 from tailproof.reference.handlers import RotatingFileHandler
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    """A mutant that kept the lock, or went round in a loop, would take up all of mutmut's time limit."""
+
+    def flock(fd, operation):
+        fcntl.flock(fd, operation | fcntl.LOCK_NB)
+
+    monkeypatch.setattr(module, "fcntl", SimpleNamespace(**vars(fcntl) | {"flock": flock}))
+    before = signal.signal(signal.SIGPROF, lambda *_: pytest.fail("still at work after a second of CPU"))
+    signal.setitimer(signal.ITIMER_PROF, *(1, 1) if UNDER_MUTMUT else (0,))
+    yield
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.signal(signal.SIGPROF, before)
 
 
 @pytest.fixture
@@ -278,13 +295,8 @@ def test_nothing_is_synced_unless_asked_for(make, monkeypatch):
 
 @pytest.fixture
 def locked(tmp_path, monkeypatch):
-    """Whether the lock was held, for each write. A wait for it would be for ever, so it is an error."""
+    """Whether the lock was held, for each write."""
     seen = []
-
-    def flock(fd, operation):
-        fcntl.flock(fd, operation | fcntl.LOCK_NB)
-
-    monkeypatch.setattr(module, "fcntl", SimpleNamespace(**vars(fcntl) | {"flock": flock}))
     watch(monkeypatch, "write", lambda *_: seen.append(is_locked(tmp_path / ".app.log.lock")))
     return seen
 
@@ -347,3 +359,16 @@ def test_what_a_signal_handler_logs_in_the_middle_of_a_rotation_follows_it(tmp_p
     log(handler, "one", "two")
     expected = {"app.log": "ten\n", "app.log.1": "six\n", "app.log.2": "two\n", "app.log.3": "one\n"}
     assert logs_in(tmp_path) == expected
+
+
+# Loss of power.
+
+
+def test_an_archive_is_on_the_disk_under_its_name_before_its_source_goes(make, monkeypatch):
+    handler, calls = make(maxBytes=4, backupCount=1, compress=True), []
+    log(handler, "one")
+    watch(monkeypatch, "fsync", lambda fd: calls.append("directory" if os.path.isdir(fd) else "file"))
+    for call in "rename", "unlink":
+        watch(monkeypatch, call, lambda *_, call=call: calls.append(call))
+    log(handler, "two")
+    assert calls == ["rename", "file", "rename", "directory", "unlink"]

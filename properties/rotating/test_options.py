@@ -12,6 +12,8 @@ from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.reference import handlers
 from tailproof.spec.scenario import load
 
+slow = pytest.mark.skipif(UNDER_MUTMUT, reason="test_library.py covers compression in less time")
+
 
 @pytest.fixture
 def reference(monkeypatch):
@@ -29,19 +31,22 @@ def passed(reference, scenario, observer=None):
     return run
 
 
-@pytest.mark.parametrize(
-    ("paths", "rules"),
-    [
-        (VARIANTS["rotating", "power"].fixture_paths(), {"power.durable", "power.keeps-data"}),
-        (fixture_paths("rotating"), {"rotating.archives", "rotating.leftovers", "common.ledger"}),
-    ],
-    ids=["power", "plain"],
-)
-def test_fixed_scenarios(reference, paths, rules):
-    assert {rule for path in paths for rule in +passed(reference, load(path)).judge.checks} >= rules
+def exercised(reference, paths):
+    return {rule for path in paths for rule in +passed(reference, load(path)).judge.checks}
 
 
-@pytest.mark.skipif(UNDER_MUTMUT, reason="test_library.py fails each call of a compression, in less time")
+def test_losses_of_power(reference):
+    paths = VARIANTS["rotating", "power"].fixture_paths()
+    assert exercised(reference, paths) >= {"power.durable", "power.keeps-data"}
+
+
+@slow
+def test_fixed_scenarios(reference):
+    rules = {"rotating.archives", "rotating.leftovers", "common.ledger"}
+    assert exercised(reference, fixture_paths("rotating")) >= rules
+
+
+@slow
 def test_every_single_fault_around_a_rotation(reference):
     bases = [load(path) for path in fixture_paths("rotating", "sweep") if "rotation" in path.name]
     sweep = Sweep(reference, bases, partial(passed, reference), pairs=False)

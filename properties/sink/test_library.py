@@ -122,7 +122,9 @@ def test_a_filesystem_without_locks_still_gets_its_events(tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    "value", ["\ud800", datetime(2020, 1, 1), b"x", float("nan"), float("inf")], ids=ascii
+    "value",
+    ["\ud800", datetime(2020, 1, 1), b"x", float("nan"), float("inf")],
+    ids=lambda value: type(value).__name__,
 )
 def test_an_event_that_json_cannot_hold_is_counted_and_warned_of(tmp_path, caplog, value):
     sink = Sink(tmp_path)
@@ -174,7 +176,7 @@ def test_a_marker_may_lack_a_count(tmp_path, counts, expected):
     assert marker_after_a_trim(tmp_path, json.dumps({"type": "trace_truncated", **counts})) == expected
 
 
-@pytest.mark.parametrize("ts", ["NaN", r'"\ud800"'])
+@pytest.mark.parametrize("ts", ["NaN", r'"\ud800"'], ids=["NaN", "surrogate"])
 def test_what_json_cannot_hold_is_not_copied_from_an_old_line_to_the_marker(tmp_path, ts):
     assert marker_after_a_trim(tmp_path, "", ts) == (10, 0, 0)
 
