@@ -20,9 +20,9 @@ DECLARES = {
 class HandlerLog:
     """Failures are read from the handler's `stats`, so a traceback for each would only be noise."""
 
-    def __init__(self, make: Callable[..., Any], directory: str, max_bytes: int, keep: int) -> None:
+    def __init__(self, make: Callable[..., Any], directory: str, max_bytes: int = 0, keep: int = 0) -> None:
         if max_bytes < 1 or keep < 1:
-            raise ValueError("the handler would take this for no cap")
+            raise ValueError("maxBytes and keep must be given, and at least 1")
         path = os.path.join(directory, "app.log")
         self._handler = make(path, maxBytes=max_bytes, backupCount=keep - 1, encoding="utf-8")
         self._handler.handleError = lambda record: None
