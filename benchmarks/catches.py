@@ -39,7 +39,7 @@ def _sweep(target: Target, profile: Profile, watch: Watch) -> None:
 
 
 def _machine(target: Target, profile: Profile, watch: Watch) -> None:
-    explore(profile.machine, Bench(target, profile.run, raises=False, ran=watch), 0, MOST_EXAMPLES)
+    explore(Bench(target, profile=profile, raises=False, ran=watch), 0, MOST_EXAMPLES)
 
 
 SOURCES = {"fixed scenarios": _fixed_scenarios, "sweep of single faults": _sweep, "state machines": _machine}

@@ -10,7 +10,7 @@ flaky. So rules draw which edge to aim at, and work out where that edge is after
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
@@ -81,13 +81,37 @@ class Bench:
     """What a machine runs on."""
 
     target: Target
-    run_class: type[Run]
     raises: bool = True  # a broken rule fails an invariant
     patience: float = PATIENCE
-    warm: bool = False  # kills may be acted out in a process that lives on
     allows: Callable[[Step], bool] = lambda step: True  # asked before each step; TimeoutError ends the search
     ran: Callable[[Run], None] = lambda run: None  # told of each scenario that has ended
+    warm: bool = False  # kills may be acted out in a process that lives on
     pursuit: Pursuit = field(default_factory=Pursuit)
+    profile: "Explorable | None" = None  # by default the target's own, with no hazard
+
+    @property
+    def parts(self) -> "Explorable":
+        return self.profile or _registered(self.target.hello.profile)
+
+
+class Explorable(Protocol):
+    """What a machine needs of a profile."""
+
+    @property
+    def run(self) -> type[Run]: ...
+
+    @property
+    def machine(self) -> "type[Machine]": ...
+
+
+def _registered(profile: str) -> Explorable:
+    from tailproof.profiles import PROFILES  # which imports the machines
+
+    return PROFILES[profile]
+
+
+def machine_class(profile: str) -> "type[Machine]":
+    return _registered(profile).machine
 
 
 class Machine(RuleBasedStateMachine):
@@ -104,8 +128,8 @@ class Machine(RuleBasedStateMachine):
 
     def begin(self, config: Json) -> None:
         with _escaping():
-            config = self.bench.run_class.fit_config(self.bench.target, config)
-        run = self.bench.run_class(
+            config = self.bench.parts.run.fit_config(self.bench.target, config)
+        run = self.bench.parts.run(
             self.bench.target, config, patience=self.bench.patience, warm=self.bench.warm
         )
         self.run = self._stack.enter_context(run)
@@ -178,14 +202,12 @@ class Machine(RuleBasedStateMachine):
         self.hold(self.whatever_else_the_book_says.__name__)
 
 
-def explore(
-    machine: type[Machine], bench: Bench, seed: int, examples: int, *, steps: int = 12, shrink: bool = False
-) -> None:
+def explore(bench: Bench, seed: int, examples: int, *, steps: int = 12, shrink: bool = False) -> None:
     """Play `examples` scenarios of up to `steps` rules each. Raises `BrokenInvariants` if `bench.raises`."""
     broken: dict[str, BrokenInvariant] = {}
     while True:
         try:
-            _search(machine, replace(bench, pursuit=Pursuit(set(broken))), seed, examples, steps, shrink)
+            _search(replace(bench, pursuit=Pursuit(set(broken))), seed, examples, steps, shrink)
             break
         except BrokenInvariant as error:
             broken[error.name] = error
@@ -193,7 +215,7 @@ def explore(
         raise BrokenInvariants("broken: " + ", ".join(broken), list(broken.values()))
 
 
-def _search(machine: type[Machine], bench: Bench, seed: int, examples: int, steps: int, shrink: bool) -> None:
+def _search(bench: Bench, seed: int, examples: int, steps: int, shrink: bool) -> None:
     settings = hypothesis.settings(
         max_examples=examples,
         stateful_step_count=steps,
@@ -206,7 +228,7 @@ def _search(machine: type[Machine], bench: Bench, seed: int, examples: int, step
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.normal if bench.raises else Verbosity.quiet,
     )
-    factory: Any = hypothesis.seed(seed)(lambda: machine(bench))
+    factory: Any = hypothesis.seed(seed)(lambda: bench.parts.machine(bench))
     try:
         run_state_machine_as_test(factory, settings=settings)
     except (Stop, FlakyStrategyDefinition) as error:

@@ -14,8 +14,7 @@ SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (6, 60)
 def test_machine(reference, profile, seed):
     runs = []
     explore(
-        PROFILES[profile].machine,
-        Bench(reference, PROFILES[profile].run, ran=lambda run: runs.append(run.faults_fired)),
+        Bench(reference, profile=PROFILES[profile], ran=lambda run: runs.append(run.faults_fired)),
         seed,
         EXAMPLES,
         shrink=not UNDER_MUTMUT,

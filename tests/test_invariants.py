@@ -19,7 +19,7 @@ def sink_that(name, old, new):
 
 def broken_invariants(faulty):
     with SimulatedTarget("sink", faulty.package()) as target, pytest.raises(BrokenInvariants) as caught:
-        explore(SINK.machine, Bench(target, SINK.run), seed=0, examples=6)
+        explore(Bench(target, profile=SINK), seed=0, examples=6)
     return {error.name: str(error) for error in caught.value.exceptions}
 
 
@@ -66,7 +66,7 @@ def test_an_earlier_failure_of_another_rule_does_not_take_it_either():
 def test_a_failure_at_the_final_close_has_its_name():
     faulty = sink_that("throws-at-close", '"""No file stays open between events."""', "1 / 0")
     with SimulatedTarget("sink", faulty.package()) as target:
-        machine = SINK.machine(Bench(target, SINK.run))
+        machine = SINK.machine(Bench(target, profile=SINK))
         machine.begin({"maxBytes": 2000})
         machine.play(Emit())
         machine.a_read_only_directory_never_throws()

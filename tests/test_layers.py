@@ -26,8 +26,11 @@ USES = {
     "report": ["check"],
     "cli": ["report", "loggers"],
 }
-# By name, and only when it is served: the example logger, which the rotating mutants patch.
-EXCEPTIONS = {("hosts/references.py", "loggers")}
+# Each is imported only when it is called for.
+EXCEPTIONS = {
+    ("hosts/references.py", "loggers"),  # the example logger, which the rotating mutants patch
+    ("properties/machine.py", "profiles"),  # for the released `Bench(target)`, which names no profile
+}
 
 
 def allowed(layer):

@@ -88,9 +88,12 @@ def test_no_alarm_for_a_correct_logger_of_another_design(design):
     failures = []
     with subject.start() as target:
         bench = Bench(
-            target, PROFILE.run, raises=False, ran=lambda run: failures.extend(run.judge.failures.values())
+            target,
+            profile=PROFILE,
+            raises=False,
+            ran=lambda run: failures.extend(run.judge.failures.values()),
         )
-        explore(PROFILE.machine, bench, 1, 15)
+        explore(bench, 1, 15)
     assert not [failure for failure in failures if not failure.timing]
 
 

@@ -66,10 +66,9 @@ def test_a_correct_mirror_passes_with_every_rule_that_applies_exercised(commands
     with Subject(command).start() as target:
         failures = []
         explore(
-            PROFILE.machine,
             Bench(
                 target,
-                PROFILE.run,
+                profile=PROFILE,
                 raises=False,
                 ran=lambda run: failures.extend(run.judge.failures.values()),
             ),

@@ -78,8 +78,7 @@ def test_the_machine_alone_finds_a_shipped_fault(name):
     with in_process(mutant).start() as target, pytest.raises(TimeoutError):
         profile = profiles.PROFILES[mutant.profile]
         explore(
-            profile.machine,
-            Bench(target, profile.run, raises=False, ran=stop_when_caught),
+            Bench(target, profile=profile, raises=False, ran=stop_when_caught),
             seed=0,
             examples=2000,
         )

@@ -93,7 +93,7 @@ def test_the_machine_alone_breaks_an_invariant(name):
         SimulatedTarget(faulty.profile, faulty.package()) as target,
         pytest.raises(BrokenInvariants) as broken,
     ):
-        explore(variant.machine, Bench(target, variant.run), seed=0, examples=25)
+        explore(Bench(target, profile=variant), seed=0, examples=25)
     assert any(faulty.rule in str(each) for each in broken.value.exceptions)
 
 

@@ -45,6 +45,6 @@ def test_the_sweep_and_the_machine_flood(process, profile):
     sweep = variant.sweep(process, bases, player, lambda number: number == 0)
     assert sweep.advance() and not sweep.advance()
     assert sweep.coverage.points_tried == sweep.coverage.points == 1
-    explore(variant.machine, Bench(process, variant.run, patience=PATIENCE, ran=runs.append), 0, 1, steps=2)
+    explore(Bench(process, profile=variant, patience=PATIENCE, ran=runs.append), 0, 1, steps=2)
     assert len(runs) > 1
     assert all(run.scenario.hazards() == {"memory"} and not run.judge.failures for run in runs)

@@ -43,6 +43,6 @@ def test_sweep(reference):
 @pytest.mark.parametrize("seed", range(2))
 def test_machine(reference, seed):
     changes = []
-    bench = Bench(reference, VARIANT.run, ran=lambda run: changes.append(run.changes_made))
-    explore(VARIANT.machine, bench, seed, 25, shrink=True)
+    bench = Bench(reference, profile=VARIANT, ran=lambda run: changes.append(run.changes_made))
+    explore(bench, seed, 25, shrink=True)
     assert sum(changes) > len(changes)

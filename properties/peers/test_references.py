@@ -50,6 +50,6 @@ def test_every_planned_switch_happens_and_breaks_no_rule(reference, variant):
 @pytest.mark.skipif(UNDER_MUTMUT, reason="the same")
 def test_machine(reference, variant):
     switches = []
-    bench = Bench(reference, variant.run, ran=lambda run: switches.append(run.gate.fired))
-    explore(variant.machine, bench, seed=0, examples=30, shrink=True)
+    bench = Bench(reference, profile=variant, ran=lambda run: switches.append(run.gate.fired))
+    explore(bench, seed=0, examples=30, shrink=True)
     assert sum(switches) > len(switches)

@@ -39,6 +39,6 @@ def test_sweep(reference, profile):
 @pytest.mark.skipif(UNDER_MUTMUT, reason="the fixed scenarios are the sample")
 def test_machine(reference, profile):
     variant, losses = VARIANTS[profile, "power"], []
-    bench = Bench(reference, variant.run, ran=lambda run: losses.append(run.losses))
-    explore(variant.machine, bench, seed=0, examples=30, shrink=True)
+    bench = Bench(reference, profile=variant, ran=lambda run: losses.append(run.losses))
+    explore(bench, seed=0, examples=30, shrink=True)
     assert sum(losses) > 30

@@ -29,7 +29,7 @@ def test_a_correct_design_passes_the_fixed_scenarios_and_the_machine(design):
     with SimulatedTarget("rotating", DESIGNS[design].package()) as target:
         runs = [play(target, each) for each in PROFILE.fixtures_for(target).values()]
         exercised = {rule for run in runs for rule in +run.judge.checks}
-        explore(PROFILE.machine, Bench(target, PROFILE.run, raises=False, ran=runs.append), 0, 12, steps=3)
+        explore(Bench(target, profile=PROFILE, raises=False, ran=runs.append), 0, 12, steps=3)
     assert not [run.scenario for run in runs if run.judge.failures or run.refused or run.cut_off]
     assert exercised >= {f"rotating.{rule}" for rule in EXERCISES[design]}
 
@@ -56,6 +56,4 @@ def test_the_machine_alone_catches(mutant):
             raise TimeoutError
 
     with SimulatedTarget("rotating", mutant.package()) as target, pytest.raises(TimeoutError):
-        explore(
-            PROFILE.machine, Bench(target, PROFILE.run, raises=False, ran=stop_when_caught), 0, 2000, steps=2
-        )
+        explore(Bench(target, profile=PROFILE, raises=False, ran=stop_when_caught), 0, 2000, steps=2)

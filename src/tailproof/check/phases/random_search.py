@@ -23,7 +23,7 @@ class RandomSearch:
     def __init__(self, search: Search) -> None:
         self._search = search
         self._bench = Bench(
-            search.target, search.profile.run, raises=False, allows=self._allows, ran=self._ran
+            search.target, profile=search.profile, raises=False, allows=self._allows, ran=self._ran
         )
         self._rounds = enumerate(itertools.cycle(ROUNDS))
         self._examples = self._kills = 0
@@ -36,7 +36,7 @@ class RandomSearch:
         self._bench.patience, self._bench.warm = search.seconds_to_wait, search.acts_out_kills
         self._round_ends = search.spent + ROUND_SECONDS
         with suppress(TimeoutError):
-            explore(search.profile.machine, self._bench, seed, examples, steps=steps)
+            explore(self._bench, seed, examples, steps=steps)
 
     def _allows(self, step: Step) -> bool:
         if not self._search.has_budget:
