@@ -41,9 +41,9 @@ def plan_write(start: int, fresh_start: int, line: int, cap: int) -> str:
     return ROTATE if fresh_start + line <= cap else REFUSE
 
 
-def plan_rotation(filled: int, backups: int) -> tuple[int, bool]:
-    """The slot up to which files move, and whether to empty it first. Slot `filled` is the first gap."""
-    return min(filled, backups), filled > backups
+def plan_rotation(filled: int, backups: int) -> int:
+    """The slot that is emptied, and up to which files then move. The slots below `filled` have files."""
+    return min(filled, backups)
 
 
 class RotatingFileHandler(logging.FileHandler):
@@ -251,11 +251,10 @@ class RotatingFileHandler(logging.FileHandler):
         filled = 1
         while self._endings_in(filled, names):
             filled += 1
-        top, is_full = plan_rotation(filled, self.backupCount)
-        if is_full:  # rotating.keep
-            for ending in self._endings_in(top, names):
-                os.unlink(self._path_of(top) + ending)
-                self._kept.pop(self._path_of(top) + ending, None)
+        top = plan_rotation(filled, self.backupCount)
+        for ending in self._endings_in(top, names):  # rotating.keep
+            os.unlink(self._path_of(top) + ending)
+            self._kept.pop(self._path_of(top) + ending, None)
         for slot in reversed(range(top)):
             for ending in self._endings_in(slot, names):
                 old, new = self._path_of(slot) + ending, self._path_of(slot + 1) + ending

@@ -37,9 +37,9 @@ def no_waiting(monkeypatch):
 
 
 @pytest.fixture
-def make(tmp_path, monkeypatch):
+def make(tmp_path, tmp_path_factory, monkeypatch):
     """Makes handlers of `app.log`, and keeps what they report."""
-    monkeypatch.chdir(tmp_path)  # where a mutant's stray files go
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))  # where a mutant's stray files go
     made = []
 
     def make(*arguments, **options):
@@ -213,7 +213,7 @@ def test_a_record_behind_its_own_needs_no_open_and_no_read(tmp_path, make, monke
     for call in "open", "pread":
         watch(monkeypatch, call, fail)
     log(handler, "two", "six")
-    assert not handler.reports
+    assert logs_in(tmp_path) == {"app.log": "torn\none\ntwo\nsix\n"}
 
 
 def test_a_new_file_of_the_old_ones_size_is_not_taken_for_whole(tmp_path, make):
@@ -273,6 +273,21 @@ def test_archives_are_left_alone_without_compress_and_found_files_are_not_counte
     log(packing, "two")
     assert logs_in(tmp_path)["app.log.gz"] == "kept"
     assert (plain.stats()["lostEvents"], packing.stats()["lostEvents"]) == (0, 0)
+
+
+def test_files_move_up_to_the_first_gap_and_what_is_beyond_stays(tmp_path, make):
+    for suffix in "", ".1", ".3", ".4":
+        (tmp_path / f"app.log{suffix}").write_text(f"was{suffix}")
+    make(backupCount=3).doRollover()
+    expected = {"app.log.1": "was", "app.log.2": "was.1", "app.log.3": "was.3", "app.log.4": "was.4"}
+    assert logs_in(tmp_path) == {"app.log": "", **expected}
+
+
+def test_a_plain_backup_pushes_out_an_archive(tmp_path, make):
+    (tmp_path / "app.log.1").write_text("plain")
+    (tmp_path / "app.log.2.gz").write_bytes(gzip.compress(b"oldest"))
+    log(make(maxBytes=4, backupCount=2, compress=True), "one", "two")
+    assert logs_in(tmp_path) == {"app.log": "two\n", "app.log.1.gz": "one\n", "app.log.2": "plain"}
 
 
 def test_an_error_from_closing_a_file_costs_no_record(make, monkeypatch):
@@ -372,3 +387,13 @@ def test_an_archive_is_on_the_disk_under_its_name_before_its_source_goes(make, m
         watch(monkeypatch, call, lambda *_, call=call: calls.append(call))
     log(handler, "two")
     assert calls == ["rename", "file", "rename", "directory", "unlink"]
+
+
+def test_with_sync_a_file_that_was_moved_away_is_synced_too(tmp_path, make, monkeypatch):
+    handler, synced = make(sync=True), []
+    watch(monkeypatch, "fsync", lambda fd: synced.append(os.fstat(fd).st_ino))
+    log(handler, "one")
+    (tmp_path / "app.log").rename(tmp_path / "moved")
+    log(handler, "two")
+    handler.flush()
+    assert synced == [(tmp_path / name).stat().st_ino for name in ("moved", "app.log", ".")]

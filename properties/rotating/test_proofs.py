@@ -45,8 +45,8 @@ def files_move_into_an_empty_slot_and_only_the_last_is_emptied(filled: int, back
     pre: filled >= 1 and backups >= 0
     post: __return__
     """
-    top, is_emptied = plan.plan_rotation(filled, backups)
-    return top == backups < filled if is_emptied else top == filled <= backups
+    top = plan.plan_rotation(filled, backups)
+    return top == backups < filled or top == filled <= backups
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_proof(claim):
         ("plan_write", "<= cap else", "< cap else", only_a_line_that_fits_no_file_is_refused),
         (
             "plan_rotation",
-            "> backups",
-            ">= backups",
+            "backups)",
+            "backups + 1)",
             files_move_into_an_empty_slot_and_only_the_last_is_emptied,
         ),
     ],
