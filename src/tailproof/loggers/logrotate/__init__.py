@@ -26,6 +26,7 @@ class Writer:
         with open(path, "w", opener=partial(os.open, mode=0o600)) as config:
             config.write("\n".join(lines))
         self._fd = self._open()
+        self._rotate_if_due()  # a kill may have come between a record and its run
 
     def _open(self) -> int:
         return os.open(
@@ -37,6 +38,12 @@ class Writer:
             rest = event.encode() + b"\n"
             while rest:
                 rest = rest[os.write(self._fd, rest) :]
+        except OSError:
+            self._errors += 1
+        self._rotate_if_due()
+
+    def _rotate_if_due(self) -> None:
+        try:
             if os.fstat(self._fd).st_size > self._cap:
                 self._run_logrotate()
         except OSError:
