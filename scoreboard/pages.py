@@ -11,6 +11,7 @@ from tailproof.spec.history import Json
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 TEMPLATE = Path(__file__).with_name("template.md")
+FAILURES = {State.BROKEN: "**broken**", State.UNPROMISED: "not promised"}
 
 
 def pages() -> dict[Path, str]:
@@ -50,19 +51,19 @@ def cell(standing: Standing, concern: str) -> str:
     states = {entry.state for entry in entries}
     state = min(states, key=list(State).index)
     worst = [entry for entry in entries if entry.state is state]
-    if state is State.BROKEN:
-        text = "**broken**: " + ", ".join(_broken_rule(standing, entry) for entry in worst)
-    elif state is State.UNTRIED and State.KEPT in states:
-        text = "partly tried"
+    if state in FAILURES:
+        text = f"{FAILURES[state]}: " + ", ".join(_failed_rule(standing, entry) for entry in worst)
     else:
-        text = state.value + "†" * any(entry.is_unconfirmed for entry in worst)
+        text = "partly tried" if state is State.UNTRIED and State.KEPT in states else state.value
     sweep = standing.sweep_of(concern)
     return f"{text} ({100 * sweep['pointsTried'] // max(sweep['points'], 1)}%)" if sweep else text
 
 
-def _broken_rule(standing: Standing, entry: Entry) -> str:
+def _failed_rule(standing: Standing, entry: Entry) -> str:
     name = entry.rule.id.partition(".")[2]
-    return f"[{name}](../{_script(standing, entry)})" if entry.confirmed else f"{name}†"
+    return (
+        f"[{name}](../{_script(standing, entry)})" if entry.confirmed else name + "†" * entry.is_unconfirmed
+    )
 
 
 def _script(standing: Standing, entry: Entry) -> str:
@@ -84,7 +85,7 @@ def _method(standings: list[Standing]) -> Json:
     ]
     every = [method for methods in by_check.values() for method in methods]
     loads = [method["load"] for method in every]
-    table = _table(["check", "set-ups that had it", "`--budget`", "`--jobs`", "date"], rows)
+    table = _table(["check", "loggers that had it", "`--budget`", "`--jobs`", "date"], rows)
     return {
         "seed": SEED,
         "machines": values(every, "machine"),

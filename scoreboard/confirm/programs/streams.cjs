@@ -15,6 +15,12 @@ const setups = {
   },
   "rotating-file-stream": () =>
     ofStream(library.createStream("app.log", { path: dir, size: `${size}B`, maxFiles: Number(backups) })),
+  log4js() {
+    const limits = { maxLogSize: Number(size), backups: Number(backups) };
+    const file = { type: "file", filename: `${dir}/app.log`, layout: { type: "messagePassThrough" }, ...limits };
+    library.configure({ appenders: { file }, categories: { default: { appenders: ["file"], level: "info" } } });
+    return { log: (record) => library.getLogger().info(record), close: () => library.shutdown() };
+  },
 };
 
 function ofStream(stream) {

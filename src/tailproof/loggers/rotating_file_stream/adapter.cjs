@@ -11,6 +11,7 @@ module.exports = ({ dir, maxBytes, keep, variants, report }, { createStream }) =
   stream.on("error", report).on("warning", report);
   return {
     emit: (event) => stream.write(`${event}\n`),
-    close: () => finished(stream.end()),
+    // An error has been reported by its event. The stream itself throws none at its caller.
+    close: () => finished(stream.end()).catch(() => {}),
   };
 };
