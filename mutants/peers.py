@@ -14,6 +14,9 @@ TRIM = "        trim = _trimmed("
 START = "        self._lost = 0\n"
 REMEMBER_THE_LOCK = sink(LOCK, LOCK + "            self._held = directory\n")
 LET_GO = "_flock(self._held, fcntl.LOCK_UN)\n"
+HANDLER_UNLOCKS = "            _flock(self._lock_fd, fcntl.LOCK_UN)\n"
+REMOVE_THE_LOCK_FILE = "            with suppress(OSError): os.unlink(self._lock_path)\n"
+CLOSE_THE_LOCK_FILE = "            self._close_lock()\n"
 HANDLER_WRITES = "        self._end, rest = None, lead + line\n"
 
 
@@ -198,5 +201,18 @@ MUTANTS = [
             "            self._busy = False\n",
             "            self._busy = False\n            self._close_lock()\n",
         ),
+    ),
+    mutant(
+        "rotating-removes-its-lock-file-before-the-unlock",
+        "peers.cap",
+        "It removes its lock file after each record, so a waiter gets the lock on a file with no name.",
+        handlers(HANDLER_UNLOCKS, REMOVE_THE_LOCK_FILE + CLOSE_THE_LOCK_FILE),
+        handlers("os.fstat(self._lock_fd).st_nlink", "True"),
+    ),
+    mutant(
+        "rotating-removes-its-lock-file-after-the-unlock",
+        "peers.cap",
+        "It checks that the file which it has locked has a name, but removes it when another may hold it.",
+        handlers(HANDLER_UNLOCKS, CLOSE_THE_LOCK_FILE + REMOVE_THE_LOCK_FILE),
     ),
 ]

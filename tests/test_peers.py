@@ -6,7 +6,7 @@ import sys
 import pytest
 from support import ROOT, need_logger
 
-from tailproof.check import Subject
+from tailproof.check import Plan, Subject, check
 from tailproof.engine.simulated import SimulatedTarget
 from tailproof.mutants import named
 from tailproof.profiles import VARIANTS, play
@@ -118,6 +118,20 @@ def test_the_sweep_finds_a_loggers_race_of_one_call_early(race):
 def test_the_sweep_finds_a_sinks_race_of_one_call_early(name):
     with SimulatedTarget("sink", named(name).package()) as target:
         found, schedules = first_failures(target, "sink")
+    assert found and 0 < schedules <= 60
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_lock_file_that_is_removed_is_found_on_every_seed(when):
+    package = named(f"rotating-removes-its-lock-file-{when}-the-unlock").package()
+    result = check(Subject(profile="rotating", package=package), Plan(budget=0, rules=("peers.cap",)))
+    assert result.tally.findings["peers.cap"].phase == "fixed"
+
+
+def test_the_sweep_finds_a_lock_on_a_removed_file_early():
+    package = named("rotating-removes-its-lock-file-before-the-unlock").package()
+    with SimulatedTarget("rotating", package) as target:
+        found, schedules = first_failures(target, "rotating")
     assert found and 0 < schedules <= 60
 
 
