@@ -12,6 +12,7 @@ NO_SYNC = sink(SYNC_THE_TRIM, "            pass  #")
 APPEND = "                write_all(fd, line)\n"
 RENAME = "        os.replace(temp, path)\n"
 MEND = "            if ends_in_fragment(fd, size):  # common.torn-tail\n"
+NUL_ENDS_A_LINE = lines('size - 1) != b"\\n"', 'size - 1) not in b"\\n\\0"')
 RESUME = "            size = os.fstat(fd).st_size\n"
 
 
@@ -106,7 +107,17 @@ MUTANTS = [
         "daemon-takes-a-nul-for-a-line-end",
         "power.own-lines",
         "It ends a fragment, but writes directly behind NULs.",
-        lines('size - 1) != b"\\n"', 'size - 1) not in b"\\n\\0"'),
+        NUL_ENDS_A_LINE,
+    ),
+    mutant(
+        "sink-trusts-its-syncs-to-leave-whole-lines",
+        "power.own-lines",
+        "It syncs each event, and so does not expect NULs. But the power can fail before the sync.",
+        declaring("emit"),
+        SYNC_EACH_APPEND,
+        SYNC_THE_NAME,
+        SYNC_THE_RENAME,
+        NUL_ENDS_A_LINE,
     ),
     mutant(
         "mirror-does-not-count-nuls",

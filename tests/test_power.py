@@ -79,6 +79,14 @@ def test_a_sink_that_syncs_everything_is_durable_on_pyfakefs():
         assert not any(rule.startswith("power.") for rule in failures_of(target, SINK, states=1000))
 
 
+@pytest.mark.parametrize("damage", ["cut", "nuls"])
+def test_a_logger_that_syncs_each_flush_meets_damage_in_a_fixed_scenario(damage):
+    (path,) = (path for path in ROTATING.fixture_paths() if path.stem.endswith(f"{damage}-before-a-sync"))
+    with Subject((*LOGGER, "flush")).start() as target:
+        run = play(target, load(path), patience=10)
+    assert run.judge.checks["power.own-lines"] and not run.judge.failures
+
+
 def test_a_loss_that_only_the_sweep_shows_needs_no_budget():
     subject = Subject(profile="sink", package=named("sink-never-syncs-a-rename").package())
     finding = check(subject, Plan(budget=0, rules=("power.durable",))).tally.findings["power.durable"]
