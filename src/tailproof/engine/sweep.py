@@ -51,6 +51,14 @@ class Coverage:
         return Coverage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
+@dataclass(frozen=True)
+class Units:
+    """What reports call the points and pairs of a sweep, each in the singular and the plural."""
+
+    point: tuple[str, str]
+    pair: tuple[str, str] | None = None  # if the sweep has any
+
+
 @dataclass(order=True)
 class _Job:
     stage: Stage
@@ -83,6 +91,8 @@ def _begins_pairs(fault: PlannedFault) -> bool:
 
 class Sweep:
     """`mine` picks this process's share of the jobs, from a number that is the same in every process."""
+
+    units = Units(("fault point", "fault points"), ("pair of faults", "pairs of faults"))
 
     def __init__(
         self,

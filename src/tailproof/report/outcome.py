@@ -50,7 +50,7 @@ class Outcome:
 
     @property
     def no_verdict(self) -> str | None:
-        """Why there is none. A broken rule is a verdict, however little else could be judged."""
+        """Why there is none. If the check ran to its end, a broken rule is a verdict whatever it lacks."""
         if error := next((result.error for result in self.results if result.error), self.trouble):
             return error
         if self.was_interrupted:

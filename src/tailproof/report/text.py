@@ -25,3 +25,9 @@ def _ansi_c_quote(word: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_a_row(phrases: list[str]) -> str:
+    """Such as `a, b and c`."""
+    *others, last = phrases
+    return f"{', '.join(others)} and {last}" if others else last

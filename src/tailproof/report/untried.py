@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from tailproof.check import Result, Tally
-from tailproof.report.text import counted
+from tailproof.report.sweeps import unswept
+from tailproof.report.text import counted, in_a_row
 from tailproof.spec.book import HAZARDS, rules_of
 
 Results = Sequence[Result]
@@ -39,17 +40,11 @@ def _scenarios(results: Results) -> Iterator[str]:
 
 
 def _sweep(results: Results) -> Iterator[str]:
-    sweep = _total(results).sweep
     if any(result.injector == "portable" for result in results):
         yield "the sweep of file calls (the portable injector sees none)"
-    elif not sweep.points:
+    elif not _total(results).sweep.points:
         yield "the fault sweep"
-    if points := sweep.points - sweep.points_tried:
-        yield counted(points, "fault point")
-    if pairs := sweep.pairs - sweep.pairs_tried:
-        yield f"{counted(pairs, 'pair')} of faults"
-    elif sweep.waiting and not sweep.pairs:
-        yield "all pairs of faults"
+    yield from unswept(results)
 
 
 def _random_search(results: Results) -> Iterator[str]:
@@ -69,9 +64,7 @@ def _hazards(results: Results) -> Iterator[str]:
         if any(each.profile in profiles and hazard not in each.hazards for each in results)
     ]
     if left:
-        *others, last = left
-        names = f"hazards {', '.join(others)} and {last}" if others else f"hazard {last}"
-        yield f"the {names} (see --with)"
+        yield f"the {'hazards' if len(left) > 1 else 'hazard'} {in_a_row(left)} (see --with)"
 
 
 _KINDS: tuple[Callable[[Results], Iterator[str]], ...] = (

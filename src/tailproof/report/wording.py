@@ -4,7 +4,8 @@ from collections import Counter
 
 from tailproof.check import Finding, Result, RuleResult
 from tailproof.report.outcome import Outcome, replay_command
-from tailproof.report.text import counted, printable, printable_lines
+from tailproof.report.sweeps import swept
+from tailproof.report.text import counted, in_a_row, printable, printable_lines
 from tailproof.report.untried import untried
 from tailproof.spec.book import all_rules
 from tailproof.spec.rules.checks import Failure
@@ -62,12 +63,11 @@ def setup(result: Result) -> str:
 
 
 def effort(result: Result) -> str:
-    tally, sweep = result.tally, result.tally.sweep
+    tally = result.tally
     text = f"{counted(tally.scenarios, 'scenario')} and {counted(tally.faults_fired, 'fault')}"
     text += f" in {result.seconds:.1f} s."
-    if sweep.points:
-        text += f" Swept {sweep.points_tried:,} of {sweep.points:,} fault points"
-        text += f" and {sweep.pairs_tried:,} of {sweep.pairs:,} pairs." if sweep.pairs else "."
+    if sweeps := list(swept(result)):
+        text += f" Swept {in_a_row(sweeps)}."
     if tally.played["saved"]:
         text += f" Replayed {counted(tally.played['saved'], 'saved scenario')} first."
     return f"{text} Refused {tally.refused:,}, cut off {tally.cut_off:,}, skipped {tally.skipped:,}."

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 
-from tailproof.engine.sweep import Player, Stage, Sweep
+from tailproof.engine.sweep import Player, Stage, Sweep, Units
 from tailproof.engine.target import Target
 from tailproof.profiles.hazards.memory.flood import FloodRun
 from tailproof.spec.scenario import Scenario
@@ -12,6 +12,8 @@ from tailproof.spec.steps.memory import DISK_STATES, Flood
 
 class FloodSweep(Sweep):
     """A flood ends its scenario, so there are no pairs."""
+
+    units = Units(("flood", "floods"))
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tailproof.engine.sweep import Player, Stage, Sweep
+from tailproof.engine.sweep import Player, Stage, Sweep, Units
 from tailproof.engine.target import Target
 from tailproof.profiles.hazards.outside.run import OutsideRun
 from tailproof.spec.scenario import Scenario
@@ -36,6 +36,10 @@ def _with_interventions(base: Scenario, points: tuple[Point, ...]) -> Scenario:
 
 
 class OutsideSweep(Sweep):
+    units = Units(
+        ("outside change", "outside changes"), ("pair of outside changes", "pairs of outside changes")
+    )
+
     def __init__(
         self,
         target: Target,

@@ -21,7 +21,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 
-from tailproof.engine.sweep import Coverage, Player, Stage, Sweep
+from tailproof.engine.sweep import Coverage, Player, Stage, Sweep, Units
 from tailproof.engine.sweep_points import MOST_CALLS_OF_A_KIND
 from tailproof.engine.target import Target
 from tailproof.spec.history import Call, CallKind, Held, Record, Stepped, Waiting
@@ -33,6 +33,7 @@ from tailproof.spec.steps.step import Step
 STEPS_AFTER = 2  # of the base, to show what a meeting has left in the writers' memory
 _LOOKING = ("stat", "read", "fsync", "chmod")
 _CHANGING = ("write", "rename", "unlink", "truncate", "link")
+_UNNAMING = ("rename", "unlink")
 
 Pause = tuple[CallKind, int]
 
@@ -41,7 +42,7 @@ class Rank(IntEnum):
     """The most telling first. A check finishes those up to KILL before it searches at random."""
 
     BASE = 0
-    AT_A_LOCK = auto()  # A is paused before it; and B perhaps before a write, having renamed a file meanwhile
+    AT_A_LOCK = auto()  # A is paused before it; and B perhaps before a write, once a file has lost its name
     ONE_SWITCH = auto()  # before a call that is more than a look, with no lock held as far as calls show
     OTHER_ONE_SWITCH = auto()
     TWO_SWITCHES = auto()  # B had not waited; A is paused before more than a look, and B before a change
@@ -113,6 +114,11 @@ class _Trace:
 
 
 class ScheduleSweep(Sweep):
+    units = Units(
+        ("schedule with one switch", "schedules with one switch"),
+        ("schedule with two switches", "schedules with two switches"),
+    )
+
     def __init__(
         self,
         target: Target,
@@ -176,9 +182,7 @@ class ScheduleSweep(Sweep):
             locked = False
             for previous, pause in itertools.pairwise([("stat", 0), *calls]):
                 # A lock may have gone with a file that was renamed or removed.
-                locked = previous[0] == "lock" or (
-                    locked and previous[0] not in ("unlock", "rename", "unlink")
-                )
+                locked = previous[0] == "lock" or (locked and previous[0] not in ("unlock", *_UNNAMING))
                 schedule = _Schedule(base, at, pause)
                 if not self._mine(zlib.crc32(repr(schedule).encode())):
                     continue
@@ -199,11 +203,11 @@ class ScheduleSweep(Sweep):
         waited = schedule.at + 1 in trace.waited
         assert schedule.first
         promising = job.rank <= Rank.OTHER_ONE_SWITCH and not waited and schedule.first[0] not in _LOOKING
-        renamed = False
+        name_is_gone = False  # perhaps that of the file which A is about to lock
         # Pausing a writer before its first call is the same as not running it.
         for previous, pause in itertools.pairwise(trace.calls[schedule.at + 1]):
-            renamed |= previous[0] == "rename"
-            if job.rank == Rank.AT_A_LOCK and renamed and pause[0] == "write":
+            name_is_gone |= previous[0] in _UNNAMING
+            if job.rank == Rank.AT_A_LOCK and name_is_gone and pause[0] == "write":
                 rank = Rank.AT_A_LOCK
             else:
                 rank = Rank.TWO_SWITCHES if promising and pause[0] in _CHANGING else Rank.OTHER_TWO_SWITCHES

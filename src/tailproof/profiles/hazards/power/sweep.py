@@ -15,7 +15,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from tailproof.engine.sweep import Player, Stage, Sweep
+from tailproof.engine.sweep import Player, Stage, Sweep, Units
 from tailproof.engine.target import Target
 from tailproof.profiles.hazards.power.run import PowerRun
 from tailproof.spec.history import PowerLost, Record, Stepped
@@ -108,6 +108,8 @@ def scenario_of(base: Scenario, visit: Visit) -> Scenario:
 
 class PowerSweep(Sweep):
     """A point is one crash state. There are no pairs: a second loss of power is left to the machines."""
+
+    units = Units(("crash state", "crash states"))
 
     def __init__(
         self,
