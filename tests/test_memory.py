@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 from support import ROOT
 
-from tailproof.check import Subject
+from tailproof.check import Plan, Subject, check, investigation
 from tailproof.loggers import ADAPTER
 from tailproof.profiles import play
 from tailproof.profiles.hazards.memory.runs import DaemonFloodRun
@@ -65,7 +65,7 @@ def test_the_plot_of_a_writer_that_keeps_everything_ends_on_the_dashed_line():
 
 
 def test_a_span_of_a_flood_is_valid_and_as_large_as_it_counts():
-    span = DaemonFloodRun.flood_event(None, 140 * MIB, SPAN_BYTES)
+    span = json.loads(DaemonFloodRun.flood_event(None, 140 * MIB, SPAN_BYTES))
     assert all(is_valid_entry(*entry) for entry in span["metadata"].items())
     assert len(encode(span)) >= SPAN_BYTES
 
@@ -95,3 +95,17 @@ def test_a_logger_that_declares_block_may_wait():
         run = play(target, FLOOD, patience=20)
     assert not run.judge.failures and not run.cut_off
     assert run.judge.checks["memory.bounded"] == 1
+
+
+def test_a_finding_costs_one_more_flood_and_has_one_step(monkeypatch):
+    played = []
+
+    def spy(target, scenario, **options):
+        played.append(scenario.hazards())
+        return play(target, scenario, **options)
+
+    monkeypatch.setattr(investigation, "play", spy)
+    subject = Subject((sys.executable, "-m", "tailproof.mutants", "rotating-full-backlog-throws"))
+    finding = check(subject, Plan(budget=0, rules=("memory.no-throw",))).tally.findings["memory.no-throw"]
+    assert finding.recurs and [step["do"] for step in finding.scenario.steps] == ["flood"]
+    assert played.count({"memory"}) == 1

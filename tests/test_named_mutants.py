@@ -11,6 +11,7 @@ from tailproof.mutants import PROFILES, mutants_of, named
 from tailproof.profiles import play
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
+from tailproof.spec.scenario import load
 
 MUTANTS = [mutant for profile in PROFILES for mutant in mutants_of(profile)]
 FLOODED = [mutant for mutant in MUTANTS if mutant.rule.startswith("memory.")]
@@ -46,10 +47,10 @@ def test_every_rule_has_a_mutant_and_every_mutant_a_name_of_its_own():
 
 @pytest.mark.parametrize("mutant", FLOODED, ids=lambda mutant: mutant.name)
 def test_caught_by_a_flood(mutant):
-    """That takes a real process. `properties/memory` plays the same fixed scenarios on the references."""
-    subject = Subject((sys.executable, "-m", "tailproof.mutants", mutant.name))
-    result = check(subject, Plan(budget=0, rules=(mutant.rule,), shrink_seconds=0))
-    assert result.tally.findings[mutant.rule].recurs
+    """That takes a real process. `properties/memory` plays the same fixed scenario on the references."""
+    full_disk = load(profiles.VARIANTS[mutant.profile, "memory"].fixture_paths()[0])
+    with Subject((sys.executable, "-m", "tailproof.mutants", mutant.name)).start() as target:
+        assert set(play(target, full_disk, patience=3).judge.failures) == {mutant.rule}
 
 
 @pytest.mark.parametrize("mutant", [m for m in MUTANTS if m not in FLOODED], ids=lambda mutant: mutant.name)

@@ -23,14 +23,11 @@ def process(profile):
 
 
 @pytest.mark.parametrize("profile", HAZARDS["memory"])
-def test_the_fixed_scenarios_exercise_every_rule(process, profile):
-    exercised = set()
-    for path in VARIANTS[profile, "memory"].fixture_paths():
-        run = play(process, load(path), patience=PATIENCE)
-        assert not run.judge.failures and not run.cut_off, path.name
-        assert run.judge.checks["memory.bounded"] == 1, path.name
-        exercised |= set(run.judge.checks)
-    assert exercised >= {"memory.no-hang", "memory.no-throw"}
+def test_a_full_disk_exercises_every_rule(process, profile):
+    run = play(process, load(VARIANTS[profile, "memory"].fixture_paths()[0]), patience=PATIENCE)
+    assert not run.judge.failures and not run.cut_off
+    assert run.judge.checks["memory.bounded"] == 1
+    assert run.judge.checks["memory.no-hang"] and run.judge.checks["memory.no-throw"]
 
 
 @pytest.mark.parametrize("profile", ["mirror"])
@@ -42,7 +39,7 @@ def test_the_sweep_and_the_machine_flood(process, profile):
         return runs[-1]
 
     bases = [load(path) for path in variant.fixture_paths("sweep")]
-    sweep = variant.sweep(process, bases, player, lambda number: number == 0)
+    sweep = variant.sweep(process, bases, player, lambda number: number == 1)  # a stalled disk
     assert sweep.advance() and not sweep.advance()
     assert sweep.coverage.points_tried == sweep.coverage.points == 1
     explore(Bench(process, profile=variant, patience=PATIENCE, ran=runs.append), 0, 1, steps=2)

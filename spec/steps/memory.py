@@ -18,6 +18,7 @@ TRICKLE = Emit(count=20)  # written down, it is a step of every profile that has
 class Flood(Step):
     do = "flood"
     hazard = "memory"
+    takes_seconds = True
     disk: DiskState = "full"
 
     @property

@@ -16,6 +16,7 @@ class Step:
 
     do: ClassVar[str]
     hazard: ClassVar[str | None] = None  # that it belongs to
+    takes_seconds: ClassVar[bool] = False  # so a failure in it is played again as seldom as possible
     hurry: bool = False
 
     @property

@@ -39,6 +39,11 @@ def investigate(
         target.kill()
         return play(target, candidate, patience=full).judge.failures.get(rule)
 
+    if seen.steps and seen.typed_steps()[-1].takes_seconds:
+        # Such a step seldom needs the others. Then one play both shrinks the scenario and confirms it.
+        alone = seen.with_steps(seen.steps[-1:])
+        if (again := replay(alone)) and not cause_without_hazard(target, alone, again, full):
+            return Finding(again, alone, 0)
     if failure.timing and not play(target, seen, patience=brief).judge.failures.get(rule):
         return None
     plays = run_class(scenario.profile)

@@ -1,9 +1,11 @@
 """A writer: one adapter process with its descendants, and the protocol on its pipes (`spec/protocol.md`)."""
 
+import fcntl
 import json
 import os
 import shutil
 import signal
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -22,6 +24,18 @@ PROTOCOL = 1
 MAX_REPLY_BYTES = 8 * 1024 * 1024
 STDERR_KEPT_BYTES = 4096
 STDERR_SHOWN_LINES = 12
+WIDE_PIPE_BYTES = 512 * 1024  # holds a request of a flood, which saves both sides several wake-ups
+
+
+class EncodedEvents(list[str]):
+    """Events that are JSON text already. Encoding a flood would cost more than sending it."""
+
+
+def _encode(request: Json) -> str:
+    if isinstance(events := request.get("events"), EncodedEvents):
+        others = _encode({key: value for key, value in request.items() if key != "events"})
+        return f'{others[:-1]},"events":[{",".join(events)}]}}'
+    return json.dumps(request, ensure_ascii=False, separators=(",", ":"))
 
 
 class Writer:
@@ -80,8 +94,11 @@ class Writer:
     def send(self, request: Json) -> None:
         self._id += 1
         self._awaited = request["op"]
-        line = json.dumps({"id": self._id, **request}, ensure_ascii=False, separators=(",", ":")) + "\n"
+        line = _encode({"id": self._id, **request}) + "\n"
         self._unsent = memoryview(line.encode())
+        if sys.platform == "linux" and len(line) > WIDE_PIPE_BYTES // 4:
+            with suppress(OSError):  # past the user's allowance, the pipe stays as it is
+                fcntl.fcntl(self._stdin, fcntl.F_SETPIPE_SZ, WIDE_PIPE_BYTES)
         self._write()
 
     def _write(self) -> None:

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 
 from tailproof.engine.run import Run
 from tailproof.engine.target import Stuck
-from tailproof.spec.history import Call, Json, Killed, Measured, Record
+from tailproof.engine.writer import EncodedEvents
+from tailproof.spec.history import Call, Killed, Measured, Record
 from tailproof.spec.rules.memory.growth import EARLY_STAGES, KIB, MIB, Stage
 from tailproof.spec.rules.memory.observer import FloodObserver
 from tailproof.spec.steps.memory import TRICKLE, Flood
@@ -35,8 +36,8 @@ class FloodRun(Run):
     _calls_in_outage = 0
 
     @abstractmethod
-    def flood_event(self, number: int, size: int) -> Json | str:
-        """No two are alike, so that no runtime can share their memory."""
+    def flood_event(self, number: int, size: int) -> str:
+        """As JSON text. No two are alike, so that no runtime can share their memory."""
 
     def may_block(self) -> bool:
         """Whether the writer has declared that it waits while calls fail."""
@@ -107,7 +108,7 @@ class FloodRun(Run):
             if not self.observer.disk_is_down:
                 return
 
-    def _parts_of(self, stage: Stage, first: int) -> Iterator[list[list[Json | str]]]:
+    def _parts_of(self, stage: Stage, first: int) -> Iterator[list[list[str]]]:
         """The requests between two measurements, each as its events."""
         a_request = REQUEST_BYTES // stage.event_bytes
         numbers = range(first + 1, first + 1 + stage.events)
@@ -118,9 +119,9 @@ class FloodRun(Run):
                 for request in requests[start : start + REQUESTS_A_MEASUREMENT]
             ]
 
-    def _pour(self, events: list[Json | str]) -> bool:
+    def _pour(self, events: list[str]) -> bool:
         """False if the writer takes no more: it waits for the disk, as it may, or it has thrown."""
-        self.target.send("emit", {"events": events})
+        self.target.send("emit", {"events": EncodedEvents(events)})
         patience = BLOCKED_SECONDS if self.may_block() else self.patience_for("emit")
         try:
             return self.target.await_reply(patience, BLOCKED_SECONDS) and self.target.last_reply.ok
