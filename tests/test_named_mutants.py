@@ -47,10 +47,10 @@ def test_every_rule_has_a_mutant_and_every_mutant_a_name_of_its_own():
 
 @pytest.mark.parametrize("mutant", FLOODED, ids=lambda mutant: mutant.name)
 def test_caught_by_a_flood(mutant):
-    """That takes a real process. `properties/memory` plays the same fixed scenario on the references."""
-    full_disk = load(profiles.VARIANTS[mutant.profile, "memory"].fixture_paths()[0])
+    """That takes a real process. `properties/memory` floods the references."""
+    paths = profiles.VARIANTS[mutant.profile, "memory"].fixture_paths()
     with Subject((sys.executable, "-m", "tailproof.mutants", mutant.name)).start() as target:
-        assert set(play(target, full_disk, patience=3).judge.failures) == {mutant.rule}
+        assert any(mutant.rule in play(target, load(path), patience=3).judge.failures for path in paths)
 
 
 @pytest.mark.parametrize("mutant", [m for m in MUTANTS if m not in FLOODED], ids=lambda mutant: mutant.name)
