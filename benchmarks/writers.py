@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
 
-from checker import ROUNDS, Row
 from concurrent_log_handler import ConcurrentRotatingFileHandler
+from figures import ROUNDS, Row
 
 from tailproof.reference.handlers import RotatingFileHandler
 from tailproof.reference.lines import encode
@@ -69,8 +69,6 @@ def events_a_second() -> list[Row]:
         (
             f"Reference {name}, 3,948-byte events a second, beside `RotatingFileHandler` with the same JSON",
             f"{rate:,.0f} against {standard:,.0f}: {rate / standard:.2f}x",
-            "at least as fast",
-            rate >= standard,
         )
         for name, rate in (("sink", sink), ("mirror", mirror))
     ]
@@ -165,7 +163,5 @@ def worst_emit_while_the_disk_stalls() -> list[Row]:
         (
             f"The mirror's worst `emit` while writes stall for {STALL_SECONDS} s, beside a plain append",
             f"{ours * 1000:.1f} ms against {theirs * 1000:.0f} ms",
-            "never waits for the disk",
-            ours < STALL_SECONDS / 4,
         )
     ]

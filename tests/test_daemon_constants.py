@@ -9,6 +9,9 @@ from tailproof.mutants import mutants_of
 # No rule can see these from outside. properties/daemon/test_library.py checks their values.
 UNSEEN = {
     "daemon.BAD_LIMIT",
+    "daemon.OUTSIDE_SCHEMA",
+    "daemon_schema.ANY_COUNT",
+    "daemon_schema.NOT_A_LIST",
     "daemon_http.BAD_ENDPOINT",
     "daemon_http.BAD_TOKEN",
     "daemon_http.DEFAULT_PORTS",
@@ -33,7 +36,8 @@ def test_every_constant_has_a_named_mutant():
     }
     untouched = set().union(*(constants(*each) for each in sources.items()))
     for patch in (patch for mutant in mutants_of("daemon") for patch in mutant.patches):
-        source = sources[patch.module]
+        if not (source := sources.get(patch.module)):  # a module that the references share
+            continue
         untouched -= constants(patch.module, source) - constants(
             patch.module, source.replace(patch.old, patch.new)
         )
