@@ -88,7 +88,8 @@ def test_emit_may_wait_for_a_held_stat():
     looking = variant(
         "stats-in-emit",
         mirror(
-            "        line = encode(event)\n", "        line = encode(event)\n        os.stat(self._path)\n"
+            "        line = encode_if_json(event)\n",
+            "        line = encode_if_json(event)\n        os.stat(self._path)\n",
         ),
     )
     run = played(looking, {"do": "emit"}, {"do": "hold", "call": "stat"}, {"do": "emit"}, {"do": "release"})
