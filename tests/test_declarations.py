@@ -128,3 +128,10 @@ def test_a_cap_below_the_declared_one_is_never_asked_for():
 def test_pipe_refuses_bad_declarations(options, cause):
     done = tailproof("pipe", "--files=a", *options, "--", sys.executable, "{dir}", "{cap}")
     assert done.exit_code == 2 and cause in done.output
+
+
+def test_the_head_of_a_burst_that_is_cut_unwritten_is_no_loss_to_a_fault():
+    steps = [{"do": "fault", "effect": "short"}, {"do": "emit", "bytes": 168, "count": 60}]
+    with Subject(tuple(class_adapter("rotating", f"{WRITERS}:JsonTrace"))).start() as target:
+        run = play(target, Scenario("rotating", {"maxBytes": 1000, "keep": 1}, steps), patience=10)
+    assert run.faults_fired and not run.judge.failures

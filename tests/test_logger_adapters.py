@@ -128,7 +128,9 @@ def test_the_config_reaches_the_logger_and_records_are_stored_as_given(name, tmp
     files = logs(tmp_path, globs)
     lines = sorted(line for line in b"".join(files).splitlines() if not line.startswith(b"# Logfile created"))
     assert lines == records[-len(lines) :]
-    over = {"hard": 0, "one-record": len(records[0]) + 1}[hello["declares"]["cap"]]
+    over = {"hard": 0, "one-record": len(records[0]) + 1, "one-write": len(b"\n".join(records))}[
+        hello["declares"]["cap"]
+    ]
     assert cap / 2 <= max(map(len, files)) <= (2 * cap if name == "logback" else cap + over)
 
 

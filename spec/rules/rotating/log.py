@@ -97,8 +97,8 @@ class Log:
         if not self.sees_calls and (self.declared.total or len(self.logs) >= self.instance.keep - 1):
             # Older ones may have come and gone between two looks.
             oldest = min((record.number for record in self.logs.present()), default=len(self.records))
-        elif self.declared.trims and not self.instance.outage and self._outgrew_the_cap():
-            # A writer need not store the head of a burst only to cut it off.
+        elif self.declared.trims and self._outgrew_the_cap():
+            # A writer need not store the head of a burst only to cut it off, with or without a fault.
             oldest = min((record.number for record in self.logs.present()), default=0)
         return [record for record in self.owed() if not record.seen and record.number > oldest]
 
