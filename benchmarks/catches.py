@@ -17,7 +17,8 @@ from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
 from tailproof.spec.scenario import Scenario, load
 
-MOST_EXAMPLES = 2000
+MOST_EXAMPLES = 300
+MOST_EXAMPLES_AS_PROCESSES = 10  # floods, which take seconds each
 
 Watch = Callable[[Run], Run]  # is shown each run, and ends the search by raising TimeoutError
 
@@ -39,7 +40,8 @@ def _sweep(target: Target, profile: Profile, watch: Watch) -> None:
 
 
 def _machine(target: Target, profile: Profile, watch: Watch) -> None:
-    explore(Bench(target, profile=profile, raises=False, ran=watch), 0, MOST_EXAMPLES)
+    examples = MOST_EXAMPLES if profile.in_process else MOST_EXAMPLES_AS_PROCESSES
+    explore(Bench(target, profile=profile, raises=False, ran=watch), 0, examples)
 
 
 SOURCES = {"fixed scenarios": _fixed_scenarios, "sweep of single faults": _sweep, "state machines": _machine}

@@ -223,3 +223,11 @@ def test_a_forked_child_gets_a_lock_a_sender_and_an_empty_queue_of_its_own(tmp_p
     lifetime._in_child()
     daemon.emit(EVENT)
     assert (len(threads), len(daemon._exporter._queue), daemon._lock is lock) == (2, 1, False)
+
+
+def test_a_span_starts_at_a_whole_millisecond(tmp_path):
+    """The rule book allows a fraction, which would only make each line longer."""
+    daemon = Daemon(tmp_path, daemon_wide=True)
+    daemon.emit(EVENT)
+    daemon.close()
+    assert [type(span["startedAt"]) for span in daemon.stats()["spans"]] == [int]
