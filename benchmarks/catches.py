@@ -1,5 +1,6 @@
 """How many of the named mutants each source of scenarios catches alone, by the rule that the mutant names."""
 
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,8 +20,17 @@ from tailproof.spec.scenario import Scenario, load
 
 MOST_EXAMPLES = 300
 MOST_EXAMPLES_AS_PROCESSES = 10  # floods, which take seconds each
+MOST_SECONDS = 30  # for one mutant; then it counts as missed
 
 Watch = Callable[[Run], Run]  # is shown each run, and ends the search by raising TimeoutError
+
+
+class _OutOfTime(BaseException):
+    """No mutant's handler catches it."""
+
+
+def _run_out_of_time(*_: object) -> None:
+    raise _OutOfTime
 
 
 def _fixed_scenarios(target: Target, profile: Profile, watch: Watch) -> None:
@@ -61,8 +71,11 @@ def _is_caught(mutant: Mutant, source: Callable[[Target, Profile, Watch], None])
         subject = Subject(profile=mutant.profile, package=mutant.package())
     else:
         subject = Subject((sys.executable, "-m", "tailproof.mutants", mutant.name))
-    with subject.start() as target, suppress(TimeoutError):
+    signal.signal(signal.SIGALRM, _run_out_of_time)
+    signal.alarm(MOST_SECONDS)
+    with suppress(TimeoutError, _OutOfTime), subject.start() as target:
         source(target, profile, watch)
+    signal.alarm(0)
     return caught
 
 
