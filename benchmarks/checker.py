@@ -18,7 +18,7 @@ from tailproof.profiles import play
 from tailproof.spec.history import Json
 from tailproof.spec.scenario import Scenario
 
-EVERY_NTH_MUTANT = 6
+EVERY_NTH_MUTANT = 12
 
 
 def _check(*arguments: str) -> tuple[Json, float, float]:
@@ -46,7 +46,7 @@ def time_to_the_first_failure() -> list[Row]:
     median, slowest = statistics.median(times.values()), max(times, key=lambda name: times[name])
     return [
         (
-            "Time to the first failure, over every sixth named mutant behind an adapter",
+            "Time to the first failure, over every twelfth named mutant behind an adapter",
             f"{len(times)} mutants: median {median:.1f} s, worst {times[slowest]:.1f} s (`{slowest}`)",
         )
     ]
@@ -70,11 +70,11 @@ def ten_times_as_long() -> list[Row]:
 
 
 def memory_over_time() -> list[Row]:
-    small, _, small_memory = _check("-j1", "--budget=30", "--", *NODE_SINK)
-    large, _, large_memory = _check("-j1", "--budget=300", "--", *NODE_SINK)
+    small, _, small_memory = _check("-j1", "--budget=15", "--", *NODE_SINK)
+    large, _, large_memory = _check("-j1", "--budget=150", "--", *NODE_SINK)
     return [
         (
-            "The harness's peak memory with a budget of 300 s, beside 30 s",
+            "The harness's peak memory with a budget of 150 s, beside 15 s",
             f"{large_memory:.0f} MB ({large['scenarios']:,} scenarios) "
             f"against {small_memory:.0f} MB ({small['scenarios']:,})",
         )

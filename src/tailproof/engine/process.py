@@ -9,7 +9,6 @@ only acted out: the files are copied as the kill would leave them, the instance 
 and close unseen in the old directory, and the next instance gets the copy.
 """
 
-import os
 import time
 from collections.abc import Callable, Sequence
 
@@ -24,7 +23,6 @@ from tailproof.spec.history import Json, Stderr
 
 FAILURES_AN_EVENT = 20  # more failed calls than this, with no progress, are a loop and not a long burst
 GLANCE_SECONDS = 0.001
-EAGER_SECONDS = 0.0003  # most writers are quiet this soon after a reply, and the shortest sleep takes longer
 WIND_UP_SECONDS = 0.5  # for an instance that a warm crash has left behind
 MOST_FAILED_WIND_UPS = 3  # in a row; after that kills are real
 
@@ -131,10 +129,7 @@ class ProcessTarget(Target):
             wait.update()
             if wait.fruitless > patience or wait.seconds > patience * BUSY_PATIENCES:
                 return False
-            if wait.seconds < EAGER_SECONDS:
-                os.sched_yield()
-            else:
-                timeout = GLANCE_SECONDS / 10
+            timeout = GLANCE_SECONDS / 10
         return True
 
     def pause(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
