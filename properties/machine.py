@@ -84,7 +84,7 @@ class Bench:
     raises: bool = True  # a broken rule fails an invariant
     patience: float = PATIENCE
     allows: Callable[[Step], bool] = lambda step: True  # asked before each step; TimeoutError ends the search
-    ran: Callable[[Run], None] = lambda run: None  # told of each scenario that has ended
+    ran: Callable[[Run], object] = lambda run: None  # told of each scenario that has ended
     warm: bool = False  # kills may be acted out in a process that lives on
     pursuit: Pursuit = field(default_factory=Pursuit)
     profile: "Explorable | None" = None  # by default the target's own, with no hazard
