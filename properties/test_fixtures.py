@@ -5,7 +5,7 @@ import pytest
 from tailproof.profiles import PROFILES, fixture_paths, fixtures, play
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.spec.book import rules_of
-from tailproof.spec.scenario import load
+from tailproof.spec.scenario import load_fixture
 
 CASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path in fixture_paths(p)]
 
@@ -15,7 +15,7 @@ FOR_OTHER_DESIGNS = {"rotating.archives", "rotating.atomic", "rotating.marker", 
 
 @pytest.mark.parametrize(("profile", "path"), CASES)
 def test_fixed_scenario(reference, path):
-    judge = play(reference, load(path)).judge
+    judge = play(reference, load_fixture(path)).judge
     assert not judge.failures
     assert judge.checks.total() > 0
 

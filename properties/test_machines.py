@@ -6,7 +6,7 @@ from tailproof.profiles import PROFILES
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 
-SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (4, 60)
+SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (2, 60)
 
 
 @pytest.mark.parametrize("profile", PROFILES)

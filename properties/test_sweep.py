@@ -5,7 +5,7 @@ import pytest
 from tailproof.engine.sweep import Sweep
 from tailproof.profiles import PROFILES, fixture_paths, play
 from tailproof.properties.effort import UNDER_MUTMUT
-from tailproof.spec.scenario import load
+from tailproof.spec.scenario import load_fixture
 
 PARTS = 1 if UNDER_MUTMUT else 2
 BASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path in fixture_paths(p, "sweep")]
@@ -20,7 +20,7 @@ def test_sweep(reference, base, part):
         return run
 
     sweep = Sweep(
-        reference, [load(base)], player, lambda number: number % PARTS == part, pairs=not UNDER_MUTMUT
+        reference, [load_fixture(base)], player, lambda number: number % PARTS == part, pairs=not UNDER_MUTMUT
     )
     while sweep.advance():
         pass

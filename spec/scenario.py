@@ -67,6 +67,12 @@ def load(path: Path) -> Scenario:
     return scenario
 
 
+def load_fixture(path: Path) -> Scenario:
+    """One that comes with tailproof. A test has validated it, which takes longer than playing it."""
+    document = json.loads(path.read_bytes())
+    return Scenario(document["profile"], document["config"], document["steps"])
+
+
 def _number(text: str) -> int | float:
     """JSON Schema takes 100.0 for an integer, so it has to be one."""
     value = float(text)

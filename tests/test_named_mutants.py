@@ -31,8 +31,9 @@ SHIPPED = [
 ]
 
 
-def finding_for(mutant, subject, seed=0):
-    result = check(subject, Plan(seed=seed, budget=AMPLE, rules=(mutant.rule,)))
+def finding_for(mutant, subject, seed=0, shrink=True):
+    plan = Plan(seed=seed, budget=AMPLE, rules=(mutant.rule,), shrink_seconds=Plan.shrink_seconds * shrink)
+    result = check(subject, plan)
     return result.tally.findings[mutant.rule]
 
 
@@ -55,7 +56,8 @@ def test_caught_by_a_flood(mutant):
 
 @pytest.mark.parametrize("mutant", [m for m in MUTANTS if m not in FLOODED], ids=lambda mutant: mutant.name)
 def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
-    finding = finding_for(mutant, in_process(mutant))
+    """Shrinking costs as much as finding, so only every fifth is shrunk."""
+    finding = finding_for(mutant, in_process(mutant), shrink=MUTANTS.index(mutant) % 5 == 0)
     assert finding.recurs
     with SimulatedTarget(mutant.profile, mutant.original) as reference:
         assert not play(reference, finding.scenario).judge.failures

@@ -8,9 +8,10 @@ from support import ROOT
 
 from tailproof.check import Subject
 from tailproof.hosts.references import REFERENCES, host
-from tailproof.profiles import fixtures, play
+from tailproof.profiles import VARIANTS, fixtures, play
 from tailproof.spec.history import Reply, Request, Rest
 from tailproof.spec.lines import parse, split
+from tailproof.spec.scenario import load, load_fixture
 from tailproof.spec.validation import validator
 
 
@@ -78,3 +79,12 @@ STAMP = {"seq": 1, "sessionId": "a", "ts": 1}
 )
 def test_what_is_wrong_is_refused(schema, value):
     assert not validator(schema).is_valid(value)
+
+
+@pytest.mark.parametrize(("profile", "hazard"), VARIANTS)
+def test_every_fixture_is_a_valid_scenario(profile, hazard):
+    variant = VARIANTS[profile, hazard]
+    paths = variant.fixture_paths() + variant.fixture_paths("sweep")
+    assert paths
+    for path in paths:
+        assert load(path).dumps() == load_fixture(path).dumps()

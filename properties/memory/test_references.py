@@ -9,7 +9,7 @@ from tailproof.profiles import VARIANTS, play
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import HAZARDS
-from tailproof.spec.scenario import load
+from tailproof.spec.scenario import load_fixture
 
 pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="a flood takes seconds")
 
@@ -24,7 +24,7 @@ def process(profile):
 
 @pytest.mark.parametrize("profile", HAZARDS["memory"])
 def test_a_full_disk_exercises_every_rule(process, profile):
-    run = play(process, load(VARIANTS[profile, "memory"].fixture_paths()[0]), patience=PATIENCE)
+    run = play(process, load_fixture(VARIANTS[profile, "memory"].fixture_paths()[0]), patience=PATIENCE)
     assert not run.judge.failures and not run.cut_off
     assert run.judge.checks["memory.bounded"] == 1
     assert run.judge.checks["memory.no-hang"] and run.judge.checks["memory.no-throw"]
@@ -38,7 +38,7 @@ def test_the_sweep_and_the_machine_flood(process, profile):
         runs.append(play(process, scenario, patience=PATIENCE))
         return runs[-1]
 
-    bases = [load(path) for path in variant.fixture_paths("sweep")]
+    bases = [load_fixture(path) for path in variant.fixture_paths("sweep")]
     sweep = variant.sweep(process, bases, player, lambda number: number == 1)  # a stalled disk
     assert sweep.advance() and not sweep.advance()
     assert sweep.coverage.points_tried == sweep.coverage.points == 1

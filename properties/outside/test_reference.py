@@ -6,7 +6,7 @@ from tailproof.profiles import VARIANTS, play
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
-from tailproof.spec.scenario import load
+from tailproof.spec.scenario import load_fixture
 
 VARIANT = VARIANTS["rotating", "outside"]
 
@@ -19,7 +19,7 @@ def profile():
 def test_the_fixed_scenarios_all_strike_and_exercise_every_rule(reference):
     exercised = set()
     for path in VARIANT.fixture_paths():
-        run = play(reference, load(path))
+        run = play(reference, load_fixture(path))
         assert not run.judge.failures, path.name
         assert run.changes_made, path.name
         exercised |= set(+run.judge.checks)
@@ -33,7 +33,7 @@ def test_sweep(reference):
         assert not run.judge.failures, scenario.dumps()
         return run
 
-    sweep = VARIANT.sweep(reference, [load(path) for path in VARIANT.fixture_paths("sweep")], player)
+    sweep = VARIANT.sweep(reference, [load_fixture(path) for path in VARIANT.fixture_paths("sweep")], player)
     while sweep.has_single_faults or sweep.coverage.pairs_tried < 40:
         assert sweep.advance()
     assert sweep.coverage.points_tried == sweep.coverage.points > 40

@@ -6,7 +6,7 @@ from tailproof.profiles import VARIANTS, play
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import rules_of
-from tailproof.spec.scenario import load
+from tailproof.spec.scenario import load_fixture
 
 
 @pytest.fixture(params=["sink", "rotating"])
@@ -22,7 +22,7 @@ def variant(profile):
 def test_every_fixed_scenario_has_two_writers_and_together_they_exercise_every_rule(reference, variant):
     exercised = set()
     for path in variant.fixture_paths():
-        run = play(reference, load(path))
+        run = play(reference, load_fixture(path))
         assert not run.judge.failures, path.name
         assert run.observer.hazard_struck and not run.cut_off, path.name
         exercised |= set(+run.judge.checks)
@@ -39,7 +39,9 @@ def test_every_planned_switch_happens_and_breaks_no_rule(reference, variant):
         assert not run.judge.failures, scenario.dumps()
         return run
 
-    sweep = variant.sweep(reference, [load(path) for path in variant.fixture_paths("sweep")[:2]], player)
+    sweep = variant.sweep(
+        reference, [load_fixture(path) for path in variant.fixture_paths("sweep")[:2]], player
+    )
     while sweep.has_single_faults:
         sweep.advance()
     coverage = sweep.coverage

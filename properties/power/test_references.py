@@ -6,7 +6,7 @@ from tailproof.profiles import PROFILES, VARIANTS, play
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import rules_of
-from tailproof.spec.scenario import load
+from tailproof.spec.scenario import load_fixture
 
 pytestmark = pytest.mark.parametrize("profile", PROFILES)
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.parametrize("profile", PROFILES)
 def test_fixed_scenarios_hold_and_exercise_every_rule(reference, profile):
     exercised = set()
     for path in VARIANTS[profile, "power"].fixture_paths():
-        run = play(reference, load(path))
+        run = play(reference, load_fixture(path))
         assert not run.judge.failures, path.name
         assert run.losses and not run.cut_off, path.name
         exercised |= {rule for rule in +run.judge.checks if rule.startswith("power.")}
@@ -30,7 +30,7 @@ def test_sweep(reference, profile):
         return run
 
     variant = VARIANTS[profile, "power"]
-    sweep = variant.sweep(reference, [load(path) for path in variant.fixture_paths("sweep")], player)
+    sweep = variant.sweep(reference, [load_fixture(path) for path in variant.fixture_paths("sweep")], player)
     while sweep.advance():
         pass
     assert sweep.coverage.points_tried == sweep.coverage.points > 20

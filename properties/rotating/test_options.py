@@ -10,7 +10,7 @@ from tailproof.hosts import handler
 from tailproof.profiles import VARIANTS, fixture_paths, play
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.reference import handlers
-from tailproof.spec.scenario import load
+from tailproof.spec.scenario import load_fixture
 
 slow = pytest.mark.skipif(UNDER_MUTMUT, reason="test_library.py covers compression in less time")
 
@@ -32,7 +32,7 @@ def passed(reference, scenario, observer=None):
 
 
 def exercised(reference, paths):
-    return {rule for path in paths for rule in +passed(reference, load(path)).judge.checks}
+    return {rule for path in paths for rule in +passed(reference, load_fixture(path)).judge.checks}
 
 
 def test_losses_of_power(reference):
@@ -48,7 +48,7 @@ def test_fixed_scenarios(reference):
 
 @slow
 def test_every_single_fault_around_a_rotation(reference):
-    bases = [load(path) for path in fixture_paths("rotating", "sweep") if "rotation" in path.name]
+    bases = [load_fixture(path) for path in fixture_paths("rotating", "sweep") if "rotation" in path.name]
     sweep = Sweep(reference, bases, partial(passed, reference), pairs=False)
     while sweep.advance():
         pass

@@ -7,7 +7,7 @@ from tailproof.engine.target import Target
 from tailproof.faults.gate import Recorder
 from tailproof.profiles import daemon, hazards, mirror, rotating, sink
 from tailproof.profiles.profile import Profile
-from tailproof.spec.scenario import Scenario, load
+from tailproof.spec.scenario import Scenario, load_fixture
 
 PROFILES = {each.name: each for each in (sink.PROFILE, mirror.PROFILE, daemon.PROFILE, rotating.PROFILE)}
 VARIANTS = {(each.name, each.hazard): each for each in (*PROFILES.values(), *hazards.VARIANTS)}
@@ -27,7 +27,7 @@ def fixture_paths(profile: str, folder: str = "") -> list[Path]:
 
 
 def fixtures(profile: str, folder: str = "") -> list[Scenario]:
-    return [load(path) for path in fixture_paths(profile, folder)]
+    return [load_fixture(path) for path in fixture_paths(profile, folder)]
 
 
 def play(

@@ -11,7 +11,7 @@ from tailproof.engine.sweep import Sweep
 from tailproof.engine.target import Target
 from tailproof.properties.machine import Machine
 from tailproof.spec.history import Json
-from tailproof.spec.scenario import Scenario, load
+from tailproof.spec.scenario import Scenario, load_fixture
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Profile:
 
     def fixtures_for(self, target: Target, folder: str = "") -> dict[str, Scenario]:
         """By name, and fitted to the target."""
-        return {path.stem: self.run.fit(target, load(path)) for path in self.fixture_paths(folder)}
+        return {path.stem: self.run.fit(target, load_fixture(path)) for path in self.fixture_paths(folder)}
 
     def fixture_paths(self, folder: str = "") -> list[Path]:
         """The fixed scenarios or, with folder "sweep", the bases of the sweep."""
