@@ -66,7 +66,7 @@ _OPTIONS = [
         help="Time for searching. Shrinking a failure comes on top.",
     ),
     click.option(
-        "--rule", "rules", multiple=True, metavar="GLOB", help="Judge only these rules. Repeatable."
+        "--rule", "rules", multiple=True, metavar="GLOB", help="Report only these rules. Repeatable."
     ),
     click.option(
         "--with",
@@ -76,7 +76,10 @@ _OPTIONS = [
         help="Also try this hazard of production. Repeatable.",
     ),
     click.option("--strict/--no-strict", help="A broken SHOULD or a stale --known entry fails too."),
-    click.option("--thorough/--no-thorough", help="Finish the fault sweep, however long it takes."),
+    click.option(
+        "--thorough/--no-thorough",
+        help="Finish the fixed scenarios and the fault sweep, however long they take.",
+    ),
     click.option(
         "-j", "--jobs", type=click.IntRange(1, 256), help="Processes. By default one a core, up to 4."
     ),
