@@ -10,12 +10,14 @@ import errno as errnos
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 from tailproof.faults.disk import Disk
 from tailproof.spec.history import Call, Healed, Held, Record, Role
 from tailproof.spec.steps.common import DEFAULT_ERRNO, Effect, Fault, Hold, Release
 
 # None for a file that is never faulted. The argument is None for a file that has lost its name.
+# A name has one role for a whole scenario.
 RoleOf = Callable[[str | None], Role | None]
 Recorder = Callable[[Record], None]
 
@@ -46,7 +48,7 @@ class _Armed:
     step: Fault | Hold
     seen: int = 0
 
-    def fires(self, call: Call, roles: set[Role]) -> bool:
+    def fires(self, call: Call, roles: frozenset[Role]) -> bool:
         step = self.step
         if isinstance(step, Fault) and step.spreads and self.seen >= step.nth:
             return True
@@ -55,6 +57,13 @@ class _Armed:
             return False
         self.seen += 1
         return self.seen == step.nth or (self.seen > step.nth and step.lasting)
+
+
+def _roles_of(role_of: RoleOf, name: str | None) -> frozenset[Role]:
+    if name == ".":
+        return frozenset({"dir"})
+    role = None if name and name.startswith("../") else role_of(name)
+    return frozenset({role} if role else ())
 
 
 class Gate:
@@ -73,6 +82,7 @@ class Gate:
         self._holds: list[_Armed] = []
         self._bytes_written = 0
         self._read_only = False
+        self._roles_of = cache(partial(_roles_of, role_of))
         self._full: dict[int | None, Fault] = {}  # by inode: the short write whose errors follow
 
     # What the steps of a scenario do.
@@ -135,7 +145,7 @@ class Gate:
         call = attempt.call
         if self.kill_due:
             return  # its thread waits for the end
-        if self._firing(self._holds, call):
+        if self._holds and self._firing(self._holds, call):
             self.fired += 1
             self.held.append(attempt)
             call.files = self.disk.files
@@ -143,22 +153,17 @@ class Gate:
         else:
             self._decide(attempt, self._fault_for(call))
 
-    def roles(self, call: Call) -> set[Role]:
+    def roles(self, call: Call) -> frozenset[Role]:
         """A rename has the roles of both its names. Empty for a file that is never faulted."""
-        roles: set[Role] = set()
-        for name in (call.name, call.target) if call.target else (call.name,):
-            if name == ".":
-                roles.add("dir")
-            elif not (name and name.startswith("../")) and (role := self.role_of(name)):
-                roles.add(role)
-        return roles
+        roles = self._roles_of(call.name)
+        return roles | self._roles_of(call.target) if call.target else roles
 
-    def faultable_roles(self, call: Call) -> set[Role]:
+    def faultable_roles(self, call: Call) -> frozenset[Role]:
         """Empty for a call that no step can name."""
-        return set() if call.kind == "link" else self.roles(call)
+        return frozenset() if call.kind == "link" else self.roles(call)
 
     def _firing(self, armed: list[_Armed], call: Call) -> Fault | Hold | None:
-        if not armed or not (roles := self.faultable_roles(call)):
+        if not (roles := self.faultable_roles(call)):
             return None
         firing = [each.step for each in armed if each.fires(call, roles)]  # each one keeps count
         if firing and not any(step is firing[0] for step in self.fired_steps):
@@ -166,7 +171,7 @@ class Gate:
         return firing[0] if firing else None
 
     def _fault_for(self, call: Call) -> Fault | None:
-        fault = self._firing(self._faults, call)
+        fault = self._firing(self._faults, call) if self._faults else None
         assert not isinstance(fault, Hold)
         if call.kind == "write" and call.inode in self._full and not (fault and fault.ends_process):
             return Fault(errno=self._full[call.inode].errno)

@@ -7,7 +7,7 @@ import struct
 from tailproof.faults.proc import proc_field, proc_text, state_in
 from tailproof.faults.seccomp.syscalls import Architecture
 
-_POKE, _CONTINUE, _CONTINUE_TO_RESULT = 5, 7, 24
+_POKE, _POKE_REGISTER, _CONTINUE, _CONTINUE_TO_RESULT = 5, 6, 7, 24
 _GET_EVENT, _GET_REGISTERS, _SET_REGISTERS = 0x4201, 0x4204, 0x4205
 _SEIZE, _LISTEN, _GET_CALL = 0x4206, 0x4208, 0x420E
 _GENERAL_REGISTERS, _ARM_CALL_NUMBER = 1, 0x404
@@ -75,10 +75,10 @@ class Thread:
         return int(struct.unpack_from("Q", _buffer)[0])
 
     def set_argument(self, index: int, value: int) -> None:
-        self._set_registers({self._architecture.argument_registers[index]: value})
+        self._set_register(self._architecture.argument_registers[index], value)
 
     def set_result(self, result: int) -> None:
-        self._set_registers({self._architecture.result_register: result})
+        self._set_register(self._architecture.result_register, result)
 
     def skip_call(self, result: int) -> None:
         """When resumed, it gets this result and the kernel does nothing."""
@@ -87,7 +87,8 @@ class Thread:
             self._transfer(_SET_REGISTERS, _ARM_CALL_NUMBER, ctypes.c_int(-1))
             self.set_result(result)
         else:
-            self._set_registers({architecture.result_register: result, architecture.number_register: -1})
+            _ptrace(_POKE_REGISTER, self.tid, 8 * architecture.number_register, -1)
+            _ptrace(_POKE_REGISTER, self.tid, 8 * architecture.result_register, result)
 
     def repeat_call(self) -> None:
         """Behind a call: when resumed, it makes the same call again."""
@@ -99,11 +100,10 @@ class Thread:
         registers[architecture.counter_register] -= architecture.call_bytes
         self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, registers, size)
 
-    def _set_registers(self, values: dict[int, int]) -> None:
+    def _set_register(self, index: int, value: int) -> None:
         registers = (ctypes.c_long * 64)()
         size = self._transfer(_GET_REGISTERS, _GENERAL_REGISTERS, registers)
-        for index, value in values.items():
-            registers[index] = value
+        registers[index] = value
         self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, registers, size)
 
     def _transfer(self, request: int, register_set: int, data: "ctypes._CData", size: int = 0) -> int:

@@ -42,7 +42,7 @@ class SeccompChild(Child):
         self._killed = False
         launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
         self._start([*launcher, architecture.filter().hex(), *command])
-        self._pipes = [self._pipe_name(pipe) for pipe in (self.stdout, self.stderr)]
+        self._stdout_pipe, self._stderr_pipe = self._pipe_name(self.stdout), self._pipe_name(self.stderr)
         self._trace()
 
     @staticmethod
@@ -154,7 +154,8 @@ class SeccompChild(Child):
         pipe; waking from one moves a process to an idle core, which is slow.
         """
         fd, address, length = thread.arguments[:3]
-        if fd not in (1, 2) or (pipe := os.readlink(thread.fd_path(fd))) not in self._pipes:
+        pipe = os.readlink(thread.fd_path(fd)) if fd in (1, 2) else None
+        if pipe not in (self._stdout_pipe, self._stderr_pipe):
             return False
         if number == self._writev:
             data = b"".join(pieces_of(thread, address, length))
@@ -163,8 +164,12 @@ class SeccompChild(Child):
         if not data:
             return False
         thread.skip_call(len(data))
+        if pipe == self._stderr_pipe:
+            self.on_stderr(data)
+            thread.resume()
+            return True
         self._loop.postponed.append(thread.resume)
-        (self.on_stdout if pipe == self._pipes[0] else self.on_stderr)(data)
+        self.on_stdout(data)
         return True
 
     def let_go(self) -> None:
