@@ -10,10 +10,16 @@ import sys
 import time
 from functools import partial
 
+from tailproof.loggers.asleep import is_asleep
 from tailproof.loggers.debian import version_of
 from tailproof.loggers.manifest import Logger
 from tailproof.loggers.piped import BurstHost, Program
 from tailproof.spec.errors import NoVerdict
+
+# supervisord sleeps for a second before it starts its programs, and starts none if it cannot open the log.
+# The adapter gives up soon after that second, or its own wait would count as a hang of the logger.
+START_SLEEP_SECONDS = 1.5
+GLANCE_SECONDS = 0.05
 
 # There is no section for a server, so it listens on no socket. Its own errors go to stderr.
 # The stop signal does nothing, so that cat ends only once it has passed on all its input.
@@ -64,12 +70,13 @@ class Supervised(Program):
         self._write(events)
 
     def _await_reader(self) -> None:
-        """A pipe with no reader polls as an error. supervisord starts its programs after about a second."""
+        """A pipe with no reader polls as an error. Only time asleep counts, which no slow machine adds to."""
         unread = select.poll()
         unread.register(self._records, select.POLLERR)
-        deadline = time.monotonic() + 5
-        while unread.poll(0) and self._process.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.01)
+        asleep = 0.0
+        while unread.poll(0) and self._process.poll() is None and asleep < START_SLEEP_SECONDS:
+            time.sleep(GLANCE_SECONDS)
+            asleep += GLANCE_SECONDS * is_asleep(self._process.pid)
 
     def close(self) -> None:
         self._notice_exit()
