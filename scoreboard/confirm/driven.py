@@ -89,6 +89,15 @@ def jul(directory: Path) -> list[object]:
     return ["java", source("Jul.java"), directory, CAP, KEEP]
 
 
+def logback(directory: Path) -> list[object]:
+    jars = ":".join(
+        f"/usr/share/java/{name}.jar" for name in ("logback-classic", "logback-core", "slf4j-api")
+    )
+    settings = [f"-Ddir={directory}", f"-Dcap={CAP}", f"-Dbackups={KEEP - 1}"]
+    config = f"-Dlogback.configurationFile={source('logback.xml')}"
+    return ["java", "-cp", jars, config, *settings, source("Logback.java")]
+
+
 def overfill(command: Callable[[Path], list[object]]) -> NoReturn:
     """Concludes on whether one burst takes a file past the cap by more than a record."""
     with scratch() as directory, running(command(directory)) as logger:
