@@ -21,6 +21,9 @@ from tailproof.spec.steps.common import DEFAULT_ERRNO, Effect, Fault, Hold, Rele
 RoleOf = Callable[[str | None], Role | None]
 Recorder = Callable[[Record], None]
 
+# Later short writes store at least half. A megabyte at a byte a call takes minutes, and would look like a hang.
+MOST_TINY_WRITES = 2_000
+
 
 class Attempt(ABC):
     """A file call that waits for its fate."""
@@ -81,6 +84,7 @@ class Gate:
         self._faults: list[_Armed] = []
         self._holds: list[_Armed] = []
         self._bytes_written = 0
+        self._short_writes = 0
         self._read_only = False
         self._roles_of = cache(partial(_roles_of, role_of))
         self._full: dict[int | None, Fault] = {}  # by inode: the short write whose errors follow
@@ -199,10 +203,7 @@ class Gate:
         if fault is None or effect == "kill-after":
             self._perform(attempt, len(call.data))
         elif effect == "short" and len(call.data) > 1:
-            keep = len(call.data) // 2 if fault.keep is None else fault.keep
-            self._perform(
-                attempt, max(1, min(keep, len(call.data) - 1) if keep > 0 else len(call.data) + keep)
-            )
+            self._perform(attempt, self._shortened(len(call.data), fault.keep))
             if fault.errno:
                 self._full[call.inode] = fault
         else:
@@ -213,6 +214,13 @@ class Gate:
         self.kill_due |= effect == "kill-after"  # a run may have set it too, on seeing the call
         if not self.kill_due:
             attempt.answer()
+
+    def _shortened(self, length: int, keep: int | None) -> int:
+        self._short_writes += 1
+        if keep is None:
+            return length // 2
+        least = length // 2 if self._short_writes > MOST_TINY_WRITES else 1
+        return max(least, min(keep, length - 1) if keep > 0 else length + keep)
 
     def _perform(self, attempt: Attempt, length: int) -> None:
         attempt.perform(length)

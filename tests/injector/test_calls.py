@@ -10,6 +10,7 @@ from support import ROOT
 
 from tailproof.engine.process import ProcessTarget
 from tailproof.engine.target import Gone
+from tailproof.faults.gate import MOST_TINY_WRITES
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Call
 from tailproof.spec.steps.common import Fault, Hold
@@ -68,6 +69,14 @@ def test_every_way_to_write_can_be_shortened(session, code):
 def test_a_shortened_write_leaves_the_offset_and_the_size_limit_right(session):
     session.run(PLAIN + "os.write(fd, b'abcdef'); os.write(fd, b'XYZ')", effect="short", keep=2)
     assert session.content() == b"abXYZ"
+
+
+def test_resuming_tiny_writes_does_not_take_a_call_for_each_byte_of_a_long_record(session):
+    resume = "left = 200_000\nwhile left > 1: left -= os.write(fd, b'x' * left)"
+    session.run(f"{APPEND}{resume}", effect="short", keep=1, lasting=True)
+    stored = [record.stored for record in session.records if isinstance(record, Call) and record.stored]
+    assert stored[:MOST_TINY_WRITES] == [1] * MOST_TINY_WRITES
+    assert len(stored) < MOST_TINY_WRITES + 20 and sum(stored) == 199_999
 
 
 @pytest.mark.parametrize(
