@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from evidence import CAP, KEEP, RECORD_BYTES, conclude, largest, records, scratch
+from evidence import CAP, KEEP, RECORD_BYTES, conclude, largest, records, scratch, stored
 
 
 class Program:
@@ -106,4 +106,15 @@ def overfill(command: Callable[[Path], list[object]]) -> NoReturn:
         size = largest(directory)
     conclude(
         size > CAP + RECORD_BYTES, f"200 records at once made a file of {size:,} bytes; the limit is {CAP:,}"
+    )
+
+
+def repeat_after_a_short_write(logger: Program, directory: Path) -> NoReturn:
+    """Concludes on whether a record whose write was cut short is later written whole, after its own start."""
+    with logger.disk_full_at(RECORD_BYTES - 1):  # room for all but the newline
+        logger.burst(records(1, 1))
+    logger.close()
+    copies = stored(directory).count(1)
+    conclude(
+        copies > 1, f"the disk had no room for a record's newline, and the file has {copies} copies of it"
     )
