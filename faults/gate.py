@@ -21,7 +21,7 @@ from tailproof.spec.steps.common import DEFAULT_ERRNO, Effect, Fault, Hold, Rele
 RoleOf = Callable[[str | None], Role | None]
 Recorder = Callable[[Record], None]
 
-# Later short writes store at least half. A megabyte at a byte a call takes minutes, and would look like a hang.
+# Later short writes store at least half: a megabyte at a byte a call takes minutes, like a hang.
 MOST_TINY_WRITES = 2_000
 
 

@@ -249,3 +249,12 @@ def test_a_failure_that_another_explains_is_not_reported_when_selected_alone(nam
         tally = check(subject, Plan(budget=0, rules=selected, shrink_seconds=0)).tally
         assert tally.findings.keys() == found
         assert tally.hidden[rule] == mutant.rule
+
+
+def test_a_loss_that_needs_no_fault_is_not_charged_to_one_even_in_the_first_scenario():
+    steps = [{"do": "fault", "effect": "short"}, {"do": "emit", "bytes": 600, "count": 2}]
+    saved = (("harmless fault", Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps)),)
+    subject = Subject(profile="rotating", package=named("rotating-splits-at-the-cap").package())
+    tally = check(subject, Plan(budget=0, saved=saved, shrink_seconds=0)).tally
+    assert "rotating.reported" not in tally.broken
+    assert tally.hidden["rotating.reported"] == "common.whole-lines"

@@ -1,4 +1,4 @@
-"""When a write is cut short, log4cplus's stream keeps the whole line, and writes it again when it is closed."""
+"""When a write is cut short, log4cplus keeps the whole line in its buffer and later writes it again."""
 
 from driven import repeat_after_a_short_write
 from evidence import scratch

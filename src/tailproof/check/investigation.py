@@ -66,10 +66,10 @@ def cause_without_hazard(
     return (run, cause) if cause else None
 
 
-def fails_unfaulted(target: Target, scenario: Scenario, rule: str, patience: float) -> bool:
-    """Whether the scenario breaks the rule even with its faults taken out and its kills made restarts."""
+def play_unfaulted(target: Target, scenario: Scenario, patience: float) -> Run:
+    """Play the scenario with its faults taken out and its kills made restarts."""
     steps = [plain.as_json() for plain in map(_without_fault, scenario.typed_steps()) if plain]
-    return rule in play(target, scenario.with_steps(steps), patience=patience).judge.failures
+    return play(target, scenario.with_steps(steps), patience=patience)
 
 
 def _without_fault(step: Step) -> Step | None:

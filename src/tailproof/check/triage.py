@@ -14,8 +14,8 @@ from tailproof.check.investigation import (
     DEFAULTS,
     cause_beside_the_default,
     cause_without_hazard,
-    fails_unfaulted,
     investigate,
+    play_unfaulted,
 )
 from tailproof.check.patience import HANG, Patience
 from tailproof.check.plan import Plan
@@ -97,7 +97,7 @@ class Triage:
         return times > FALSE_STARTS and times.bit_count() > 1
 
     def _cause_by_replay(self, run: Run, failure: Failure, phase: Phase) -> str | None:
-        target, patience, cause = self._target, self._patience.full, failure.unless
+        target, patience = self._target, self._patience.full
         if failure.rule == DEFAULTS:
             other = cause_beside_the_default(target, run.scenario, patience)
         else:
@@ -106,6 +106,14 @@ class Triage:
             control, general = other
             self._look_into(control, general, phase)
             return general.rule
-        if cause and self._is_explained(failure) and fails_unfaulted(target, run.scenario, cause, patience):
-            return cause
+        if failure.unless in run.judge.faultless_rules and not all_rules()[failure.rule].hazard:
+            return self._cause_in(play_unfaulted(target, run.scenario, patience), failure.unless, phase)
         return None
+
+    def _cause_in(self, control: Run, rule: str | None, phase: Phase) -> str | None:
+        """The broken rule behind the control's failure of this one: itself, or another that hides it."""
+        if not rule or not (failure := control.judge.failures.get(rule)):
+            return None
+        self._cause_in(control, failure.unless, phase)  # first, so that it can explain this one
+        self._look_into(control, failure, phase)
+        return rule if rule in self._tally.broken else self._tally.hidden.get(rule)
