@@ -22,9 +22,9 @@ USES = {
     "audit": ["spec"],
     "properties": ["engine"],
     "profiles": ["properties", "audit"],
-    "check": ["profiles"],
+    "check": ["profiles", "loggers"],
     "report": ["check"],
-    "cli": ["report", "loggers"],
+    "cli": ["report"],
 }
 # Each is imported only when it is called for.
 EXCEPTIONS = {

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from tailproof.engine.process import ProcessTarget
 from tailproof.engine.simulated import SimulatedTarget
 from tailproof.engine.target import Target
+from tailproof.loggers import without_launcher
 from tailproof.spec.book import all_rules
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.scenario import Scenario
@@ -25,7 +26,7 @@ class Subject:
     def start(self) -> Target:
         if self.command:
             _require_a_temp_directory_in_utf8()
-            return ProcessTarget(self.command, self.injector)
+            return ProcessTarget(without_launcher(self.command), self.injector)
         return SimulatedTarget(self.profile, self.package)
 
 

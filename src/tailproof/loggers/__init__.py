@@ -5,6 +5,7 @@ loggers of one language share, and `own/` reads a set-up that the user brings.
 """
 
 import sys
+from collections.abc import Sequence
 
 ADAPTER = (sys.executable, "-m", "tailproof.loggers")
 
@@ -20,3 +21,13 @@ def command_for(name: str) -> list[str]:
     if own.is_xml(name):
         own.start(name)
     return trial.tried([*ADAPTER, name], rotating=True)
+
+
+def without_launcher(command: Sequence[str]) -> Sequence[str]:
+    """What a known logger's command goes on to execute, if anything. That saves each restart a Python."""
+    from tailproof.loggers import manifest, own
+
+    if tuple(command[:-1]) != ADAPTER or own.is_own(command[-1]):
+        return command
+    adapter = manifest.find(command[-1]).start()
+    return adapter if isinstance(adapter, list) else command

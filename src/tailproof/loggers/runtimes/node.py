@@ -13,4 +13,6 @@ def command(logger: Logger) -> list[str]:
     packages = logger.needed("package")
     with open(os.path.join(packages[0], "package.json"), "rb") as description:
         version = json.load(description)["version"]
-    return [logger.need("program:node"), LOOP, logger.setup(version), logger.file("adapter.cjs"), *packages]
+    # Node reads these certificates at every start, which is slow, and no logger needs them.
+    node = ["/usr/bin/env", "-u", "NODE_EXTRA_CA_CERTS", logger.need("program:node")]
+    return [*node, LOOP, logger.setup(version), logger.file("adapter.cjs"), *packages]
