@@ -2,6 +2,7 @@
 
 import sys
 
+import audits
 import calls
 import catches
 import checker
@@ -15,6 +16,7 @@ MEASUREMENTS = [
     checker.time_to_the_first_failure,
     checker.ten_times_as_long,
     checker.memory_over_time,
+    audits.audit_of_a_large_file,
     catches.catches_of_each_source,
     writers.events_a_second,
     writers.records_a_second,

@@ -13,7 +13,7 @@ import pytest
 from support import need_logger
 
 from tailproof.check import Subject
-from tailproof.loggers import ADAPTER, command_for
+from tailproof.loggers import ADAPTER, command_for, without_launcher
 from tailproof.loggers.manifest import find, names
 from tailproof.profiles import play
 from tailproof.spec.errors import NoVerdict
@@ -359,3 +359,11 @@ def test_one_logger_of_each_runtime_breaks_what_it_is_known_to(name, steps, brok
         judge = play(target, Scenario("rotating", {"maxBytes": 5000, "keep": 3}, steps)).judge
     assert judge.checks["rotating.cap"]
     assert judge.failures.keys() == broken
+
+
+def test_a_check_starts_a_logger_of_another_runtime_directly_and_any_other_command_as_it_is():
+    need_logger("winston")
+    direct = without_launcher(command_for("winston"))
+    assert sys.executable not in direct and any(word.endswith("serve.cjs") for word in direct)
+    for command in [*ADAPTER, "stdlib"], [*ADAPTER, "logging.yaml"], ["node", "adapter.js"]:
+        assert without_launcher(command) == command
