@@ -367,3 +367,16 @@ def test_a_check_starts_a_logger_of_another_runtime_directly_and_any_other_comma
     assert sys.executable not in direct and any(word.endswith("serve.cjs") for word in direct)
     for command in [*ADAPTER, "stdlib"], [*ADAPTER, "logging.yaml"], ["node", "adapter.js"]:
         assert without_launcher(command) == command
+
+
+def test_a_notice_in_the_log_reports_a_loss_even_if_its_own_write_is_cut_short():
+    need_logger("rotatelogs")  # after a failed write, it empties the file and says so there
+    faults = [
+        {"do": "fault", "effect": "short", "nth": 3, "keep": -1},
+        {"do": "fault", "call": "write", "nth": 2},
+    ]
+    scenario = Scenario("rotating", {"maxBytes": 1000, "keep": 3}, [*faults, {"do": "emit"}, {"do": "emit"}])
+    with Subject(tuple(command_for("rotatelogs"))).start() as target:
+        run = play(target, scenario)
+    assert len(run.gate.fired_steps) == 2 and run.judge.checks["rotating.reported"]
+    assert "rotating.reported" not in run.judge.failures

@@ -165,14 +165,12 @@ class RotatingObserver(Observer):
     # Faults.
 
     def on_call(self, call: Call) -> None:
+        if call.stored and self.instance_faulted and NOTICE.search(call.data) and not START.search(call.data):
+            self._note_report()  # even if this write is cut short too
         super().on_call(call)
         if call.injected:
             self._note_interruption()
             self._note_outage(self._activities_of(call))
-        elif (
-            call.stored and self.instance_faulted and NOTICE.search(call.data) and not START.search(call.data)
-        ):
-            self._note_report()
         if call.kind == "write" and call.inode is not None:
             self._note_purpose(call.inode, call)
             self._note_write(call.inode, call)
