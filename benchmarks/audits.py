@@ -1,0 +1,60 @@
+"""How the time and the memory of an audit grow with the file."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from figures import Row
+
+FIRST_SECOND = 1_700_000_000
+LINE_BYTES = 200
+MEGABYTES = (10, 100)
+
+
+def _time(number: int) -> str:
+    return datetime.fromtimestamp(FIRST_SECOND + number, UTC).isoformat()
+
+
+def _text(number: int) -> str:
+    return f"{_time(number)} INFO request {number} was served"
+
+
+def _json_line(number: int) -> str:
+    return json.dumps({"time": _time(number), "seq": number, "message": "served"})
+
+
+def _sink_event(number: int) -> str:
+    return json.dumps({"type": "step", "sessionId": "a", "seq": number, "ts": (FIRST_SECOND + number) * 1000})
+
+
+KINDS: dict[str, tuple[str, Callable[[int], str]]] = {
+    "text with times": ("app.log", _text),
+    "JSON lines with times and `seq`": ("app.jsonl", _json_line),
+    "a sink's file": ("a.ndjson", _sink_event),
+}
+
+
+def _audit(name: str, line: Callable[[int], str], megabytes: int) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        with path.open("w", encoding="utf-8") as file:
+            for number in range(1, megabytes * 10**6 // LINE_BYTES + 1):
+                print(line(number).ljust(LINE_BYTES - 1), file=file)
+        command = [sys.executable, "-m", "tailproof", "audit", "--strict", str(path)]
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"The audit of {name} failed.")
+    return f"{usage.ru_utime + usage.ru_stime:.1f} s and {usage.ru_maxrss / 1000:.0f} MB"
+
+
+def audit_of_a_large_file() -> list[Row]:
+    return [
+        (f"Audit of 10 and of 100 MB of {kind}", "; ".join(_audit(name, line, size) for size in MEGABYTES))
+        for kind, (name, line) in KINDS.items()
+    ]
