@@ -1,15 +1,12 @@
 """How the time and the memory of an audit grow with the file."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from figures import Row
+from figures import Row, run_tailproof
 
 FIRST_SECOND = 1_700_000_000
 LINE_BYTES = 200
@@ -45,12 +42,10 @@ def _audit(name: str, line: Callable[[int], str], megabytes: int) -> str:
         with path.open("w", encoding="utf-8") as file:
             for number in range(1, megabytes * 10**6 // LINE_BYTES + 1):
                 print(line(number).ljust(LINE_BYTES - 1), file=file)
-        command = [sys.executable, "-m", "tailproof", "audit", "--strict", str(path)]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"The audit of {name} failed.")
-    return f"{usage.ru_utime + usage.ru_stime:.1f} s and {usage.ru_maxrss / 1000:.0f} MB"
+        run = run_tailproof(folder, "audit", "--strict", name)
+    if run.status:
+        raise SystemExit(f"The audit of {name} failed.")
+    return f"{run.seconds:.1f} s and {run.peak_megabytes:.0f} MB"
 
 
 def audit_of_a_large_file() -> list[Row]:

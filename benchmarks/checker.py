@@ -2,14 +2,12 @@
 
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import psutil
-from figures import NODE_SINK, ROUNDS, Row
+from figures import NODE_SINK, ROUNDS, Row, run_tailproof
 
 from tailproof.check import Plan, Subject, check
 from tailproof.engine.process import ProcessTarget
@@ -24,14 +22,9 @@ EVERY_NTH_MUTANT = 12
 def _check(*arguments: str) -> tuple[Json, float, float]:
     """Run the real command. Returns its report, its wall time, and the harness's peak memory in MB."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "tailproof", "check", "--seed=1", "--json=report.json", *arguments]
-        start, peak = time.perf_counter(), 0
-        with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-            while process.poll() is None:
-                peak = max(peak, process.memory_info().rss)
-                time.sleep(0.02)
-        seconds = time.perf_counter() - start
-        return json.loads(Path(folder, "report.json").read_bytes())["runs"][0], seconds, peak / 1e6
+        run = run_tailproof(folder, "check", "--seed=1", "--json=report.json", *arguments)
+        report = json.loads(Path(folder, "report.json").read_bytes())["runs"][0]
+    return report, run.seconds, run.peak_megabytes
 
 
 def time_to_the_first_failure() -> list[Row]:
