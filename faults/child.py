@@ -54,6 +54,9 @@ class Child(ABC):
     def attach(self, gate: Gate | None) -> None:
         self.gate = gate
 
+    def share_core(self) -> None:  # noqa: B027
+        """Until it is detached, it may run on the checker's core alone, if that is faster."""
+
     def let_go(self) -> None:  # noqa: B027
         """Let every call that waits for the gate go on, unrecorded."""
 

@@ -10,9 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from tailproof.faults.child import Child, Unavailable
+from tailproof.faults.gate import Gate
 from tailproof.faults.loop import Loop
 from tailproof.faults.seccomp import syscalls
 from tailproof.faults.seccomp.attempts import Elsewhere, Stopped
+from tailproof.faults.seccomp.core import SHARED_CORE
 from tailproof.faults.seccomp.decoding import Decoder, pieces_of
 from tailproof.faults.seccomp.kernel import Thread, seize, status_number
 from tailproof.faults.seccomp.tracer import TRACER
@@ -41,6 +43,7 @@ class SeccompChild(Child):
         self._threads: dict[int, Thread] = {}
         self._killed = False
         launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
+        SHARED_CORE.part()  # or the new process would inherit it
         self._start([*launcher, architecture.filter().hex(), *command])
         self._stdout_pipe, self._stderr_pipe = self._pipe_name(self.stdout), self._pipe_name(self.stderr)
         self._trace()
@@ -71,12 +74,25 @@ class SeccompChild(Child):
                 self._add(tid, status_number(tid, b"Tgid"))
 
     def _add(self, tid: int, pid: int) -> None:
+        if SHARED_CORE.guest in self._threads:
+            SHARED_CORE.pass_on(tid)
         self._threads[tid], TRACER.owners[tid] = Thread(tid, pid, self._architecture), self
 
     def _remove(self, tid: int) -> None:
         if thread := self._threads.pop(tid, None):
             thread.close_proc_files()
             del TRACER.owners[tid]
+        if tid == SHARED_CORE.guest:
+            SHARED_CORE.forget_guest()
+
+    def share_core(self) -> None:
+        if len(self._threads) == 1:
+            SHARED_CORE.share_with(*self._threads)
+
+    def attach(self, gate: Gate | None) -> None:
+        super().attach(gate)
+        if not gate:
+            SHARED_CORE.part()
 
     def serve(self, tid: int, status: int) -> None:
         if not os.WIFSTOPPED(status):
@@ -217,6 +233,7 @@ class SeccompChild(Child):
 
     def kill(self) -> None:
         self._killed = True
+        SHARED_CORE.part()
         for pid in self.pids():  # some may have left the process group
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import tempfile
+import threading
 
 from tailproof.loggers import example
 from tailproof.reference import sink
@@ -91,3 +92,19 @@ class KnowsItsOwnPid(example.Logger):
     def emit(self, record):
         if not self._taken:
             super().emit(record)
+
+
+class CountsItsCores(example.Logger):
+    """Correct. Its stats have the number of cores that each of its threads may use."""
+
+    declares = example.DECLARES
+
+    def stats(self):
+        cores = [len(os.sched_getaffinity(thread.native_id)) for thread in threading.enumerate()]
+        return super().stats() | {"cores": cores}
+
+
+class StartsAThread(CountsItsCores):
+    def emit(self, record):
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        super().emit(record)

@@ -81,7 +81,10 @@ class ProcessTarget(Target):
         super().send(op, fields)
 
     def _send(self, request: Json) -> None:
-        self._running().send(request)
+        writer = self._running()
+        if self.warm_crashes:
+            writer.child.share_core()
+        writer.send(request)
 
     # Waiting.
 
