@@ -1,6 +1,6 @@
 """Keeps the checker and a program of one thread on the same processor core, for a while.
 
-The two take turns, hundreds of times in a scenario. Left alone, the kernel wakes each on an idle
+The two take turns, at every file call. Left alone, the kernel wakes each on an idle
 core, which in a virtual machine costs more than serving the call. A program of several threads keeps
 all of its cores, or its races would be hidden.
 """

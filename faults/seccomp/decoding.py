@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from tailproof.faults.gate import Gate
 from tailproof.faults.seccomp.attempts import Change, Elsewhere, Open, Stopped, Sync, VectoredWrite, Write
+from tailproof.faults.seccomp.core import SHARED_CORE
 from tailproof.faults.seccomp.kernel import Thread
 from tailproof.faults.seccomp.places import AT_FDCWD, OUTSIDE, Places, c_int
 from tailproof.spec.errors import NoVerdict
@@ -279,6 +280,15 @@ class Decoder:
 
     rmdir = unlink
     renameat2 = renameat
+
+    # Its cores.
+
+    def sched_getaffinity(self, *_: int) -> Stopped:
+        """A program may size a pool of threads by the answer, so it first gets its own cores back."""
+        SHARED_CORE.part()
+        raise Elsewhere
+
+    sched_setaffinity = sched_getaffinity
 
     def _refuse(self, call: Call, means: str) -> None:
         """Unless the file is one that no rule looks at, such as a lock file."""

@@ -18,6 +18,7 @@ _X86_64 = {
     "faccessat": 269, "splice": 275, "fallocate": 285, "preadv": 295, "pwritev": 296, "renameat2": 316,
     "copy_file_range": 326, "preadv2": 327, "pwritev2": 328, "statx": 332,
     "mknod": 133, "mknodat": 259, "sync": 162, "syncfs": 306,
+    "sched_setaffinity": 203, "sched_getaffinity": 204,
 }
 _AARCH64 = {
     "io_setup": 0, "mkdirat": 34, "unlinkat": 35, "symlinkat": 36, "linkat": 37, "renameat": 38,
@@ -26,6 +27,7 @@ _AARCH64 = {
     "pwrite": 68, "preadv": 69, "pwritev": 70, "sendfile": 71, "splice": 76, "fstatat": 79, "fstat": 80,
     "fsync": 82, "fdatasync": 83, "mmap": 222, "renameat2": 276, "copy_file_range": 285, "preadv2": 286,
     "pwritev2": 287, "statx": 291, "mknodat": 33, "sync": 81, "syncfs": 267,
+    "sched_setaffinity": 122, "sched_getaffinity": 123,
 }
 # fmt: on
 

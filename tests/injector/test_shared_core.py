@@ -46,6 +46,17 @@ def test_a_second_thread_gives_everyone_their_cores_back():
         assert cores_at_the_end(target, EMIT, warm=True) == (CORES, [CORES, CORES])
 
 
+def test_a_program_that_asks_is_told_of_all_its_cores():
+    with writer("AsksForItsCores") as target:
+        assert cores_at_the_end(target, EMIT, warm=True)[1] == [CORES]
+
+
+def test_a_program_keeps_the_core_that_it_chose():
+    with writer("ChoosesItsCore") as target:
+        cores_at_the_end(target, EMIT, warm=True)
+        assert cores_at_the_end(target, {"do": "flush"}, warm=False) == (CORES, [1])
+
+
 def test_a_process_that_starts_while_a_core_is_shared_does_not_inherit_that():
     with writer("CountsItsCores") as target:
         target.world.new_writer().child.share_core()

@@ -7,6 +7,7 @@ import signal
 import socket
 import tempfile
 import threading
+from pathlib import Path
 
 from tailproof.loggers import example
 from tailproof.reference import sink
@@ -95,13 +96,28 @@ class KnowsItsOwnPid(example.Logger):
 
 
 class CountsItsCores(example.Logger):
-    """Correct. Its stats have the number of cores that each of its threads may use."""
+    """Correct. Its stats have the number of cores that /proc shows for each of its threads."""
 
     declares = example.DECLARES
 
     def stats(self):
-        cores = [len(os.sched_getaffinity(thread.native_id)) for thread in threading.enumerate()]
-        return super().stats() | {"cores": cores}
+        return super().stats() | {"cores": [self._cores_of(each.native_id) for each in threading.enumerate()]}
+
+    def _cores_of(self, tid):
+        status = Path(f"/proc/self/task/{tid}/status").read_text()
+        mask = status.partition("Cpus_allowed:")[2].split()[0]
+        return int(mask.replace(",", ""), 16).bit_count()
+
+
+class AsksForItsCores(CountsItsCores):
+    def _cores_of(self, tid):
+        return len(os.sched_getaffinity(tid))
+
+
+class ChoosesItsCore(CountsItsCores):
+    def emit(self, record):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        super().emit(record)
 
 
 class StartsAThread(CountsItsCores):
