@@ -61,6 +61,10 @@ class Contents:
         return self.ended + self.unended
 
     @property
+    def has_records(self) -> bool:
+        return bool(self.whole or self.fragments)
+
+    @property
     def size(self) -> int:
         """On disk."""
         return self.file.size if self.file else 0

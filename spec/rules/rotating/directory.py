@@ -57,12 +57,12 @@ class Directory:
             logs[file.inode] = known if known and known.file == file else self._read_apart(name, file)
         return logs
 
-    def undeclared(self) -> list[Contents]:
-        """What the files hold that `files` does not match. It reads them all, so it is for rare use."""
+    def undeclared(self, files: Files) -> list[Contents]:
+        """What those hold that are not declared as logs. It reads them all, so it is for rare use."""
         return [
             self._read_apart(name, file)
-            for name, file in self.files.items()
-            if file.kind == "file" and not self._is_log[name]
+            for name, file in files.items()
+            if file.kind == "file" and not is_log(name, self._globs)
         ]
 
     def _read_apart(self, name: str, file: File) -> Contents:

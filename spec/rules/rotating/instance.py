@@ -30,6 +30,7 @@ class Instance:
     earlier_records: int  # how many went to earlier instances
     inherited: set[int]  # the inodes of the log files that it found
     open: bool = True
+    close_replied: bool = False  # it stays `open` until it has then come to rest
     inherited_bytes: int = 0
     outage: Outage | None = None
     policies: set[Policy] = field(default_factory=set)  # declared for the faults that it has met

@@ -108,7 +108,7 @@ class Log:
     def elsewhere(self, missing: list[LogRecord]) -> str:
         """For a message: which of these records are in files that are not declared as logs, if any."""
         wanted = set(missing)
-        others = self.directory.undeclared() if wanted else []
+        others = self.directory.undeclared(self.directory.files) if wanted else []
         holders = [contents for contents in others if wanted.intersection(contents.whole)]
         if not holders:
             return ""

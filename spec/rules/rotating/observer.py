@@ -41,9 +41,10 @@ from tailproof.spec.rules.observer import Observer, Tell
 from tailproof.spec.rules.rotating.contents import GZIP_MAGIC
 from tailproof.spec.rules.rotating.declared import Activity, is_log
 from tailproof.spec.rules.rotating.instance import Health, Instance, Outage
-from tailproof.spec.rules.rotating.log import Log, repeated
+from tailproof.spec.rules.rotating.log import Log
 from tailproof.spec.rules.rotating.moments import AtRest, CloseReplied, Finished, Grew
 from tailproof.spec.rules.rotating.records import START, LogRecord
+from tailproof.spec.rules.rotating.tidiness import is_tidy
 
 NOTICE = re.compile(rb"lost|drop|error|fail", re.IGNORECASE)  # of a loss, in the log itself
 ANY_ACTIVITY: tuple[Activity, ...] = ("write", "rotate")
@@ -57,11 +58,8 @@ class RotatingObserver(Observer):
         self._unfinished: set[int] = set()  # inodes whose last write failed or was short
 
     def is_tidy(self, files: Files) -> bool:
-        """False if the directory looks as if a rotation were under way. Asking changes nothing."""
-        logs = self.log.directory.peek(files)
-        if self.log.surplus(logs) or self.log.exceeds_total(logs):
-            return False
-        return self.faulted or not (repeated(logs, across_files=True) or self.log.gaps(logs))
+        """False if a timer may have work left in the directory. Asking changes nothing."""
+        return is_tidy(self.log, files, faulted=self.faulted)
 
     def see(self, record: Record) -> None:
         match record:
@@ -143,6 +141,7 @@ class RotatingObserver(Observer):
         if reply.op == "open":
             self.log.instance.open = reply.ok
         elif closed and not self.gave_up:
+            self.log.instance.close_replied = True
             self.tell(CloseReplied(self.log, self.faulted))
         elif reply.op == "stats" and isinstance(stats := reply.body.get("stats"), dict):
             self._read_errors(stats.get("errors"))
