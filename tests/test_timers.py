@@ -13,6 +13,7 @@ EMIT, FLUSH = {"do": "emit"}, {"do": "flush"}
 ROTATIONS = {"do": "emit", "bytes": 900, "count": 6, "paced": True}
 CASES = [
     ("RemovesItsSpareCopyLate", "rotating.leftovers", [EMIT, {"do": "kill"}, ROTATIONS, FLUSH]),
+    ("TimerGoesOffDuringStats", "rotating.keep", [ROTATIONS, FLUSH, {"do": "kill"}]),
     ("FinishesItsArchiveLate", "rotating.archives", [EMIT]),
     ("RemovesAnEmptyFileLate", "rotating.empty-rotation", [ROTATIONS, FLUSH]),
 ]

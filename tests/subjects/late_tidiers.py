@@ -64,3 +64,17 @@ class RemovesAnEmptyFileLate(Late):
 
     def flush(self):
         self.later(self.reserved.unlink)
+
+
+class TimerGoesOffDuringStats(Late):
+    """Stands for a timer that is halfway through its work just as `stats` is first answered."""
+
+    asked = False
+
+    def stats(self):
+        if not self.asked:
+            self.asked = True
+            copy = self.log.with_name("app.log.copy")
+            copy.write_bytes(max(self.log.parent.glob("app.log.*")).read_bytes())
+            self.later(copy.unlink)
+        return super().stats()

@@ -44,6 +44,7 @@ from tailproof.spec.steps.common import (
 from tailproof.spec.steps.step import Step
 
 PATIENCE = 1.0  # seconds without progress after which a request counts as hung
+REST_TRIES = 3  # if the files change each time, then it is `stats` that changes them
 
 NEVER_QUIET = "the process never went quiet"
 
@@ -250,23 +251,36 @@ class Run(ABC):
         return quiet
 
     def come_to_rest(self) -> None:
+        self._try_to_rest(REST_TRIES)
+
+    def _try_to_rest(self, tries: int) -> None:
         quiet = self.settle()
         if self.target.pending and not self.gate.held:
             self.await_reply()
             quiet = self.settle()
-        if self._rest_due and not self.target.pending and not self.gate.held:
-            if not quiet:
-                self.cut_off = self.cut_off or (None if self.may_stay_busy() else NEVER_QUIET)
-                return
-            self.let_timers_finish()
-            closed = self.instance == "closed"
-            descriptors = self._leaks() if closed else None
-            reply = self.request("stats")
-            if reply:
-                stats = reply.body.get("stats") if reply.ok else None
-                if reply.ok and not isinstance(stats, dict):
-                    raise NoVerdict('the reply to "stats" must hold an object under the key "stats"')
-                self.record(Rest(self.target.look(), stats, closed, descriptors))
+        if not self._rest_due or self.target.pending or self.gate.held:
+            return
+        if not quiet:
+            self.cut_off = self.cut_off or (None if self.may_stay_busy() else NEVER_QUIET)
+            return
+        self.let_timers_finish()
+        while_quiet = self.target.look()
+        rest = self._look_at_rest()
+        if rest and rest.files != while_quiet and tries > 1:
+            self._rest_due = True  # a timer has gone off meanwhile, and may be halfway through its work
+            self._try_to_rest(tries - 1)
+        elif rest:
+            self.record(rest)
+
+    def _look_at_rest(self) -> Rest | None:
+        closed = self.instance == "closed"
+        descriptors = self._leaks() if closed else None
+        if not (reply := self.request("stats")):
+            return None
+        stats = reply.body.get("stats") if reply.ok else None
+        if reply.ok and not isinstance(stats, dict):
+            raise NoVerdict('the reply to "stats" must hold an object under the key "stats"')
+        return Rest(self.target.look(), stats, closed, descriptors)
 
     def may_stay_busy(self) -> bool:
         """Whether the profile allows the writer not to go quiet just now."""
