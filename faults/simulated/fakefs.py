@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from greenlet import greenlet
-from pyfakefs.fake_filesystem import FakeFilesystem
 from pyfakefs.fake_os import FakeOsModule
 
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Attempt, Gate
+from tailproof.faults.simulated.filesystem import QuickFilesystem
 from tailproof.faults.simulated.threads import Halted, Scheduler
 from tailproof.spec.history import Call, CallKind
 
@@ -31,7 +31,7 @@ _HARMLESS = frozenset({"fspath", "fsencode", "fsdecode", "getpid", "urandom", "s
 
 class FakeDisk(Disk):
     def __init__(self) -> None:
-        self.fs = FakeFilesystem(path_separator="/")
+        self.fs = QuickFilesystem(path_separator="/")
         self.fs.umask = UMASK
         self._root = self.fs.create_dir(ROOT)
         super().__init__(ROOT, FakeOsModule(self.fs))
