@@ -39,7 +39,7 @@ def _fixed_scenarios(target: Target, profile: Profile, watch: Watch) -> None:
 
 
 def _sweep(target: Target, profile: Profile, watch: Watch) -> None:
-    def player(scenario: Scenario, observer: Recorder) -> Run:
+    def player(scenario: Scenario, observer: Recorder | None) -> Run:
         return watch(play(target, scenario, observer=observer))
 
     sweep = profile.sweep(

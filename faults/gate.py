@@ -11,9 +11,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Literal
 
 from tailproof.faults.disk import Disk
-from tailproof.spec.history import Call, Healed, Held, Record, Role
+from tailproof.spec.history import Call, CallKind, Healed, Held, Record, Role
 from tailproof.spec.steps.common import DEFAULT_ERRNO, Effect, Fault, Hold, Release
 
 # None for a file that is never faulted. The argument is None for a file that has lost its name.
@@ -61,6 +62,13 @@ class _Armed:
         self.seen += 1
         return self.seen == step.nth or (self.seen > step.nth and step.lasting)
 
+    def waits_for(self, kind: CallKind) -> bool:
+        """False if no call of this kind can make it count or fire any more."""
+        step = self.step
+        if self.seen < step.nth:
+            return step.call in (None, kind)
+        return step.lasting or (isinstance(step, Fault) and step.spreads)
+
 
 def _roles_of(role_of: RoleOf, name: str | None) -> frozenset[Role]:
     if name == ".":
@@ -75,6 +83,7 @@ class Gate:
         self.role_of = role_of
         self.record = record
         self.held: list[Attempt] = []
+        self.records_looks = True  # also those calls of `stat` and `read` that no step waits for
         self.delaying = False  # calls that open or look at a file wait in `delayed`
         self.delayed: list[Attempt] = []
         self.fired = 0  # failures, short writes, holds and kills that really happened
@@ -138,6 +147,12 @@ class Gate:
         return self._bytes_written
 
     # What an injector does.
+
+    def overlooks(self, kind: Literal["stat", "read"]) -> bool:
+        """Whether such a call may go ahead without entering, which saves finding out its file."""
+        if self.records_looks or self.delaying or self.kill_due:
+            return False
+        return not any(each.waits_for(kind) for each in self._faults + self._holds)
 
     def enter(self, attempt: Attempt) -> None:
         if self.delaying and attempt.call.kind in ("open", "stat", "read"):

@@ -7,6 +7,7 @@ import mmap
 import os
 import stat
 from collections.abc import Callable
+from typing import Literal
 
 from tailproof.faults.gate import Gate
 from tailproof.faults.seccomp.attempts import Change, Elsewhere, Open, Stopped, Sync, VectoredWrite, Write
@@ -21,6 +22,12 @@ RWF_DSYNC, RWF_SYNC, RWF_APPEND, RWF_NOAPPEND = 0x2, 0x4, 0x10, 0x20
 FALLOC_KEEP_SIZE = 1
 MOST_PIECES = 1024  # IOV_MAX
 MOST_WRITE_BYTES = 160 * 1024 * 1024
+
+# The calls whose kind is known from their name alone, and which change nothing.
+LOOKS: dict[Literal["stat", "read"], tuple[str, ...]] = {
+    "stat": ("stat", "lstat", "fstat", "fstatat", "statx", "access", "faccessat", "faccessat2"),
+    "read": ("read", "pread", "readv", "preadv", "preadv2", "getdents"),
+}
 
 
 def bytes_of(thread: Thread, address: int, length: int) -> bytes:

@@ -15,7 +15,7 @@ from tailproof.faults.loop import Loop
 from tailproof.faults.seccomp import syscalls
 from tailproof.faults.seccomp.attempts import Elsewhere, Stopped
 from tailproof.faults.seccomp.core import SHARED_CORE
-from tailproof.faults.seccomp.decoding import Decoder, pieces_of
+from tailproof.faults.seccomp.decoding import LOOKS, Decoder, pieces_of
 from tailproof.faults.seccomp.kernel import Thread, seize, status_number
 from tailproof.faults.seccomp.tracer import TRACER
 from tailproof.spec.errors import NoVerdict
@@ -39,6 +39,7 @@ class SeccompChild(Child):
             for name, number in architecture.numbers.items()
             if hasattr(self.decoder, name)
         }
+        self._looks = {architecture.numbers.get(name): kind for kind in LOOKS for name in LOOKS[kind]}
         self._write, self._writev = architecture.numbers["write"], architecture.numbers["writev"]
         self._threads: dict[int, Thread] = {}
         self._killed = False
@@ -133,6 +134,9 @@ class SeccompChild(Child):
                 return
             if not self.gate or number not in self._decoders:  # another number is from a filter of its own
                 raise Elsewhere
+            if number in self._looks and self.gate.overlooks(self._looks[number]):
+                thread.resume()
+                return
             decode = partial(self._decode, thread, self._decoders[number])
             attempt = decode()
         except PermissionError as error:

@@ -7,16 +7,19 @@ hence there is one tracer, however many targets there are.
 
 import os
 import signal
+import time
 from collections import deque
 from contextlib import suppress
 from typing import Any, Protocol
 
 from tailproof.faults.loop import Loop
+from tailproof.faults.seccomp.core import SHARED_CORE
 from tailproof.faults.seccomp.kernel import Thread, status_number
 
 # __WCLONE: traced threads only. The statuses of the process's other children are not ours to take.
 _TRACED_ONLY = -0x80000000
 _AT_RESULT = signal.SIGTRAP | 0x80
+LONGEST_ROW_SECONDS = 0.002
 
 
 class Owner(Protocol):
@@ -59,6 +62,8 @@ class Tracer:
 
     def _serve_waiting(self) -> None:
         """Only those that wait now, so that a busy program cannot keep the loop from its other work."""
+        if SHARED_CORE.guest is not None:
+            self._serve_in_a_row()
         try:
             os.read(self._bell, 4096)
         except BlockingIOError:
@@ -72,6 +77,24 @@ class Tracer:
             if self._stops:
                 self._serve(*self._stops.popleft())
         self._ring_if_any_wait()
+
+    def _serve_in_a_row(self) -> None:
+        """A program that shares our core runs as soon as it is resumed, so its next stop is often there.
+
+        Taking that at once saves a signal and a turn of the loop for each call.
+        """
+        end = time.monotonic() + LONGEST_ROW_SECONDS
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+        try:
+            while not self._stops and time.monotonic() < end:
+                tid, status = os.waitpid(-1, _TRACED_ONLY | os.WNOHANG)
+                if not tid:
+                    break
+                self._serve(tid, status)
+        except ChildProcessError:
+            pass
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
 
     def _ring_if_any_wait(self) -> None:
         if self._stops:

@@ -12,6 +12,7 @@ others nor is charged to them. If it cannot make sense of the files any more, it
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tailproof.spec.history import (
     Call,
@@ -59,6 +60,9 @@ class Counted:
 
 class Observer(ABC):
     """The records `Died`, `Hung` and `Rest` are told as moments themselves."""
+
+    # False if a `stat` or `read` that met no fault tells it nothing, so that a history may leave those out.
+    needs_looks: ClassVar[bool] = True
 
     def __init__(self, setting: Setting, tell: Tell) -> None:
         self.setting = setting

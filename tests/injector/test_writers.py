@@ -53,15 +53,16 @@ def test_a_change_that_no_call_explains_is_no_pass():
         play(target, rotating({"do": "emit"}), patience=PATIENCE)
 
 
-def test_a_writer_that_writes_without_end_is_stopped_early():
+@pytest.mark.parametrize("warm", [False, True])
+def test_a_writer_that_writes_without_end_is_stopped_early(warm):
     records = []
 
     def keep(record):
         records.append(record.stored if isinstance(record, Call) else record)
 
     with odd("NeverStops") as target:
-        failures = play(target, rotating({"do": "emit"}), patience=PATIENCE, observer=keep).judge.failures
-    assert "common.no-hang" in failures
+        run = play(target, rotating({"do": "emit"}), patience=PATIENCE, observer=keep, warm=warm)
+    assert "common.no-hang" in run.judge.failures
     assert [record.state for record in records if isinstance(record, Hung)] == ["writing"]
     assert sum(record for record in records if isinstance(record, int)) < 300e6
 

@@ -51,6 +51,8 @@ ANY_ACTIVITY: tuple[Activity, ...] = ("write", "rotate")
 
 
 class RotatingObserver(Observer):
+    needs_looks = False
+
     def __init__(self, setting: Setting, tell: Tell) -> None:
         super().__init__(setting, tell)
         self.log = Log(setting)

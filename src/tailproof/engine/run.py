@@ -113,6 +113,7 @@ class Run(ABC):
         self.target.begin(self.role_of, self.record)
         self.target.warm_crashes, self.target.crashed_warm = self._warm, False
         self.disk, self.gate = self.target.disk, self.target.gate
+        self.gate.records_looks = self.observer.needs_looks or bool(self._listener) or not self._warm
         if self.makes_dir:
             self.disk.make_dir()
         return self

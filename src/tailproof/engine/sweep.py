@@ -22,7 +22,7 @@ from tailproof.spec.history import Json
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Heal
 
-Player = Callable[[Scenario, Recorder], Run]
+Player = Callable[[Scenario, Recorder | None], Run]
 
 _LOOKING = ("stat", "read", "fsync")
 
@@ -135,7 +135,7 @@ class Sweep:
         job = heapq.heappop(self._queue)
         scenario, origins = _with_faults(self._bases[job.base], job.faults)
         trace = Trace(self._target, origins)
-        run = self._play(scenario, trace.see)
+        run = self._play(scenario, trace.see if len(job.faults) < 2 else None)  # a pair begins no more jobs
         self.coverage.waiting -= 1
         added = [step for step, origin in zip(run.steps, origins, strict=False) if origin is None]
         fired = [step for step in added if any(step is each for each in run.gate.fired_steps)]

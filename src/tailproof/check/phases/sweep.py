@@ -43,7 +43,7 @@ class SweepPhase:
         self._phase = "sweep" if self._sweep.has_single_faults else "pairs"
         self._sweep.advance()
 
-    def _play(self, scenario: Scenario, observer: Recorder) -> Run:
+    def _play(self, scenario: Scenario, observer: Recorder | None) -> Run:
         run = self._search.play(scenario, self._phase, observer)
         if run.refused and self._stage == Stage.BASE:
             self._search.tally.refused_bases.append(scenario.config)
