@@ -37,13 +37,13 @@ def test_the_adapter_runs_as_it_is_and_gets_a_verdict(tmp_path, monkeypatch, pro
     validator("protocol.json#/$defs/helloReply").validate(hello)
     assert unknown == {"id": 2, "ok": False, "refused": "unsupported"}
 
-    rules = ["--rule", BROKEN[profile], "--rule", "common.no-hang"]
+    expected = {BROKEN[profile]: "fail"}
+    if profile != "mirror":  # its requests are a sink's, and its stand-in makes the check wait out each hold
+        expected["common.no-hang"] = "pass"
+    rules = [f"--rule={rule}" for rule in expected]
     result = tailproof("check", "--budget=0", "-j1", "--json=report.json", *rules, "--", *command)
     assert result.exit_code == 1, result.output
-    assert verdicts(runs_in(tmp_path / "report.json")[0]) == {
-        "common.no-hang": "pass",
-        BROKEN[profile]: "fail",
-    }
+    assert verdicts(runs_in(tmp_path / "report.json")[0]) == expected
 
 
 MORE_PROGRAMS = {"java": "javac", "rust": "cargo", "ruby": "ruby"}
