@@ -14,10 +14,12 @@ TRIM = "        trim = _trimmed("
 START = "        self._lost = 0\n"
 REMEMBER_THE_LOCK = sink(LOCK, LOCK + "            self._held = directory\n")
 LET_GO = "_flock(self._held, fcntl.LOCK_UN)\n"
-HANDLER_UNLOCKS = "            _flock(self._lock_fd, fcntl.LOCK_UN)\n"
+HANDLER_LOCKS = "            _lock(self._lock_fd)\n"
+HANDLER_UNLOCKS = "            _unlock(self._lock_fd)\n"
 REMOVE_THE_LOCK_FILE = "            with suppress(OSError): os.unlink(self._lock_path)\n"
 CLOSE_THE_LOCK_FILE = "            self._close_lock()\n"
-HANDLER_WRITES = "        self._end, rest = None, lead + line\n"
+HANDLER_WRITES = "            self._end, data = None, lead + line\n"
+HANDLER_ROTATES = "            self._rotate()\n            self._append(line)\n"
 
 
 def when_the_lock_is_taken(*lines: str) -> Patch:
@@ -167,28 +169,25 @@ MUTANTS = [
         "rotating-reads-the-size-before-the-lock",
         "peers.cap",
         "It goes by the size that the file had just before it took the lock.",
-        handlers(
-            "            self._take_lock()\n",
-            "            self._size = self._find_end()[1]\n            self._take_lock()\n",
-        ),
+        handlers(HANDLER_LOCKS, "            self._size = self._find_end()[1]\n" + HANDLER_LOCKS),
         handlers("plan_write(size + ", "plan_write(min(size, self._size) + "),
     ),
     mutant(
         "rotating-writes-after-the-unlock",
         "peers.cap",
         "It releases the lock just before it appends.",
-        handlers(HANDLER_WRITES, "        _flock(self._lock_fd, fcntl.LOCK_UN)\n" + HANDLER_WRITES),
+        handlers(HANDLER_WRITES, HANDLER_UNLOCKS + HANDLER_WRITES),
     ),
     mutant(
         "rotating-rotates-outside-the-lock",
         "peers.no-loss",
         "It releases the lock for a rotation, and takes it again for the write.",
         handlers(
-            "        if plan == ROTATE:\n            self._rotate()\n",
-            """        if plan == ROTATE:
-            _flock(self._lock_fd, fcntl.LOCK_UN)
+            HANDLER_ROTATES,
+            """            _unlock(self._lock_fd)
             self._rotate()
-            self._take_lock()
+            _lock(self._lock_fd)
+            self._append(line)
 """,
         ),
     ),
@@ -207,12 +206,19 @@ MUTANTS = [
         "peers.cap",
         "It removes its lock file after each record, so a waiter gets the lock on a file with no name.",
         handlers(HANDLER_UNLOCKS, REMOVE_THE_LOCK_FILE + CLOSE_THE_LOCK_FILE),
-        handlers("os.fstat(self._lock_fd).st_nlink", "True"),
     ),
     mutant(
         "rotating-removes-its-lock-file-after-the-unlock",
         "peers.cap",
         "It checks that the file which it has locked has a name, but removes it when another may hold it.",
         handlers(HANDLER_UNLOCKS, CLOSE_THE_LOCK_FILE + REMOVE_THE_LOCK_FILE),
+        handlers(
+            HANDLER_LOCKS,
+            HANDLER_LOCKS
+            + """            while not os.fstat(self._lock_fd).st_nlink:
+                self._renew_lock()
+                _lock(self._lock_fd)
+""",
+        ),
     ),
 ]

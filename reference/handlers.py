@@ -19,6 +19,7 @@ import os
 import stat
 import weakref
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -29,6 +30,10 @@ TEMP_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
 MODE = 0o666  # less the umask
 GZIP_FORMAT = 31  # zlib's `wbits`
 CHUNK_BYTES = 256 * 1024
+
+LOCK_CHECKED_EVERY = 32  # records; a look at the lock file for each would cost a tenth of the speed
+# Another writer's turn is over sooner than a sleeping process wakes up, so tries come before a wait.
+LOCK_OPERATIONS = [fcntl.LOCK_EX | fcntl.LOCK_NB] * 20 + [fcntl.LOCK_EX]
 
 APPEND, ROTATE, REFUSE = "append", "rotate", "refuse"
 TOO_LARGE = "a record of %d bytes does not fit in a file of maxBytes=%d"
@@ -78,8 +83,8 @@ class RotatingFileHandler(logging.FileHandler):
         self._lock_fd: int | None = None
         self._inode: int | None = None  # of `_fd`
         self._end: int | None = None  # the size of `_fd` after this handler's last write, if that was whole
-        self._handed_in = self._written = self._failures = 0
-        self._kept: dict[str, int] = {}  # this handler's records in each file
+        self._handed_in = self._written = self._removed = self._failures = 0
+        self._kept: Counter[str] = Counter()  # this handler's records in each file, as of its last rotation
         self._begin_in_this_process()
         mode = "a" if maxBytes > 0 else mode  # as in the standard library
         super().__init__(filename, mode, encoding, delay=True, errors=errors)
@@ -98,6 +103,8 @@ class RotatingFileHandler(logging.FileHandler):
             return
         self._handed_in += 1
         try:
+            if record.process != self._pid:  # cheaper than asking for the id again
+                self._notice_a_fork()
             self._in_turn(self._append, self._encode(self.format(record) + self.terminator))
         except Exception:
             self._failures += 1
@@ -106,6 +113,7 @@ class RotatingFileHandler(logging.FileHandler):
     def doRollover(self) -> None:
         """Rotate now, unless the file is empty or no backups are kept."""
         with self.lock:
+            self._notice_a_fork()
             self._in_turn(self._roll_over)
 
     def flush(self) -> None:
@@ -130,7 +138,7 @@ class RotatingFileHandler(logging.FileHandler):
             return {
                 "errors": self._failures,
                 "droppedEvents": self._handed_in - self._written,
-                "lostEvents": self._handed_in - sum(self._kept.values()),
+                "lostEvents": self._handed_in - self._written + self._removed,
             }
 
     # Taking turns with other processes.
@@ -141,28 +149,28 @@ class RotatingFileHandler(logging.FileHandler):
         self._pid, self._busy = os.getpid(), False
         self._deferred: list[logging.LogRecord] = []
 
-    def _in_turn(self, action: Callable[..., None], *arguments: bytes) -> None:
+    def _notice_a_fork(self) -> None:
         if self._pid != os.getpid():  # servers written in C fork without Python's hooks
             self._begin_in_this_process()
+
+    def _in_turn(self, action: Callable[..., None], *arguments: bytes) -> None:
         try:
             self._busy = True
-            self._take_lock()
+            if self._lock_fd is None or not self._handed_in % LOCK_CHECKED_EVERY:
+                self._renew_lock()
+            _lock(self._lock_fd)
             action(*arguments)
         finally:
-            _flock(self._lock_fd, fcntl.LOCK_UN)
+            _unlock(self._lock_fd)
             self._busy = False
-            deferred, self._deferred = self._deferred, []
-            for record in deferred:
-                self.emit(record)
+            while self._deferred:
+                self.emit(self._deferred.pop(0))
 
-    def _take_lock(self) -> None:
-        while True:
-            if self._lock_fd is None:
-                self._lock_fd = self._open_lock()
-            _flock(self._lock_fd, fcntl.LOCK_EX)
-            if self._lock_fd is None or os.fstat(self._lock_fd).st_nlink:
-                return
-            self._close_lock()  # someone has removed the file, so others lock a new one
+    def _renew_lock(self) -> None:
+        """If someone has removed the lock file, then others lock a new one."""
+        if self._lock_fd is None or not os.fstat(self._lock_fd).st_nlink:
+            self._close_lock()
+            self._lock_fd = self._open_lock()
 
     def _open_lock(self) -> int | None:
         """None in a directory that is closed to this process, where it cannot rotate either."""
@@ -184,22 +192,28 @@ class RotatingFileHandler(logging.FileHandler):
     def _append(self, line: bytes) -> None:
         fd, size, lead = self._find_end()
         plan = plan_write(size + len(lead), len(self._mark), len(line), self.maxBytes)  # rotating.cap
-        if plan == REFUSE:
-            raise ValueError(TOO_LARGE % (len(line), self.maxBytes))
-        if plan == ROTATE:
+        if plan == APPEND:
+            self._end, data = None, lead + line
+            if rest := data[os.write(fd, data) :]:
+                self._finish_write(fd, rest)
+            self._written += 1
+            self._end = size + len(data)
+        elif plan == ROTATE:
             self._rotate()
-            fd, size, lead = self._find_end()
-        self._end, rest = None, lead + line
+            self._append(line)
+            if self.compress and self.backupCount:
+                self._compress()  # last, so that its failure costs no record
+        else:
+            raise ValueError(TOO_LARGE % (len(line), self.maxBytes))
+
+    def _finish_write(self, fd: int, rest: bytes) -> None:
         try:
             while rest:
                 rest = rest[os.write(fd, rest) :]
-        finally:
-            if not rest or rest == self._encode(self.terminator):  # the next write supplies that
+        except OSError:
+            if rest == self._encode(self.terminator):  # the next write supplies that
                 self._written += 1
-                self._kept[self.baseFilename] = self._kept.get(self.baseFilename, 0) + 1
-        self._end = size + len(lead) + len(line)
-        if plan == ROTATE and self.compress and self.backupCount:
-            self._compress()  # last, so that its failure costs no record
+            raise
 
     def _find_end(self) -> tuple[int, int, bytes]:
         """A descriptor of the file that is at the path now, its size, and what must precede the next line."""
@@ -244,6 +258,7 @@ class RotatingFileHandler(logging.FileHandler):
                 self._compress()
 
     def _rotate(self) -> None:
+        self._kept[self.baseFilename] += self._written - self._removed - self._kept.total()
         names = set(os.listdir(self._directory))
         if self.backupCount and len(self._endings_in(1, names)) > 1:
             self._compress()  # the last one was interrupted
@@ -254,7 +269,7 @@ class RotatingFileHandler(logging.FileHandler):
         top = plan_rotation(filled, self.backupCount)
         for ending in self._endings_in(top, names):  # rotating.keep
             os.unlink(self._path_of(top) + ending)
-            self._kept.pop(self._path_of(top) + ending, None)
+            self._removed += self._kept.pop(self._path_of(top) + ending, 0)
         for slot in reversed(range(top)):
             for ending in self._endings_in(slot, names):
                 old, new = self._path_of(slot) + ending, self._path_of(slot + 1) + ending
@@ -314,12 +329,23 @@ def _write_all(fd: int, data: bytes) -> None:
         data = data[os.write(fd, data) :]
 
 
-def _flock(fd: int | None, operation: int) -> None:
+def _lock(fd: int | None) -> None:
+    if fd is None:
+        return
+    for operation in LOCK_OPERATIONS:
+        try:
+            fcntl.flock(fd, operation)
+            return
+        except OSError:
+            pass  # it is taken; or the filesystem has no locks, and still serves one process
+
+
+def _unlock(fd: int | None) -> None:
     try:
         if fd is not None:
-            fcntl.flock(fd, operation)
+            fcntl.flock(fd, fcntl.LOCK_UN)
     except OSError:
-        pass  # a filesystem without locks still serves one process
+        pass
 
 
 def _close(fd: int | None) -> None:

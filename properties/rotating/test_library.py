@@ -240,6 +240,19 @@ def test_each_loss_is_reported_and_counted(make, monkeypatch):
     assert handler.stats() == {"errors": 2, "droppedEvents": 2, "lostEvents": 4}
 
 
+@pytest.mark.parametrize("compress", [False, True])
+@pytest.mark.parametrize("backups", [2, 3])
+def test_only_its_own_records_count_as_lost_when_files_are_pushed_out(tmp_path, make, compress, backups):
+    for name in "app.log.1", "app.log.2":
+        (tmp_path / name).write_text("old\n")
+    (tmp_path / "app.log.1.gz").write_bytes(gzip.compress(b"old\n"))  # as after a kill
+    handler = make(maxBytes=8, backupCount=backups, compress=compress)
+    for logged in range(1, 12):
+        log(handler, "new")
+        assert handler.stats()["lostEvents"] == logged - "".join(logs_in(tmp_path).values()).count("new")
+    assert not handler.reports
+
+
 @pytest.mark.parametrize("call", ["read", "fsync", "rename", "unlink"])
 def test_a_failed_compression_costs_nothing_and_leaves_no_copy_for_long(tmp_path, make, monkeypatch, call):
     handler = make(maxBytes=4, backupCount=3, compress=True)
@@ -316,12 +329,29 @@ def locked(tmp_path, monkeypatch):
     return seen
 
 
-def test_a_lock_file_that_was_removed_is_made_again(tmp_path, make, locked):
+def test_a_lock_file_that_was_removed_is_given_up_within_32_records(tmp_path, make, monkeypatch, locked):
     handler = make()
     log(handler, "one")
-    (tmp_path / ".app.log.lock").unlink()
-    log(handler, "two")
-    assert (locked, is_locked(tmp_path / ".app.log.lock")) == ([True, True], False)
+    lock, looks = tmp_path / ".app.log.lock", []
+    lock.unlink()
+    lock.touch()  # by a writer that has started since
+    watch(monkeypatch, "fstat", looks.append)
+    log(handler, *["two"] * 64)
+    assert locked == [True] + [False] * 30 + [True] * 34
+    assert (len(looks), is_locked(lock)) == (2, False)
+
+
+def test_a_taken_lock_is_tried_for_a_while_and_then_waited_for(make, monkeypatch):
+    operations = []
+
+    def taken(fd, operation):
+        operations.append(operation)
+        if operation & fcntl.LOCK_NB:
+            raise BlockingIOError
+
+    monkeypatch.setattr(module.fcntl, "flock", taken)
+    log(make(), "one")
+    assert operations == [fcntl.LOCK_EX | fcntl.LOCK_NB] * 20 + [fcntl.LOCK_EX, fcntl.LOCK_UN]
 
 
 def refuse_to_create_the_lock(monkeypatch):
@@ -361,9 +391,21 @@ def test_a_child_forked_without_hooks_does_not_share_its_parents_lock(make, monk
     assert locked == [True, True]
 
 
+def test_nor_does_it_when_its_first_act_is_a_rollover(tmp_path, make, monkeypatch):
+    handler, locked = make(backupCount=1), []
+    log(handler, "parent")
+    with open(os.dup(handler._lock_fd)) as parents:
+        monkeypatch.setattr(os, "getpid", lambda: -1)
+        watch(monkeypatch, "rename", lambda *_: locked.append(is_locked(tmp_path / ".app.log.lock")))
+        watch(monkeypatch, "rename", lambda *_: fcntl.flock(parents, fcntl.LOCK_UN))
+        handler.doRollover()
+    assert locked == [True]
+
+
 def test_a_forked_child_lets_go_of_the_lock_at_once(tmp_path, make):
     handler = make()
-    handler._take_lock()
+    log(handler, "one")
+    fcntl.flock(handler._lock_fd, fcntl.LOCK_EX)
     module._after_fork()
     assert not is_locked(tmp_path / ".app.log.lock")
 
