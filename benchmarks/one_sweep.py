@@ -1,5 +1,6 @@
-"""`one_sweep.py BASES singles|pairs COMMAND...`: sweeps once, and prints its coverage and its time.
+"""`one_sweep.py BASES singles|pairs WORKER WORKERS COMMAND...`: times one worker's share of a sweep.
 
+It plays one turn of scenarios for each line on stdin, and then prints how far it has come.
 It runs under this code and under commit 63f8d01, so it uses only what both have.
 """
 
@@ -17,22 +18,27 @@ from tailproof.spec.scenario import load
 
 play = import_module("tailproof.engine.profiles").play
 AS_IN_A_CHECK = {"warm": True} if "warm" in inspect.signature(play).parameters else {}
+SCENARIOS_A_TURN = 100
 
 
 def main() -> None:
-    folder, depth, *command = sys.argv[1:]
+    folder, depth, worker, workers, *command = sys.argv[1:]
     bases = [load(path) for path in sorted(Path(folder).glob("*.json"))]
     with ProcessTarget(command, "seccomp") as target:
-        start = time.perf_counter()
         sweep = Sweep(
             target,
             bases,
             lambda scenario, see: play(target, scenario, observer=see, **AS_IN_A_CHECK),
+            lambda number: number % int(workers) == int(worker),
             pairs=depth == "pairs",
         )
-        while sweep.advance():
-            pass
-        print(json.dumps({"seconds": time.perf_counter() - start, **asdict(sweep.coverage)}))
+        seconds = 0.0
+        for _line in sys.stdin:
+            start = time.perf_counter()
+            for _ in range(SCENARIOS_A_TURN):
+                sweep.advance()
+            seconds += time.perf_counter() - start
+            print(json.dumps({"seconds": seconds, **asdict(sweep.coverage)}), flush=True)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,12 @@ from tailproof.spec.lines import padded
 EVENT = padded({"type": "step", "seq": 1, "sessionId": "a", "ts": 1_700_000_000_000}, 3948)
 EVENTS = 20_000  # 79 MB, so that each writer trims or rotates several times
 CAP = 10 * 2**20
-RECORDS, RECORDS_CAP = 40_000, 2**20  # of about 130 bytes, so four rotations
+RECORDS, RECORDS_CAP = 20_000, 2**19  # of 90 to 130 bytes, so three or four rotations
+RECORDS_ROUNDS = 15
+FORMATS = {
+    "the message alone": "%(message)s",
+    "with the time": "%(asctime)s %(levelname)s %(name)s %(message)s",
+}
 STALL_SECONDS = 0.2
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
@@ -74,9 +79,9 @@ def events_a_second() -> list[Row]:
     ]
 
 
-def _log_records(make: Callable[..., logging.Handler], folder: str, count: int) -> None:
+def _log_records(make: Callable[..., logging.Handler], layout: str, folder: str, count: int) -> None:
     handler = make(f"{folder}/app.log", maxBytes=RECORDS_CAP, backupCount=9, encoding="utf-8")
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s %(message)s"))
+    handler.setFormatter(logging.Formatter(layout))
     logger = logging.Logger("benchmark")
     logger.addHandler(handler)
     for number in range(count):
@@ -84,9 +89,9 @@ def _log_records(make: Callable[..., logging.Handler], folder: str, count: int) 
     handler.close()
 
 
-def _records_rate(make: Callable[..., logging.Handler], processes: int) -> float:
+def _records_rate(make: Callable[..., logging.Handler], layout: str, processes: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        share = (make, folder, RECORDS // processes)
+        share = (make, layout, folder, RECORDS // processes)
         fork = multiprocessing.get_context("fork")
         workers = [fork.Process(target=_log_records, args=share) for _ in range(processes)]
         start = time.perf_counter()
@@ -99,21 +104,28 @@ def _records_rate(make: Callable[..., logging.Handler], processes: int) -> float
         return RECORDS / seconds
 
 
+def _beside(other: Callable[..., logging.Handler], layout: str, processes: int) -> str:
+    rounds = [
+        [_records_rate(make, layout, processes) for make in (RotatingFileHandler, other)]
+        for _ in range(RECORDS_ROUNDS)
+    ]
+    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    return f"{ours:,.0f} against {theirs:,.0f}: {ours / theirs:.2f}x"
+
+
 def records_a_second() -> list[Row]:
     comparisons = [
         ("the standard library's", logging.handlers.RotatingFileHandler, 1, "one process"),
         ("concurrent-log-handler", ConcurrentRotatingFileHandler, 1, "one process"),
         ("concurrent-log-handler", ConcurrentRotatingFileHandler, 4, "four processes"),
     ]
-    rows = []
-    for name, other, processes, where in comparisons:
-        rounds = [
-            [_records_rate(make, processes) for make in (RotatingFileHandler, other)] for _ in range(ROUNDS)
-        ]
-        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-        figure = f"{ours:,.0f} against {theirs:,.0f}: {ours / theirs:.2f}x"
-        rows.append((f"Reference handler, records a second in {where}, beside {name}", figure))
-    return rows
+    return [
+        (
+            f"Reference handler, records a second in {where}, beside {name}",
+            "; ".join(f"{title}, {_beside(other, layout, processes)}" for title, layout in FORMATS.items()),
+        )
+        for name, other, processes, where in comparisons
+    ]
 
 
 def cost_of_syncing_a_trim() -> list[Row]:
