@@ -61,7 +61,7 @@ class Tracer:
             os.close(self._clapper)
 
     def _serve_waiting(self) -> None:
-        """Only those that wait now, so that a busy program cannot keep the loop from its other work."""
+        """Those that wait now or come in one short row, so that a busy program cannot hold up the loop."""
         if SHARED_CORE.guest is not None:
             self._serve_in_a_row()
         try:
