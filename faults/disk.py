@@ -10,7 +10,7 @@ import itertools
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
@@ -23,6 +23,8 @@ _KINDS: dict[int, Literal["dir", "symlink", "fifo"]] = {
     stat.S_IFIFO: "fifo",
 }
 FULL_BELOW_BYTES = 64 * 1024
+
+Entry = tuple[str, str, os.stat_result]  # a file's name in the history, its path and its status
 
 
 def scratch_is_full(path: str) -> NoVerdict:
@@ -206,9 +208,24 @@ class Disk:
 
     def look_at_names(self, rewritten: int | None = None) -> None:
         """After a call that changed names or modes, and at most the content of one inode."""
+        self.files = self._files_among(self._walk(self.root), rewritten)
+
+    def look_at_entries(self, *names: str) -> None:
+        """After a call that made, removed or moved these names, and changed nothing else."""
+        if any("/" in name or name == "." or self._is_dir(name) for name in names):
+            self.look_at_names()
+            return
+        others = {name: file for name, file in self.files.items() if name not in names}
+        self.files = dict(sorted((others | self._files_among(self._entries(self.dir, set(names)))).items()))
+
+    def _is_dir(self, name: str) -> bool:
+        return name in self.files and self.files[name].kind == "dir"
+
+    def _files_among(self, entries: Iterable[Entry], rewritten: int | None = None) -> dict[str, File]:
+        """It reads only those that are new, or are not as the history has them."""
         known = {file.inode: file for file in self.files.values() if file.inode != rewritten}
         files = {}
-        for name, path, status in self._walk(self.root):
+        for name, path, status in entries:
             old = known.get(self.inode(status.st_ino))
             if old and old.kind == "file" and old.size != status.st_size:
                 self.unseen.add(name)
@@ -216,7 +233,7 @@ class Disk:
                 files[name] = old
                 continue
             files[name] = self._file(path, status)
-        self.files = files
+        return files
 
     def look_at_write(self, inode: int | None, offset: int, length: int) -> None:
         """After a write of that many bytes."""
@@ -243,21 +260,21 @@ class Disk:
                 self.unseen.update(name for file in (old, new) if file and file.kind == "file")
         return self.unseen
 
-    def _walk(self, directory: str) -> Iterator[tuple[str, str, os.stat_result]]:
-        """The name, path and status of everything below a directory."""
+    def _walk(self, directory: str) -> Iterator[Entry]:
         try:
-            entries = sorted(self._list(directory))
+            names = sorted(self._list(directory))
         except (FileNotFoundError, NotADirectoryError, PermissionError):
-            return
-        for entry in entries:
-            path = f"{directory}/{entry}"
+            return iter(())
+        return self._entries(directory, names)
+
+    def _entries(self, directory: str, names: Iterable[str]) -> Iterator[Entry]:
+        """Those of these names that the directory has, and everything below them."""
+        for name in names:
+            path = f"{directory}/{name}"
             try:
                 status = self._status(path)
-            except (
-                FileNotFoundError,
-                PermissionError,
-            ):  # a target that is not supervised may just have moved it
-                continue
+            except (FileNotFoundError, PermissionError):
+                continue  # a target that is not supervised may just have moved it
             if path != self.dir and not self._is_left_out(status):
                 yield self.name(path) or "", path, status
             if stat.S_ISDIR(status.st_mode):

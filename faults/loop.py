@@ -14,6 +14,8 @@ class Loop:
         self.readers: dict[int, Callback] = {}
         self.writers: dict[int, Callback] = {}
         self.postponed: list[Callback] = []  # until the next turn begins
+        # Serves what no descriptor tells of, and says if there was any. It is told if the turn may sleep.
+        self.poll: Callable[[bool], bool] = lambda may_sleep: False
         self._timers: list[tuple[float, int, Callback]] = []
         self._serial = itertools.count()
 
@@ -24,18 +26,23 @@ class Loop:
     def call_later(self, seconds: float, callback: Callback) -> None:
         heapq.heappush(self._timers, (time.monotonic() + seconds, next(self._serial), callback))
 
-    def turn(self, timeout: float) -> bool:
-        """Serve what is ready within `timeout` seconds, oldest registration first. False if nothing was."""
+    def catch_up(self) -> None:
         while self.postponed:
             self.postponed.pop()()
-        if self._timers:
+
+    def turn(self, timeout: float) -> bool:
+        """Serve what is ready within `timeout` seconds, oldest registration first. False if nothing was."""
+        self.catch_up()
+        if polled := self.poll(timeout > 0):
+            timeout = 0
+        elif self._timers:
             timeout = min(timeout, self._timers[0][0] - time.monotonic())
         readable, writable = self._ready(max(timeout, 0))
         for callbacks, ready in (self.readers, readable), (self.writers, writable):
             for fd in ready:
                 if fd in callbacks:  # an earlier callback may have closed it
                     callbacks[fd]()
-        served = bool(readable or writable)
+        served = polled or bool(readable or writable)
         while self._timers and self._timers[0][0] <= time.monotonic():
             heapq.heappop(self._timers)[2]()
             served = True

@@ -86,8 +86,13 @@ class Change(Stopped):
     """Of names, modes or, by a truncate, of one file's content."""
 
     def perform(self, length: int) -> None:
-        if self._carry_out() is not None:
-            self.disk.look_at_names(rewritten=self.call.inode if self.call.kind == "truncate" else None)
+        call = self.call
+        if self._carry_out() is None:
+            return
+        if call.name and call.kind in ("rename", "unlink"):
+            self.disk.look_at_entries(call.name, call.target or call.name)
+        else:
+            self.disk.look_at_names(rewritten=call.inode if call.kind == "truncate" else None)
 
 
 class Open(Stopped):
@@ -100,7 +105,10 @@ class Open(Stopped):
         created = call.inode is None or call.flags & os.O_TMPFILE == os.O_TMPFILE
         with suppress(OSError):  # another thread may have closed it already
             call.inode = self.disk.inode(os.stat(self.thread.fd_path(fd)).st_ino, created=created)
-        self.disk.look_at_names(rewritten=call.inode)
+        if created and call.name and call.name not in self.disk.files:  # so not through a symlink
+            self.disk.look_at_entries(call.name)
+        else:
+            self.disk.look_at_names(rewritten=call.inode)
 
 
 class Write(Stopped):

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import struct
+from ctypes import c_long
 
 from tailproof.faults.proc import proc_field, proc_text, state_in
 from tailproof.faults.seccomp.syscalls import Architecture
@@ -19,11 +20,11 @@ _RESULT = struct.Struct("24xq")
 _PATH_MAX = 4096
 
 _buffer = ctypes.create_string_buffer(128)  # reused, as making one costs more than filling it
-_BUFFER = ctypes.addressof(_buffer)
+_BUFFER_BYTES = c_long(len(_buffer))
 
-
+# Its last two arguments are a whole word each: a `c_long`, a buffer or None, and never a plain int.
+# Declaring them in `argtypes` would double the time of a call.
 _ptrace = ctypes.CDLL(None, use_errno=True).ptrace
-_ptrace.argtypes, _ptrace.restype = (ctypes.c_long,) * 4, ctypes.c_long
 
 
 def _error() -> OSError:
@@ -32,7 +33,7 @@ def _error() -> OSError:
 
 def seize(pid: int) -> None:
     """Trace a child, and every thread and process that it starts."""
-    if _ptrace(_SEIZE, pid, 0, _OPTIONS):
+    if _ptrace(_SEIZE, pid, None, c_long(_OPTIONS)):
         raise _error()
 
 
@@ -55,7 +56,7 @@ class Thread:
 
     def read_call(self) -> int | None:
         """Returns the call's number, or None if it is one of another architecture."""
-        if _ptrace(_GET_CALL, self.tid, len(_buffer), _BUFFER) < 0:
+        if _ptrace(_GET_CALL, self.tid, _BUFFER_BYTES, _buffer) < 0:
             raise _error()
         fields: tuple[int, ...] = _CALL.unpack_from(_buffer)
         self.arguments = fields[2:]
@@ -63,14 +64,14 @@ class Thread:
 
     def read_result(self) -> int:
         """Negative for an errno."""
-        if _ptrace(_GET_CALL, self.tid, len(_buffer), _BUFFER) < 0:
+        if _ptrace(_GET_CALL, self.tid, _BUFFER_BYTES, _buffer) < 0:
             raise _error()
         result: int = _RESULT.unpack_from(_buffer)[0]
         return result
 
     def read_event(self) -> int:
         """The new thread after a fork or clone; its own former id after an exec."""
-        if _ptrace(_GET_EVENT, self.tid, 0, _BUFFER):
+        if _ptrace(_GET_EVENT, self.tid, None, _buffer):
             raise _error()
         return int(struct.unpack_from("Q", _buffer)[0])
 
@@ -87,12 +88,12 @@ class Thread:
             self._transfer(_SET_REGISTERS, _ARM_CALL_NUMBER, ctypes.c_int(-1))
             self.set_result(result)
         else:
-            _ptrace(_POKE_REGISTER, self.tid, 8 * architecture.number_register, -1)
-            _ptrace(_POKE_REGISTER, self.tid, 8 * architecture.result_register, result)
+            _ptrace(_POKE_REGISTER, self.tid, c_long(8 * architecture.number_register), c_long(-1))
+            _ptrace(_POKE_REGISTER, self.tid, c_long(8 * architecture.result_register), c_long(result))
 
     def repeat_call(self) -> None:
         """Behind a call: when resumed, it makes the same call again."""
-        architecture, registers = self._architecture, (ctypes.c_long * 64)()
+        architecture, registers = self._architecture, (c_long * 64)()
         size = self._transfer(_GET_REGISTERS, _GENERAL_REGISTERS, registers)
         # The result has taken the place of the call's number on x86-64, and of its first argument on AArch64.
         number = architecture.number_register
@@ -101,14 +102,14 @@ class Thread:
         self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, registers, size)
 
     def _set_register(self, index: int, value: int) -> None:
-        registers = (ctypes.c_long * 64)()
+        registers = (c_long * 64)()
         size = self._transfer(_GET_REGISTERS, _GENERAL_REGISTERS, registers)
         registers[index] = value
         self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, registers, size)
 
     def _transfer(self, request: int, register_set: int, data: "ctypes._CData", size: int = 0) -> int:
-        vector = (ctypes.c_long * 2)(ctypes.addressof(data), size or ctypes.sizeof(data))
-        _ptrace(request, self.tid, register_set, ctypes.addressof(vector))
+        vector = (c_long * 2)(ctypes.addressof(data), size or ctypes.sizeof(data))
+        _ptrace(request, self.tid, c_long(register_set), vector)
         return int(vector[1])
 
     # Letting it run.
@@ -116,16 +117,16 @@ class Thread:
     def resume(self, signal: int = 0) -> None:
         if self.stopped:
             self.stopped = False
-            _ptrace(_CONTINUE, self.tid, 0, signal)
+            _ptrace(_CONTINUE, self.tid, None, c_long(signal) if signal else None)
 
     def resume_until_result(self) -> None:
         self.stopped = False
-        _ptrace(_CONTINUE_TO_RESULT, self.tid, 0, 0)
+        _ptrace(_CONTINUE_TO_RESULT, self.tid, None, None)
 
     def stay_suspended(self) -> None:
         """Until SIGCONT, as it would without a tracer."""
         self.stopped, self.suspended = False, True
-        _ptrace(_LISTEN, self.tid, 0, 0)
+        _ptrace(_LISTEN, self.tid, None, None)
 
     # Its memory.
 
@@ -134,7 +135,7 @@ class Thread:
         return os.pread(self._proc_file("mem"), length, address) if address > 0 else b""
 
     def set_word(self, address: int, value: int) -> None:
-        _ptrace(_POKE, self.tid, address, value)
+        _ptrace(_POKE, self.tid, c_long(address), c_long(value))
 
     def string(self, address: int) -> str:
         text = self.memory(address, 256)

@@ -224,6 +224,8 @@ class SeccompChild(Child):
 
     def _cpu_times(self) -> list[int]:
         """The clock's id is what `clock_getcpuclockid` gives, which Python lacks."""
+        if len(self._threads) == 1:
+            return []  # it can wake no other
         return [time.clock_gettime_ns(~pid << 3 | 2) for pid in self.pids()]
 
     def open_paths(self) -> list[str]:

@@ -62,6 +62,15 @@ class Architecture:
         special = {
             # Reading requests is the adapter's most frequent call, and never worth a fault.
             "read": [(_LOAD, 0, 0, _ARGUMENTS), (_IF_EQUAL, 0, 1, 0), allow, stop],
+            # A write of no bytes does nothing, and Python's `print` makes many. The length has two halves.
+            "write": [
+                (_LOAD, 0, 0, _ARGUMENTS + 2 * 8),
+                (_IF_EQUAL, 0, 3, 0),
+                (_LOAD, 0, 0, _ARGUMENTS + 2 * 8 + 4),
+                (_IF_EQUAL, 0, 1, 0),
+                allow,
+                stop,
+            ],
             "mmap": [(_LOAD, 0, 0, _ARGUMENTS + 3 * 8), (_IF_BITS, 1, 0, mmap.MAP_SHARED), allow, stop],
             "fcntl": [
                 (_LOAD, 0, 0, _ARGUMENTS + 8),

@@ -1,8 +1,7 @@
 """Receives the stops of all threads that this process traces, and hands each to its owner.
 
-A stop can be had only from `waitpid`, which no event loop can watch. But each also raises SIGCHLD,
-which Python turns into a byte on a pipe; so loops watch that pipe. `waitpid` is the whole process's,
-hence there is one tracer, however many targets there are.
+A stop can be had only from `waitpid`, which no event loop can watch, so loops watch a `Bell`.
+`waitpid` is the whole process's, hence there is one tracer, however many targets there are.
 """
 
 import os
@@ -10,16 +9,27 @@ import signal
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Protocol
 
 from tailproof.faults.loop import Loop
+from tailproof.faults.seccomp.bell import Bell
 from tailproof.faults.seccomp.core import SHARED_CORE
 from tailproof.faults.seccomp.kernel import Thread, status_number
 
 # __WCLONE: traced threads only. The statuses of the process's other children are not ours to take.
 _TRACED_ONLY = -0x80000000
 _AT_RESULT = signal.SIGTRAP | 0x80
-LONGEST_ROW_SECONDS = 0.002
+LONGEST_ROW_SECONDS = 0.005
+
+Stop = tuple[int, int]  # a thread's id and its status
+
+
+def _next_stop() -> Stop | None:
+    try:
+        stop = os.waitpid(-1, _TRACED_ONLY | os.WNOHANG)
+    except ChildProcessError:
+        return None
+    return stop if stop[0] else None
 
 
 class Owner(Protocol):
@@ -31,75 +41,64 @@ class Owner(Protocol):
 
 
 class Tracer:
+    _bell: Bell  # while it has users
+
     def __init__(self) -> None:
         self.owners: dict[int, Owner] = {}  # by thread id
-        self._stops: deque[tuple[int, int]] = deque()  # received, and not yet served
+        self._stops: deque[Stop] = deque()  # received, and not yet served
         self._users = 0
-        self._bell = self._clapper = -1  # the two ends of the pipe
-        self._before: tuple[Any, int, set[int | signal.Signals]] = (None, -1, set())
 
     def join(self, loop: Loop) -> None:
         """Raises ValueError outside the main thread. Each `join` needs a `leave`."""
         if not self._users:
-            handler = signal.signal(signal.SIGCHLD, lambda *_: None)
-            signal.siginterrupt(signal.SIGCHLD, False)
-            self._bell, self._clapper = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-            wakeup = signal.set_wakeup_fd(self._clapper, warn_on_full_buffer=False)
-            self._before = handler, wakeup, signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+            self._bell = Bell()
         self._users += 1
-        loop.readers[self._bell] = self._serve_waiting
+        loop.readers[self._bell.fd], loop.poll = self._serve_waiting, self._poll
 
     def leave(self, loop: Loop) -> None:
         self._users -= 1
         if not self._users:
-            handler, wakeup, mask = self._before
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            signal.set_wakeup_fd(wakeup)
-            signal.signal(signal.SIGCHLD, handler or signal.SIG_DFL)
-            loop.forget(self._bell)
-            os.close(self._bell)
-            os.close(self._clapper)
+            loop.forget(self._bell.fd)
+            self._bell.close()
 
     def _serve_waiting(self) -> None:
-        """Those that wait now or come in one short row, so that a busy program cannot hold up the loop."""
-        if SHARED_CORE.guest is not None:
-            self._serve_in_a_row()
-        try:
-            os.read(self._bell, 4096)
-        except BlockingIOError:
-            return
-        try:
-            while (stop := os.waitpid(-1, _TRACED_ONLY | os.WNOHANG))[0]:
-                self._stops.append(stop)
-        except ChildProcessError:
-            pass
+        """Only those that wait now, so that a busy program cannot hold up the loop."""
+        self._bell.clear()
+        self._stops.extend(iter(_next_stop, None))
         for _ in range(len(self._stops)):
             if self._stops:
                 self._serve(*self._stops.popleft())
         self._ring_if_any_wait()
 
-    def _serve_in_a_row(self) -> None:
-        """A program that shares our core runs as soon as it is resumed, so its next stop is often there.
+    def _poll(self, may_sleep: bool) -> bool:
+        """A program that shares our core runs as soon as it is resumed, so its next stop is usually there.
 
-        Taking that at once saves a signal and a turn of the loop for each call.
+        While that goes on, the bell is muted. It is on again before a loop sleeps.
         """
-        end = time.monotonic() + LONGEST_ROW_SECONDS
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
-        try:
-            while not self._stops and time.monotonic() < end:
-                tid, status = os.waitpid(-1, _TRACED_ONLY | os.WNOHANG)
-                if not tid:
-                    break
-                self._serve(tid, status)
-        except ChildProcessError:
-            pass
-        finally:
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+        if not self._users:
+            return False
+        sharing = SHARED_CORE.guest is not None
+        if sharing and self._serve_in_a_row():
+            return True
+        if self._bell.muted and (may_sleep or not sharing):
+            self._bell.unmute()
+            self._stops.extend(iter(_next_stop, None))
+            self._ring_if_any_wait()
+        return False
+
+    def _serve_in_a_row(self) -> bool:
+        served, end = False, time.monotonic() + LONGEST_ROW_SECONDS
+        while stop := self._stops.popleft() if self._stops else _next_stop():
+            served = True
+            self._bell.mute()
+            self._serve(*stop)
+            if time.monotonic() > end:
+                break
+        return served
 
     def _ring_if_any_wait(self) -> None:
         if self._stops:
-            with suppress(BlockingIOError):
-                os.write(self._clapper, b".")
+            self._bell.ring()
 
     def _serve(self, tid: int, status: int) -> None:
         if tid not in self.owners and os.WIFSTOPPED(status):

@@ -104,6 +104,50 @@ def test_a_failed_call_reports_its_errno_and_has_no_effect(session, call, code):
     assert session.target.disk.look() == before
 
 
+NAME_CHANGES = {
+    "onto another file": "os.rename('f', 'g')",
+    "onto its own second name": "os.rename('f', 'twin')",
+    "a folder with a file": "os.rename('d', 'e')",
+    "a file into a folder": "os.rename('f', 'd/f')",
+    "a file out of the directory": "os.rename('f', '../f')",
+    "the directory itself": "os.rename('../logs', '../gone')",
+    "a symlink": "os.rename('dangling', 'f')",
+    "one of two names goes": "os.unlink('twin')",
+    "a new file": "os.open('a', os.O_CREAT)",
+    "a new file behind a symlink": "os.open('dangling', os.O_CREAT)",
+}
+
+
+@pytest.mark.parametrize("code", NAME_CHANGES.values(), ids=NAME_CHANGES)
+def test_the_history_follows_a_change_of_names(session, code):
+    session.run(
+        "os.mkdir('d'); [open(name, 'w').write(name) for name in ('f', 'g', 'd/h')]; "
+        "os.link('f', 'twin'); os.symlink('missing', 'dangling')"
+    )
+    assert session.run(code)["ok"]
+    recorded = session.target.disk.files
+    assert recorded == session.target.disk.look()
+
+
+def test_a_change_behind_the_checkers_back_is_noticed_although_its_file_is_then_moved_and_removed(session):
+    session.run(APPEND)
+    with open(session.target.disk.path("f"), "a") as file:
+        file.write("unseen")
+    session.run("os.rename('f', 'g'); os.unlink('g')")
+    with pytest.raises(NoVerdict, match="cannot watch"):
+        session.target.confirm_history()
+
+
+def test_a_loop_that_sleeps_is_woken_by_a_call_after_a_row_of_others(session):
+    target = session.target
+    target.warm_crashes = True  # so that it shares the core
+    late_write = "__import__('time').sleep(0.05); os.write(fd, b'b'); "
+    target.send("run", {"dir": target.disk.dir, "code": APPEND + "os.write(fd, b'a'); " + late_write * 3})
+    while target.pending:
+        assert target.loop.turn(30)
+    assert session.content() == b"abbb"
+
+
 def test_a_new_file_gets_the_targets_umask(session):
     session.run("os.umask(0o027); os.open('f', os.O_CREAT, 0o666)")
     assert session.target.disk.files["f"].mode == 0o640

@@ -36,8 +36,8 @@ def unsupervised(tmp_path, *command):
     return done.returncode, done.stdout, disk
 
 
-def supervised(tmp_path, *command):
-    """Also the calls that were recorded."""
+def supervised(tmp_path, *command, warm=False):
+    """Also the calls that were recorded. `warm` takes the short cuts of a sweep."""
     disk, start = place(tmp_path, "watched")
     os.mkdir(tmp_path / "beyond")  # truly outside the scratch directory
     os.symlink(tmp_path / "beyond", f"{disk.root}/outside")
@@ -47,6 +47,9 @@ def supervised(tmp_path, *command):
     try:
         child.on_stdout, child.on_stderr = stdout.extend, lambda data: None
         child.attach(Gate(disk, lambda name: "log", records.append))
+        if warm:
+            child.gate.records_looks = False
+            child.share_core()
         deadline = time.monotonic() + 600
         while (status := child.exit_status()) is None:
             assert time.monotonic() < deadline
@@ -70,10 +73,11 @@ def changes(states):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TAILPROOF_DIFFERENTIAL_SEEDS", 12))))
-def test_random_file_calls(tmp_path, seed):
+@pytest.mark.parametrize("warm", [False, True])
+def test_random_file_calls(tmp_path, seed, warm):
     command = sys.executable, "-I", "-S", SUBJECTS / "random_calls.py", str(seed)
     status, stdout, plain_disk = unsupervised(tmp_path, *command)
-    watched_status, watched_stdout, disk, calls = supervised(tmp_path, *command)
+    watched_status, watched_stdout, disk, calls = supervised(tmp_path, *command, warm=warm)
     log = json.loads(stdout)
     assert (status, watched_status) == (0, 0)
     for watched_step, step in zip(json.loads(watched_stdout), log, strict=True):

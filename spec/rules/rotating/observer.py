@@ -67,6 +67,8 @@ class RotatingObserver(Observer):
         match record:
             case Call():
                 self.on_call(record)
+            case Stderr():
+                self._note_report()
             case Request():
                 self.on_request(record)
             case Reply():
@@ -91,8 +93,6 @@ class RotatingObserver(Observer):
                 self.on_hung(record)
             case Placed():
                 self.on_placed(record)
-            case Stderr():
-                self._note_report()
             case Held() | Waiting():
                 pass  # a call counts when it ends
             case Posted() | PostAnswered() | PostAbandoned() | CollectorChanged():
@@ -166,7 +166,7 @@ class RotatingObserver(Observer):
     # Faults.
 
     def on_call(self, call: Call) -> None:
-        if call.stored and self.instance_faulted and NOTICE.search(call.data) and not START.search(call.data):
+        if call.stored and self.instance_faulted and not START.search(call.data) and NOTICE.search(call.data):
             self._note_report()  # even if this write is cut short too
         super().on_call(call)
         if call.injected:
@@ -243,21 +243,26 @@ class RotatingObserver(Observer):
 
     def _look(self, files: Files, *, short: bool = False) -> None:
         log = self.log
-        changed = files is not log.directory.files
+        if files is log.directory.files:
+            return
         grown = log.directory.look(files, short=short)
-        if changed and log.declared.trims:
+        if log.declared.trims:
             log.cuts.look(log.logs, faulted=self.faulted)
-        if changed and (marker := log.declared.marker) and marker.counts == "each" and not self.faulted:
+        if (marker := log.declared.marker) and marker.counts == "each" and not self.faulted:
             log.markers.look(log.logs, marker)
         for contents, newest in grown:
             log.strays.note_stored(newest.number, log.rotations)
             self.tell(Grew(self.log, self.faulted, contents, newest))
+        self._give_up_if_too_large()
+
+    def _give_up_if_too_large(self) -> None:
         if name := self.log.directory.too_large:
             self.gave_up = f"{name} holds more than the {WHOLE_FILE_BYTES:,} bytes that can be judged"
 
     def on_placed(self, placed: Placed) -> None:
         self.faulted = True
         self.log.directory.look(placed.files)  # not the logger's doing, so no rule is told
+        self._give_up_if_too_large()
         self.log.cuts.excuse(self.log.logs)
         if placed.name in placed.files and not is_log(placed.name, self.log.declared.files):
             self.log.strays.bystanders[placed.name] = placed.files[placed.name].data

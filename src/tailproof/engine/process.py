@@ -127,6 +127,9 @@ class ProcessTarget(Target):
         return True
 
     def settle(self, patience: float) -> bool:
+        self.loop.catch_up()
+        if self._writer and self._is_quiet():  # the usual case
+            return True
         wait, timeout = WaitAccount(self.gate), 0.0
         while self._turn(timeout) or not self._is_quiet():
             wait.update()

@@ -291,9 +291,10 @@ class Run(ABC):
         """Just before a rest, for a profile whose writers may leave work to a timer."""
 
     def _leaks(self) -> list[str]:
-        if self.target.descriptors():  # a runtime may close in the background
-            self.target.settle(self.patience)
-            self.target.pause(self.patience / 50)
+        if not self.target.descriptors():
+            return []
+        self.target.settle(self.patience)  # a runtime may close in the background
+        self.target.pause(self.patience / 50)
         return self.target.descriptors()
 
     def place(self, name: str, data: bytes, mode: int = 0o644, *, hole: int = 0) -> None:

@@ -11,7 +11,7 @@ import heapq
 import itertools
 import zlib
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from enum import IntEnum
 
 from tailproof.engine.run import Run
@@ -89,6 +89,12 @@ def _begins_pairs(fault: PlannedFault) -> bool:
     return not fault.step.spreads
 
 
+def _share_number(base: int, fault: PlannedFault) -> int:
+    """Like calls of one step begin about as many pairs, so they are dealt to the processes in turn."""
+    like_calls = base, fault.point.step, replace(fault.step, nth=1)
+    return zlib.crc32(repr(like_calls).encode()) + fault.point.nth
+
+
 class Sweep:
     """`mine` picks this process's share of the jobs, from a number that is the same in every process."""
 
@@ -156,7 +162,7 @@ class Sweep:
         for fault in (fault for point in trace.points for fault in faults_at(point, second=False)):
             alike.setdefault(trace.crash_state(fault) if fault.step.ends_process else fault, []).append(fault)
         for first, *others in alike.values():
-            if self._mine(zlib.crc32(repr((base, first)).encode())):
+            if self._mine(_share_number(base, first)):
                 stage = Stage.KILL if first.step.ends_process else Stage.SINGLE
                 self._add(stage, base, (first,), 1 + len(others), sum(map(_begins_pairs, [first, *others])))
 

@@ -26,6 +26,8 @@ STDERR_KEPT_BYTES = 4096
 STDERR_SHOWN_LINES = 12
 WIDE_PIPE_BYTES = 512 * 1024  # holds a request of a flood, which saves both sides several wake-ups
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
 
 class EncodedEvents(list[str]):
     """Events that are JSON text already. Encoding a flood would cost more than sending it."""
@@ -35,7 +37,7 @@ def _encode(request: Json) -> str:
     if isinstance(events := request.get("events"), EncodedEvents):
         others = _encode({key: value for key, value in request.items() if key != "events"})
         return f'{others[:-1]},"events":[{",".join(events)}]}}'
-    return json.dumps(request, ensure_ascii=False, separators=(",", ":"))
+    return _ENCODER.encode(request)
 
 
 class Writer:

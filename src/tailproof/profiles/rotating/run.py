@@ -134,11 +134,13 @@ class RotatingRun(Run):
                 self.request("emit", {"events": [self._record(size, step) for size in sizes]})
             return
         self.ensure_open()
-        for burst in [[size] for size in sizes] if step.paced else [sizes]:
+        for index, burst in enumerate([[size] for size in sizes] if step.paced else [sizes]):
+            if index:
+                self.settle()
             self.drain()  # first, so that no number is used up if the process dies meanwhile
             self.request("emit", {"events": [self._record(size, step) for size in burst]})
-            if step.paced:
-                self.settle()
+        if step.paced and step.hurry:  # otherwise the end of the step sees to it
+            self.settle()
 
     def _record(self, size: int, step: Emit) -> str:
         self._records_made += 1
