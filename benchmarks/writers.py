@@ -25,7 +25,7 @@ EVENT = padded({"type": "step", "seq": 1, "sessionId": "a", "ts": 1_700_000_000_
 EVENTS = 20_000  # 79 MB, so that each writer trims or rotates several times
 CAP = 10 * 2**20
 RECORDS, RECORDS_CAP = 20_000, 2**19  # of 90 to 130 bytes, so three or four rotations
-RECORDS_ROUNDS = 15
+RECORDS_ROUNDS = 21
 FORMATS = {
     "the message alone": "%(message)s",
     "with the time": "%(asctime)s %(levelname)s %(name)s %(message)s",
@@ -109,7 +109,8 @@ def _beside(other: Callable[..., logging.Handler], layout: str, processes: int) 
         [_records_rate(make, layout, processes) for make in (RotatingFileHandler, other)]
         for _ in range(RECORDS_ROUNDS)
     ]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    # A machine's speed drifts, so two rates are compared only within their round.
+    ours, theirs = sorted(rounds, key=lambda rates: rates[0] / rates[1])[RECORDS_ROUNDS // 2]
     return f"{ours:,.0f} against {theirs:,.0f}: {ours / theirs:.2f}x"
 
 

@@ -92,8 +92,9 @@ def _comparable(text: str) -> str:
 
 
 def main() -> None:
-    if not read_results():
-        sys.exit("there are no results: run `mutmut run` at the project's root first")
+    statuses = [status for _, status, _ in read_results()]
+    if not statuses or None in statuses:  # the page would call an untested mutant equivalent
+        sys.exit("some mutants have no result: run a whole `mutmut run` at the project's root first")
     if sys.argv[1:] != ["--check"]:
         PATH.write_text(page(), encoding="utf-8")
     elif _comparable(PATH.read_text(encoding="utf-8")) != _comparable(page()):

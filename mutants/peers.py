@@ -14,11 +14,12 @@ TRIM = "        trim = _trimmed("
 START = "        self._lost = 0\n"
 REMEMBER_THE_LOCK = sink(LOCK, LOCK + "            self._held = directory\n")
 LET_GO = "_flock(self._held, fcntl.LOCK_UN)\n"
-HANDLER_LOCKS = "            _lock(self._lock_fd)\n"
-HANDLER_UNLOCKS = "            _unlock(self._lock_fd)\n"
-REMOVE_THE_LOCK_FILE = "            with suppress(OSError): os.unlink(self._lock_path)\n"
-CLOSE_THE_LOCK_FILE = "            self._close_lock()\n"
-HANDLER_WRITES = "            self._end, data = None, lead + line\n"
+HANDLER_BEGINS = "        self._busy = True\n"
+HANDLER_APPENDS = "                self._append(line)\n            finally:"
+HANDLER_ENDS = "        self._busy = False\n"
+HANDLER_UNLOCKS = "fcntl.flock(self._lock_fd, fcntl.LOCK_UN)\n"
+REMOVE_THE_LOCK_FILE = "with suppress(OSError): os.unlink(self._lock_path)\n"
+HANDLER_WRITES = "            self._end = None\n"
 HANDLER_ROTATES = "            self._rotate()\n            self._append(line)\n"
 
 
@@ -169,14 +170,14 @@ MUTANTS = [
         "rotating-reads-the-size-before-the-lock",
         "peers.cap",
         "It goes by the size that the file had just before it took the lock.",
-        handlers(HANDLER_LOCKS, "            self._size = self._find_end()[1]\n" + HANDLER_LOCKS),
-        handlers("plan_write(size + ", "plan_write(min(size, self._size) + "),
+        handlers(HANDLER_BEGINS, HANDLER_BEGINS + "        self._size = self._follow_path()[1]\n"),
+        handlers("plan_write(start, len", "plan_write(min(start, self._size + len(data) - len(line)), len"),
     ),
     mutant(
         "rotating-writes-after-the-unlock",
         "peers.cap",
         "It releases the lock just before it appends.",
-        handlers(HANDLER_WRITES, HANDLER_UNLOCKS + HANDLER_WRITES),
+        handlers(HANDLER_WRITES, f"{HANDLER_WRITES}            {HANDLER_UNLOCKS}"),
     ),
     mutant(
         "rotating-rotates-outside-the-lock",
@@ -184,9 +185,9 @@ MUTANTS = [
         "It releases the lock for a rotation, and takes it again for the write.",
         handlers(
             HANDLER_ROTATES,
-            """            _unlock(self._lock_fd)
+            """            self._end_turn()
             self._rotate()
-            _lock(self._lock_fd)
+            self._begin_turn()
             self._append(line)
 """,
         ),
@@ -196,29 +197,26 @@ MUTANTS = [
         "peers.cap",
         "For each record it locks the log itself, which a rotation takes away with the lock on it.",
         handlers('os.path.join(self._directory, f".{name}.lock")', "self.baseFilename"),
-        handlers(
-            "            self._busy = False\n",
-            "            self._busy = False\n            self._close_lock()\n",
-        ),
+        handlers(HANDLER_ENDS, HANDLER_ENDS + "        self._close_lock()\n"),
     ),
     mutant(
         "rotating-removes-its-lock-file-before-the-unlock",
         "peers.cap",
         "It removes its lock file after each record, so a waiter gets the lock on a file with no name.",
-        handlers(HANDLER_UNLOCKS, REMOVE_THE_LOCK_FILE + CLOSE_THE_LOCK_FILE),
+        handlers(HANDLER_UNLOCKS, REMOVE_THE_LOCK_FILE + "                self._close_lock()\n"),
     ),
     mutant(
         "rotating-removes-its-lock-file-after-the-unlock",
         "peers.cap",
         "It checks that the file which it has locked has a name, but removes it when another may hold it.",
-        handlers(HANDLER_UNLOCKS, CLOSE_THE_LOCK_FILE + REMOVE_THE_LOCK_FILE),
+        handlers(HANDLER_UNLOCKS, "self._close_lock()\n                " + REMOVE_THE_LOCK_FILE),
         handlers(
-            HANDLER_LOCKS,
-            HANDLER_LOCKS
-            + """            while not os.fstat(self._lock_fd).st_nlink:
-                self._renew_lock()
-                _lock(self._lock_fd)
-""",
+            HANDLER_APPENDS,
+            """                while not os.fstat(self._lock_fd).st_nlink:
+                    self._renew_lock()
+                    _wait_for_lock(self._lock_fd)
+"""
+            + HANDLER_APPENDS,
         ),
     ),
 ]

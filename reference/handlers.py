@@ -20,7 +20,7 @@ import stat
 import weakref
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -32,8 +32,9 @@ GZIP_FORMAT = 31  # zlib's `wbits`
 CHUNK_BYTES = 256 * 1024
 
 LOCK_CHECKED_EVERY = 32  # records; a look at the lock file for each would cost a tenth of the speed
+TRY_LOCK = fcntl.LOCK_EX | fcntl.LOCK_NB
 # Another writer's turn is over sooner than a sleeping process wakes up, so tries come before a wait.
-LOCK_OPERATIONS = [fcntl.LOCK_EX | fcntl.LOCK_NB] * 20 + [fcntl.LOCK_EX]
+FURTHER_TRIES = [TRY_LOCK] * 19 + [fcntl.LOCK_EX]
 
 APPEND, ROTATE, REFUSE = "append", "rotate", "refuse"
 TOO_LARGE = "a record of %d bytes does not fit in a file of maxBytes=%d"
@@ -57,6 +58,9 @@ class RotatingFileHandler(logging.FileHandler):
     `compress` gzips each new backup, and `sync` makes `flush` and `close` wait for the disk.
     A record that cannot be stored goes to `handleError`, and is counted in `stats`.
     """
+
+    # With `logging`'s own there would be over 30 attributes, and then CPython finds each of them more slowly.
+    __slots__ = ("_busy", "_deferred", "_end", "_fd", "_handed_in", "_inode", "_lock_fd", "_pid", "_written")
 
     lock: Any  # the threads' lock, which `logging` holds around `emit`
     namer = rotator = property()  # not supported, so setting one raises
@@ -105,7 +109,12 @@ class RotatingFileHandler(logging.FileHandler):
         try:
             if record.process != self._pid:  # cheaper than asking for the id again
                 self._notice_a_fork()
-            self._in_turn(self._append, self._encode(self.format(record) + self.terminator))
+            line = self._encode(self.format(record) + self.terminator)
+            try:
+                self._begin_turn()
+                self._append(line)
+            finally:
+                self._end_turn()
         except Exception:
             self._failures += 1
             self.handleError(record)  # rotating.reported
@@ -114,7 +123,11 @@ class RotatingFileHandler(logging.FileHandler):
         """Rotate now, unless the file is empty or no backups are kept."""
         with self.lock:
             self._notice_a_fork()
-            self._in_turn(self._roll_over)
+            try:
+                self._begin_turn()
+                self._roll_over()
+            finally:
+                self._end_turn()
 
     def flush(self) -> None:
         """With `sync`, make the records so far safe from a loss of power, or raise."""
@@ -153,18 +166,25 @@ class RotatingFileHandler(logging.FileHandler):
         if self._pid != os.getpid():  # servers written in C fork without Python's hooks
             self._begin_in_this_process()
 
-    def _in_turn(self, action: Callable[..., None], *arguments: bytes) -> None:
+    def _begin_turn(self) -> None:
+        self._busy = True
+        if self._lock_fd is None or not self._handed_in % LOCK_CHECKED_EVERY:
+            self._renew_lock()
+        if self._lock_fd is not None:
+            try:
+                fcntl.flock(self._lock_fd, TRY_LOCK)
+            except OSError:
+                _wait_for_lock(self._lock_fd)
+
+    def _end_turn(self) -> None:
         try:
-            self._busy = True
-            if self._lock_fd is None or not self._handed_in % LOCK_CHECKED_EVERY:
-                self._renew_lock()
-            _lock(self._lock_fd)
-            action(*arguments)
-        finally:
-            _unlock(self._lock_fd)
-            self._busy = False
-            while self._deferred:
-                self.emit(self._deferred.pop(0))
+            if self._lock_fd is not None:
+                fcntl.flock(self._lock_fd, fcntl.LOCK_UN)
+        except OSError:
+            pass
+        self._busy = False
+        while self._deferred:
+            self.emit(self._deferred.pop(0))
 
     def _renew_lock(self) -> None:
         """If someone has removed the lock file, then others lock a new one."""
@@ -190,14 +210,24 @@ class RotatingFileHandler(logging.FileHandler):
         return text.encode(self._codec, self._codec_errors).removeprefix(self._mark)
 
     def _append(self, line: bytes) -> None:
-        fd, size, lead = self._find_end()
-        plan = plan_write(size + len(lead), len(self._mark), len(line), self.maxBytes)  # rotating.cap
+        try:
+            status = os.stat(self.baseFilename)
+        except FileNotFoundError:
+            status = None
+        fd = self._fd
+        if fd is not None and status and status.st_size == self._end and status.st_ino == self._inode:
+            start, data = status.st_size, line  # it is as this handler left it
+        else:
+            fd, size = self._follow_path(status)
+            lead = self._lead_at(fd, size)
+            start, data = size + len(lead), lead + line
+        plan = plan_write(start, len(self._mark), len(line), self.maxBytes)  # rotating.cap
         if plan == APPEND:
-            self._end, data = None, lead + line
-            if rest := data[os.write(fd, data) :]:
-                self._finish_write(fd, rest)
+            self._end = None
+            if (stored := os.write(fd, data)) != len(data):
+                self._finish_write(fd, data[stored:])
             self._written += 1
-            self._end = size + len(data)
+            self._end = start + len(line)
         elif plan == ROTATE:
             self._rotate()
             self._append(line)
@@ -215,25 +245,22 @@ class RotatingFileHandler(logging.FileHandler):
                 self._written += 1
             raise
 
-    def _find_end(self) -> tuple[int, int, bytes]:
-        """A descriptor of the file that is at the path now, its size, and what must precede the next line."""
-        try:
-            status = os.stat(self.baseFilename)
-        except FileNotFoundError:
-            status = None
+    def _follow_path(self, status: os.stat_result | None = None) -> tuple[int, int]:
+        """A descriptor of the file that is at the path now, and its size. `status` may spare an `open`."""
         if self._fd is None or status is None or status.st_ino != self._inode:  # outside.recovers
             if self.sync and self._fd is not None:
                 os.fsync(self._fd)  # `flush` will no longer reach it
             self._close_log()
             self._fd, status = self._open_log()
-        size = status.st_size
+        return self._fd, status.st_size
+
+    def _lead_at(self, fd: int, size: int) -> bytes:
+        """What must precede the next line."""
         if not size:
-            return self._fd, size, self._mark
-        if size == self._end:
-            return self._fd, size, b""
+            return self._mark
         newline = self._encode(self.terminator)  # common.torn-tail
-        whole = os.pread(self._fd, len(newline), max(size - len(newline), 0)) == newline
-        return self._fd, size, b"" if whole else newline
+        whole = os.pread(fd, len(newline), max(size - len(newline), 0)) == newline
+        return b"" if whole else newline
 
     def _open_log(self) -> tuple[int, os.stat_result]:
         fd = os.open(self.baseFilename, LOG_FLAGS, MODE)
@@ -250,19 +277,19 @@ class RotatingFileHandler(logging.FileHandler):
         _close(fd)
 
     def _roll_over(self) -> None:
-        _, size, _ = self._find_end()
+        _, size = self._follow_path()
         if size and self.backupCount:
             self._rotate()
-            self._find_end()
+            self._follow_path()
             if self.compress:
                 self._compress()
 
     def _rotate(self) -> None:
         self._kept[self.baseFilename] += self._written - self._removed - self._kept.total()
-        names = set(os.listdir(self._directory))
+        names = self._names()
         if self.backupCount and len(self._endings_in(1, names)) > 1:
             self._compress()  # the last one was interrupted
-            names = set(os.listdir(self._directory))
+            names = self._names()
         filled = 1
         while self._endings_in(filled, names):
             filled += 1
@@ -275,6 +302,12 @@ class RotatingFileHandler(logging.FileHandler):
                 old, new = self._path_of(slot) + ending, self._path_of(slot + 1) + ending
                 os.rename(old, new)
                 self._kept[new] = self._kept.pop(old, 0)
+
+    def _names(self) -> set[str]:
+        names, name = set(os.listdir(self._directory)), os.path.basename(self.baseFilename)
+        if name not in names and os.path.exists(self.baseFilename):  # on a filesystem that ignores case
+            names.add(name)
+        return names
 
     def _path_of(self, slot: int) -> str:
         return f"{self.baseFilename}.{slot}" if slot else self.baseFilename
@@ -329,23 +362,13 @@ def _write_all(fd: int, data: bytes) -> None:
         data = data[os.write(fd, data) :]
 
 
-def _lock(fd: int | None) -> None:
-    if fd is None:
-        return
-    for operation in LOCK_OPERATIONS:
+def _wait_for_lock(fd: int) -> None:
+    for operation in FURTHER_TRIES:
         try:
             fcntl.flock(fd, operation)
             return
         except OSError:
             pass  # it is taken; or the filesystem has no locks, and still serves one process
-
-
-def _unlock(fd: int | None) -> None:
-    try:
-        if fd is not None:
-            fcntl.flock(fd, fcntl.LOCK_UN)
-    except OSError:
-        pass
 
 
 def _close(fd: int | None) -> None:

@@ -7,6 +7,8 @@ from multiprocessing.connection import wait
 from tailproof.check import Plan, Subject
 from tailproof.check.patience import Patience
 from tailproof.check.worker import Worker
+from tailproof.engine.sweep import Sweep
+from tailproof.profiles import fixtures, play
 
 
 def test_a_rule_that_a_worker_found_broken_is_settled_for_the_parent_too():
@@ -18,3 +20,20 @@ def test_a_rule_that_a_worker_found_broken_is_settled_for_the_parent_too():
             wait([worker.connection])
             worker.exchange(settled)
     assert "sink.tail" in settled
+
+
+def test_two_processes_get_about_as_many_pairs_of_a_sweep():
+    def pairs_of(worker):
+        sweep = Sweep(
+            target,
+            fixtures("rotating", "sweep"),
+            lambda scenario, see: play(target, scenario, observer=see),
+            lambda number: number % 2 == worker,
+        )
+        while sweep.has_single_faults:
+            sweep.advance()
+        return sweep.coverage.pairs
+
+    with Subject(profile="rotating").start() as target:
+        fewer, more = sorted(map(pairs_of, range(2)))
+    assert more < 1.2 * fewer

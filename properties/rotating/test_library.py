@@ -296,6 +296,23 @@ def test_files_move_up_to_the_first_gap_and_what_is_beyond_stays(tmp_path, make)
     assert logs_in(tmp_path) == {"app.log": "", **expected}
 
 
+def test_a_log_that_the_directory_lists_in_other_letters_is_rotated(tmp_path, make, monkeypatch):
+    handler, listdir = make(maxBytes=4, backupCount=1), os.listdir
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "listdir", lambda path: [name.upper() for name in listdir(path)])
+        log(handler, "one", "two")
+    assert logs_in(tmp_path) == {"app.log": "two\n", "app.log.1": "one\n"}
+
+
+def test_a_log_that_goes_just_before_its_rotation_costs_no_record(tmp_path, make, monkeypatch):
+    handler = make(maxBytes=4, backupCount=1)
+    log(handler, "one")
+    with monkeypatch.context() as patch:
+        watch(patch, "listdir", lambda path: (tmp_path / "app.log").unlink())
+        log(handler, "two")
+    assert logs_in(tmp_path) == {"app.log": "two\n"}
+
+
 def test_a_plain_backup_pushes_out_an_archive(tmp_path, make):
     (tmp_path / "app.log.1").write_text("plain")
     (tmp_path / "app.log.2.gz").write_bytes(gzip.compress(b"oldest"))
@@ -342,15 +359,16 @@ def test_a_lock_file_that_was_removed_is_given_up_within_32_records(tmp_path, ma
 
 
 def test_a_taken_lock_is_tried_for_a_while_and_then_waited_for(make, monkeypatch):
-    operations = []
+    handler, operations = make(), []
 
     def taken(fd, operation):
+        assert fd == handler._lock_fd
         operations.append(operation)
         if operation & fcntl.LOCK_NB:
             raise BlockingIOError
 
     monkeypatch.setattr(module.fcntl, "flock", taken)
-    log(make(), "one")
+    log(handler, "one")
     assert operations == [fcntl.LOCK_EX | fcntl.LOCK_NB] * 20 + [fcntl.LOCK_EX, fcntl.LOCK_UN]
 
 
