@@ -14,7 +14,7 @@ from functools import cache, partial
 from typing import Literal
 
 from tailproof.faults.disk import Disk
-from tailproof.spec.history import Call, CallKind, Healed, Held, Record, Role
+from tailproof.spec.history import Call, Healed, Held, Record, Role
 from tailproof.spec.steps.common import DEFAULT_ERRNO, Effect, Fault, Hold, Release
 
 # None for a file that is never faulted. The argument is None for a file that has lost its name.
@@ -47,27 +47,26 @@ class Attempt(ABC):
 
 @dataclass
 class _Armed:
-    """A `fault` or `hold` step, counting the calls that match it."""
+    """A `fault` or `hold` step, counting the calls that match it. The gate drops it once it is spent."""
 
     step: Fault | Hold
     seen: int = 0
+    has_spread: bool = False  # it now fails every call
 
     def fires(self, call: Call, roles: frozenset[Role]) -> bool:
         step = self.step
-        if isinstance(step, Fault) and step.spreads and self.seen >= step.nth:
+        if self.has_spread:
             return True
         kind = "write" if isinstance(step, Fault) and step.effect == "short" else step.call
         if kind not in (None, call.kind) or (step.file and step.file not in roles):
             return False
         self.seen += 1
-        return self.seen == step.nth or (self.seen > step.nth and step.lasting)
+        self.has_spread = self.seen == step.nth and isinstance(step, Fault) and step.spreads
+        return self.seen >= step.nth
 
-    def waits_for(self, kind: CallKind) -> bool:
-        """False if no call of this kind can make it count or fire any more."""
-        step = self.step
-        if self.seen < step.nth:
-            return step.call in (None, kind)
-        return step.lasting or (isinstance(step, Fault) and step.spreads)
+    @property
+    def is_spent(self) -> bool:
+        return self.seen >= self.step.nth and not (self.step.lasting or self.has_spread)
 
 
 def _roles_of(role_of: RoleOf, name: str | None) -> frozenset[Role]:
@@ -152,7 +151,8 @@ class Gate:
         """Whether such a call may go ahead without entering, which saves finding out its file."""
         if self.records_looks or self.delaying or self.kill_due:
             return False
-        return not any(each.waits_for(kind) for each in self._faults + self._holds)
+        armed = self._faults + self._holds
+        return not (armed and any(each.has_spread or each.step.call in (None, kind) for each in armed))
 
     def enter(self, attempt: Attempt) -> None:
         if self.delaying and attempt.call.kind in ("open", "stat", "read"):
@@ -185,9 +185,12 @@ class Gate:
         if not (roles := self.faultable_roles(call)):
             return None
         firing = [each.step for each in armed if each.fires(call, roles)]  # each one keeps count
-        if firing and not any(step is firing[0] for step in self.fired_steps):
+        if not firing:
+            return None
+        armed[:] = [each for each in armed if not each.is_spent]
+        if not any(step is firing[0] for step in self.fired_steps):
             self.fired_steps.append(firing[0])
-        return firing[0] if firing else None
+        return firing[0]
 
     def _fault_for(self, call: Call) -> Fault | None:
         fault = self._firing(self._faults, call) if self._faults else None

@@ -33,7 +33,10 @@ class Loop:
     def turn(self, timeout: float) -> bool:
         """Serve what is ready within `timeout` seconds, oldest registration first. False if nothing was."""
         self.catch_up()
-        if polled := self.poll(timeout > 0):
+        polled = self.poll(timeout > 0)
+        if polled and self.postponed:
+            return True  # the next turn is due at once, and will look at the descriptors
+        if polled:
             timeout = 0
         elif self._timers:
             timeout = min(timeout, self._timers[0][0] - time.monotonic())

@@ -7,7 +7,7 @@ from pathlib import Path
 from tailproof.spec.book import HAZARDS
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
-from tailproof.spec.steps import parse_step
+from tailproof.spec.steps import class_of, parse_step
 from tailproof.spec.steps.step import Step
 from tailproof.spec.validation import validate
 
@@ -29,7 +29,7 @@ class Scenario:
 
     def hazards(self) -> set[str]:
         """A valid scenario has the steps of one at most."""
-        return {step.hazard for step in self.typed_steps() if step.hazard}
+        return {hazard for step in self.steps if (hazard := class_of(self.profile, step).hazard)}
 
     def without_hazard(self) -> "Scenario":
         return self.with_steps(

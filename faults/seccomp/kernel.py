@@ -157,6 +157,10 @@ class Thread:
     def fd_path(self, fd: int) -> str:
         return f"/proc/{self.tid}/fd/{fd}"
 
+    def fd_target(self, fd: int) -> str:
+        """What the link at `fd_path` says."""
+        return os.readlink(str(fd), dir_fd=self._proc_file("fd"))
+
     def fd_state(self, fd: int) -> tuple[int, int]:
         """A descriptor's offset and flags."""
         words = proc_text(f"/proc/{self.tid}/fdinfo/{fd}").split(maxsplit=4)

@@ -174,7 +174,7 @@ class SeccompChild(Child):
         pipe; waking from one moves a process to an idle core, which is slow.
         """
         fd, address, length = thread.arguments[:3]
-        pipe = os.readlink(thread.fd_path(fd)) if fd in (1, 2) else None
+        pipe = thread.fd_target(fd) if fd in (1, 2) else None
         if pipe not in (self._stdout_pipe, self._stderr_pipe):
             return False
         if number == self._writev:

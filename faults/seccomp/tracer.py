@@ -80,10 +80,15 @@ class Tracer:
         sharing = SHARED_CORE.guest is not None
         if sharing and self._serve_in_a_row():
             return True
-        if self._bell.muted and (may_sleep or not sharing):
-            self._bell.unmute()
-            self._stops.extend(iter(_next_stop, None))
-            self._ring_if_any_wait()
+        if not self._bell.muted or (sharing and not may_sleep):
+            return False
+        if sharing:
+            os.sched_yield()  # in case it has not had the core yet
+            if self._serve_in_a_row():
+                return True
+        self._bell.unmute()
+        self._stops.extend(iter(_next_stop, None))
+        self._ring_if_any_wait()
         return False
 
     def _serve_in_a_row(self) -> bool:

@@ -12,6 +12,10 @@ _BY_NAME = {
 }
 
 
-def parse_step(profile: str, written: Json) -> Step:
+def class_of(profile: str, written: Json) -> type[Step]:
     """`written` must be valid by the scenario's schema."""
-    return _BY_NAME[profile][written["do"]].from_json(written)
+    return _BY_NAME[profile][written["do"]]
+
+
+def parse_step(profile: str, written: Json) -> Step:
+    return class_of(profile, written).from_json(written)
