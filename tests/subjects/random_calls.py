@@ -72,6 +72,15 @@ def write_without_retry():
     return libc.write(fd(), text, len(text)) == -1 and ctypes.get_errno()
 
 
+def send_a_file():
+    """The kernel copies in rounds and stops at a signal, so the timer would make two runs differ."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+    try:
+        return os.sendfile(fd(), fd(), rng.choice([None, 0, 3]), rng.randrange(200))
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+
+
 def link_a_nameless_file():
     new = remember(os.open(".", os.O_TMPFILE | os.O_RDWR, 0o644))
     os.write(new, data())
@@ -111,7 +120,7 @@ CALLS = {
     "pwritev2": lambda: os.pwritev(
         fd(), [data(), data()], rng.choice([-1, 0, 40]), rng.choice([0, 0x10, 0x2])
     ),
-    "sendfile": lambda: os.sendfile(fd(), fd(), rng.choice([None, 0, 3]), rng.randrange(200)),
+    "sendfile": send_a_file,
     "copy": lambda: os.copy_file_range(fd(), fd(), rng.randrange(200), 0, rng.choice([None, 10])),
     "child": write_in_a_child,
     "seek": lambda: os.lseek(fd(), rng.randrange(100), rng.randrange(3)),
