@@ -81,17 +81,13 @@ class Bench:
     """What a machine runs on."""
 
     target: Target
+    profile: "Explorable"
     raises: bool = True  # a broken rule fails an invariant
     patience: float = PATIENCE
     allows: Callable[[Step], bool] = lambda step: True  # asked before each step; TimeoutError ends the search
     ran: Callable[[Run], object] = lambda run: None  # told of each scenario that has ended
     warm: bool = False  # kills may be acted out in a process that lives on
     pursuit: Pursuit = field(default_factory=Pursuit)
-    profile: "Explorable | None" = None  # by default the target's own, with no hazard
-
-    @property
-    def parts(self) -> "Explorable":
-        return self.profile or _registered(self.target.hello.profile)
 
 
 class Explorable(Protocol):
@@ -102,16 +98,6 @@ class Explorable(Protocol):
 
     @property
     def machine(self) -> "type[Machine]": ...
-
-
-def _registered(profile: str) -> Explorable:
-    from tailproof.profiles import PROFILES  # which imports the machines
-
-    return PROFILES[profile]
-
-
-def machine_class(profile: str) -> "type[Machine]":
-    return _registered(profile).machine
 
 
 class Machine(RuleBasedStateMachine):
@@ -128,8 +114,8 @@ class Machine(RuleBasedStateMachine):
 
     def begin(self, config: Json) -> None:
         with _escaping():
-            config = self.bench.parts.run.fit_config(self.bench.target, config)
-        run = self.bench.parts.run(
+            config = self.bench.profile.run.fit_config(self.bench.target, config)
+        run = self.bench.profile.run(
             self.bench.target, config, patience=self.bench.patience, warm=self.bench.warm
         )
         self.run = self._stack.enter_context(run)
@@ -228,7 +214,7 @@ def _search(bench: Bench, seed: int, examples: int, steps: int, shrink: bool) ->
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.normal if bench.raises else Verbosity.quiet,
     )
-    factory: Any = hypothesis.seed(seed)(lambda: bench.parts.machine(bench))
+    factory: Any = hypothesis.seed(seed)(lambda: bench.profile.machine(bench))
     try:
         run_state_machine_as_test(factory, settings=settings)
     except (Stop, FlakyStrategyDefinition) as error:

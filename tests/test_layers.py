@@ -1,9 +1,8 @@
-"""What may import what, and what must stay importable."""
+"""What may import what."""
 
 import ast
 import re
 import sys
-from importlib import import_module
 
 import pytest
 from support import ROOT
@@ -29,7 +28,6 @@ USES = {
 # Each is imported only when it is called for.
 EXCEPTIONS = {
     ("hosts/references.py", "loggers"),  # the example logger, which the rotating mutants patch
-    ("properties/machine.py", "profiles"),  # for the released `Bench(target)`, which names no profile
 }
 
 
@@ -85,11 +83,6 @@ def test_the_engine_and_the_check_name_no_profile_and_no_hazard(layer):
 def test_the_references_need_only_the_standard_library():
     used = {module.split(".")[0] for _, tree in sources("reference") for module in imports(tree)}
     assert used <= sys.stdlib_module_names
-
-
-def test_every_released_module_can_be_imported():
-    for module in (ROOT / "tests/released_modules.txt").read_text().split():
-        assert import_module(module).__doc__
 
 
 def test_every_path_on_the_page_on_architecture_exists():

@@ -73,6 +73,3 @@ class Judge(Generic[ObserverT]):
                     self.failures[rule] = Failure(
                         rule, step, check.expected, check.seen, check.timing, unless
                     )
-
-
-__all__ = ["Failure", "Judge", "Rules"]

@@ -33,5 +33,3 @@ RULES = Rules(
     export.checkers,
     otlp.checkers,
 )
-
-DaemonJudge = partial(Judge, RULES)  # a released name

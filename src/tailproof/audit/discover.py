@@ -22,16 +22,6 @@ ORDINARY = "rotating"
 SUFFIXES = (".ndjson", ".jsonl")
 
 
-def discover(paths: Iterable[Path], profile: str | None) -> tuple[list[Subject], list[Path]]:
-    """What to audit, and the files found in directories that are no logs or of another profile."""
-    found = Discovery(paths, profile)
-    return found.subjects, [each.path for each in found.skipped]
-
-
-def detect(path: Path) -> str | None:
-    return glance(Reading(path)).profile
-
-
 class _Folder:
     def __init__(self, path: Path) -> None:
         with os.scandir(path) as entries:

@@ -126,10 +126,6 @@ class Reading:
         return data
 
 
-def read_lines(path: Path) -> Iterator[Line]:
-    return iter(Reading(path))
-
-
 def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
     members = archive.infolist()
     if len(members) != 1:

@@ -6,8 +6,6 @@ from tailproof.loggers.manifest import Logger, find
 from tailproof.loggers.needs import DEBIAN_GOPATH
 from tailproof.loggers.runtimes import cache
 
-__all__ = ["DEBIAN_GOPATH", "PACKAGE", "command", "start"]
-
 PACKAGE = "src/gopkg.in/natefinch/lumberjack.v2"
 DEBIAN_PACKAGE = "golang-gopkg-natefinch-lumberjack.v2-dev"
 
@@ -28,7 +26,3 @@ def start(logger: Logger) -> list[str]:
 
     folder = cache.built(logger.name, [source], sorted(map(str, Path(library).glob("*.go"))), build)
     return [str(folder / "adapter"), logger.setup(cache.noted_version(folder))]
-
-
-def command() -> list[str]:
-    return start(find("lumberjack"))

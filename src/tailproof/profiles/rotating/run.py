@@ -16,10 +16,8 @@ from tailproof.spec.rules.rotating.observer import RotatingObserver
 from tailproof.spec.rules.rotating.records import record_text
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Restart
-from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, RECORD_BYTES, Emit, Plant, Tear
+from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, Emit, Plant, Tear
 from tailproof.spec.steps.step import Step
-
-__all__ = ["MOST_EMITTED_BYTES", "RECORD_BYTES", "RotatingRun"]
 
 BLOCKED_SECONDS = 0.03  # given to a logger that has declared that it waits out the present fault
 TIDYING_SECONDS = 0.05  # given to any logger whose directory looks wrong, in case a timer is about to mend it
