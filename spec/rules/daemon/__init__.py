@@ -5,8 +5,6 @@ the reports, the file and the collector, and tells of the `moments` that it find
 the rules, each beside its id.
 """
 
-from functools import partial
-
 from tailproof.spec.rules.daemon.checkers import (
     content,
     correlation,
@@ -19,7 +17,7 @@ from tailproof.spec.rules.daemon.checkers import (
     startup,
 )
 from tailproof.spec.rules.daemon.observer.daemon import DaemonObserver
-from tailproof.spec.rules.judge import Judge, Rules
+from tailproof.spec.rules.judge import Rules
 
 RULES = Rules(
     DaemonObserver,

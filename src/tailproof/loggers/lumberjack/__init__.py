@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from tailproof.loggers.manifest import Logger, find
-from tailproof.loggers.needs import DEBIAN_GOPATH
+from tailproof.loggers.manifest import Logger
 from tailproof.loggers.runtimes import cache
 
 PACKAGE = "src/gopkg.in/natefinch/lumberjack.v2"
