@@ -123,7 +123,7 @@ class Scheduler:
             time_ns=lambda: int(EPOCH) * 10**9 + int(self.monotonic() * 1e9),
             sleep=lambda seconds: self.block([], seconds),
         )
-        return {"threading": SimpleNamespace(**classes), "time": time}
+        return {"threading": SimpleNamespace(**classes, get_ident=lambda: id(getcurrent())), "time": time}
 
 
 class Lock:
@@ -162,6 +162,9 @@ class Lock:
 
 class RLock(Lock):
     reentrant = True
+
+    def _is_owned(self) -> bool:
+        return self.owner is getcurrent()
 
 
 class Condition:
