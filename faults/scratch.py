@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tailproof.faults.disk import needing_space
+from tailproof.faults.protection import PROTECTION
 from tailproof.spec.errors import NoVerdict
 
 MEMORY_DIRECTORY = "/dev/shm"
@@ -30,6 +31,7 @@ class Scratch:
         except OSError as error:
             raise NoVerdict(f"cannot make a scratch directory: {error}") from None
         self._path = os.path.realpath(self._directory.name)
+        PROTECTION.scratch.add(self._path)
         self._serial = itertools.count()
         self._watchdog = subprocess.Popen(
             [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py")), self._path],
@@ -59,5 +61,6 @@ class Scratch:
 
     def close(self) -> None:
         self._directory.cleanup()
+        PROTECTION.scratch.discard(self._path)
         with self._watchdog:
             self._watchdog.kill()

@@ -15,7 +15,7 @@ USES = {
     "reference": [],
     "faults": ["spec"],
     "hosts": ["spec", "reference"],
-    "loggers": ["hosts"],
+    "loggers": ["hosts", "faults"],
     "engine": ["faults", "hosts"],
     "mutants": ["hosts"],
     "audit": ["spec"],

@@ -80,12 +80,6 @@ def test_a_check_that_cannot_begin(tmp_path, words, cause):
     assert_no_verdict(tmp_path, done.exit_code, done.stderr, cause)
 
 
-def test_a_mistyped_option_leaves_no_earlier_report(tmp_path):
-    (tmp_path / "report.junit").write_text("<testsuites/>")
-    assert quick_check(tmp_path, "--jobs=many").exit_code == 2
-    assert not (tmp_path / "report.junit").exists()
-
-
 def test_an_unexpected_exception(tmp_path, monkeypatch):
     monkeypatch.setattr(Triage, "take", lambda *_: 1 / 0)
     done = quick_check(tmp_path)

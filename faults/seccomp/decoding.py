@@ -13,11 +13,11 @@ from tailproof.faults.gate import Gate
 from tailproof.faults.seccomp.attempts import Change, Elsewhere, Open, Stopped, Sync, VectoredWrite, Write
 from tailproof.faults.seccomp.core import SHARED_CORE
 from tailproof.faults.seccomp.kernel import Thread
-from tailproof.faults.seccomp.places import AT_FDCWD, OUTSIDE, Places, c_int
+from tailproof.faults.seccomp.paths import AT_FDCWD, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW, c_int
+from tailproof.faults.seccomp.places import OUTSIDE, Places
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Call, CallKind
 
-AT_SYMLINK_NOFOLLOW, AT_SYMLINK_FOLLOW = 0x100, 0x400
 RWF_DSYNC, RWF_SYNC, RWF_APPEND, RWF_NOAPPEND = 0x2, 0x4, 0x10, 0x20
 FALLOC_KEEP_SIZE = 1
 MOST_PIECES = 1024  # IOV_MAX

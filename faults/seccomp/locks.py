@@ -15,8 +15,7 @@ from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.faults.seccomp.attempts import Elsewhere, Stopped
 from tailproof.faults.seccomp.decoding import Decoder
 from tailproof.faults.seccomp.kernel import Thread
-from tailproof.faults.seccomp.paths import DELETED
-from tailproof.faults.seccomp.places import c_int
+from tailproof.faults.seccomp.paths import DELETED, c_int
 from tailproof.faults.seccomp.supervisor import SeccompChild
 from tailproof.faults.seccomp.syscalls import LOCK_COMMANDS
 from tailproof.faults.turns import TurnGate, is_refusal

@@ -2,8 +2,24 @@
 
 import os
 
+from tailproof.faults.seccomp.kernel import Thread
+
 DELETED = " (deleted)"
 MOST_LINKS = 40  # as in the kernel
+AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_SYMLINK_FOLLOW = -100, 0x100, 0x400
+
+
+def c_int(argument: int) -> int:
+    """An `int` argument: the upper half of its register is undefined."""
+    return (argument + 0x80000000 & 0xFFFFFFFF) - 0x80000000
+
+
+def absolute(thread: Thread, at: int, path: str) -> str:
+    """A relative path starts at the descriptor `at`. An empty one means the descriptor's own file."""
+    if path.startswith("/"):
+        return path
+    base = os.readlink(f"/proc/{thread.tid}/cwd" if c_int(at) == AT_FDCWD else thread.fd_path(c_int(at)))
+    return f"{base}/{path}" if path else base
 
 
 def resolve(tid: int, path: str, *, follow: bool) -> str:

@@ -5,16 +5,10 @@ import os
 from tailproof.faults.disk import Disk
 from tailproof.faults.seccomp.attempts import Elsewhere
 from tailproof.faults.seccomp.kernel import Thread
-from tailproof.faults.seccomp.paths import DELETED, resolve
+from tailproof.faults.seccomp.paths import DELETED, absolute, c_int, resolve
 from tailproof.spec.history import Call, CallKind
 
-AT_FDCWD = -100
 OUTSIDE = "../elsewhere"  # the name of whatever lies outside the scratch directory
-
-
-def c_int(argument: int) -> int:
-    """An `int` argument: the upper half of its register is undefined."""
-    return (argument + 0x80000000 & 0xFFFFFFFF) - 0x80000000
 
 
 class Places:
@@ -59,10 +53,7 @@ class Places:
 
     def resolve(self, at: int, path: str) -> str:
         """Up to its last part."""
-        if not path.startswith("/"):
-            thread = self._thread
-            base = f"/proc/{thread.tid}/cwd" if c_int(at) == AT_FDCWD else thread.fd_path(c_int(at))
-            path = f"{os.readlink(base)}/{path}"
+        path = absolute(self._thread, at, path)
         directory, _, last = path.rpartition("/")
         if directory == self._disk.dir and last not in ("", ".", ".."):
             return path  # the usual case needs no search

@@ -1,5 +1,6 @@
 """Starts a program under the filter, follows its threads, and serves their stops."""
 
+import errno
 import os
 import signal
 import sys
@@ -12,8 +13,10 @@ from pathlib import Path
 from tailproof.faults.child import Child, Unavailable
 from tailproof.faults.gate import Gate
 from tailproof.faults.loop import Loop
+from tailproof.faults.protection import PROTECTION, refusal
 from tailproof.faults.seccomp import syscalls
 from tailproof.faults.seccomp.attempts import Elsewhere, Stopped
+from tailproof.faults.seccomp.changes import CHANGED_FILES, protected_file
 from tailproof.faults.seccomp.core import SHARED_CORE
 from tailproof.faults.seccomp.decoding import LOOKS, Decoder, pieces_of
 from tailproof.faults.seccomp.kernel import Thread, seize, status_number
@@ -40,9 +43,13 @@ class SeccompChild(Child):
             if hasattr(self.decoder, name)
         }
         self._looks = {architecture.numbers.get(name): kind for kind in LOOKS for name in LOOKS[kind]}
+        self._changes = {
+            number: name for name, number in architecture.numbers.items() if name in CHANGED_FILES
+        }
         self._write, self._writev = architecture.numbers["write"], architecture.numbers["writev"]
         self._threads: dict[int, Thread] = {}
         self._killed = False
+        self._is_starting = True  # it has not been part of a scenario yet
         launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
         SHARED_CORE.part()  # or the new process would inherit it
         self._start([*launcher, architecture.filter().hex(), *command])
@@ -92,7 +99,9 @@ class SeccompChild(Child):
 
     def attach(self, gate: Gate | None) -> None:
         super().attach(gate)
-        if not gate:
+        if gate:
+            self._is_starting = False
+        else:
             SHARED_CORE.part()
 
     def serve(self, tid: int, status: int) -> None:
@@ -132,6 +141,9 @@ class SeccompChild(Child):
                 raise NoVerdict("the target is built for another architecture; try --injector portable")
             if number in (self._write, self._writev) and self._take_output(thread, number):
                 return
+            if number in self._changes and (path := protected_file(thread, self._changes[number])):
+                self._refuse_change(thread, path)
+                return
             if not self.gate or number not in self._decoders:  # another number is from a filter of its own
                 raise Elsewhere
             if number in self._looks and self.gate.overlooks(self._looks[number]):
@@ -147,6 +159,14 @@ class SeccompChild(Child):
         else:
             attempt.decode_again = decode
             self.gate.enter(attempt)
+
+    def _refuse_change(self, thread: Thread, path: str) -> None:
+        """In a scenario, the refusal would be a fault that no step asked for, so the check must end."""
+        thread.skip_call(-errno.EACCES)
+        if not self._is_starting:
+            raise NoVerdict(refusal(path))
+        PROTECTION.note_refusal(path)
+        thread.resume()
 
     def _decode(self, thread: Thread, decoder: Callable[..., Stopped]) -> Stopped:
         assert self.gate

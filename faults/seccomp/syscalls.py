@@ -19,6 +19,8 @@ _X86_64 = {
     "copy_file_range": 326, "preadv2": 327, "pwritev2": 328, "statx": 332,
     "mknod": 133, "mknodat": 259, "sync": 162, "syncfs": 306,
     "sched_setaffinity": 203, "sched_getaffinity": 204,
+    "chown": 92, "fchown": 93, "lchown": 94, "fchownat": 260, "utime": 132, "utimes": 235, "futimesat": 261,
+    "utimensat": 280,
 }
 _AARCH64 = {
     "io_setup": 0, "mkdirat": 34, "unlinkat": 35, "symlinkat": 36, "linkat": 37, "renameat": 38,
@@ -27,7 +29,7 @@ _AARCH64 = {
     "pwrite": 68, "preadv": 69, "pwritev": 70, "sendfile": 71, "splice": 76, "fstatat": 79, "fstat": 80,
     "fsync": 82, "fdatasync": 83, "mmap": 222, "renameat2": 276, "copy_file_range": 285, "preadv2": 286,
     "pwritev2": 287, "statx": 291, "mknodat": 33, "sync": 81, "syncfs": 267,
-    "sched_setaffinity": 122, "sched_getaffinity": 123,
+    "sched_setaffinity": 122, "sched_getaffinity": 123, "fchownat": 54, "fchown": 55, "utimensat": 88,
 }
 # fmt: on
 

@@ -12,12 +12,14 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pytest
 
 from tailproof.check.plan import Plan
+from tailproof.faults.protection import refusal
 from tailproof.report.text import printable_lines
 from tailproof.report.wording import why_hidden
 from tailproof.spec.book import HAZARDS, PROFILES, all_rules, rules_of
@@ -41,6 +43,7 @@ def conformance(
     strict: bool = False,
     known: Word | None = None,
     corpus: Word | None = None,
+    writable: Sequence[Word] = (),
     options: Sequence[Word] = (),
 ) -> Callable[..., None]:
     """Make a test, parametrised by rule. Give it a name that starts with `test_`.
@@ -56,8 +59,8 @@ def conformance(
     profile = profile or (_LOGGERS_PROFILE if logger else "")
     if profile not in PROFILES:
         raise ValueError(f"profile must be one of {', '.join(PROFILES)}, not {profile!r}")
-    if any(isinstance(each, str) for each in (rules, hazards, subject)):
-        raise TypeError("give the command, the rules and the hazards as lists of strings")
+    if any(isinstance(each, str) for each in (rules, hazards, writable, subject)):
+        raise TypeError("give the command, the rules, the hazards and the writable paths as lists")
     asked = Plan(rules=tuple(rules), hazards=tuple(hazards))
     applying = rules_of(profile, filter(asked.asks_for, HAZARDS))
     selected = [rule.id for rule in applying if asked.selects(rule.id)]
@@ -71,6 +74,7 @@ def conformance(
         *(["--strict"] if strict else []),
         *(f"--rule={glob}" for glob in rules),
         *(f"--with={hazard}" for hazard in hazards),
+        *(f"--writable={os.fspath(path)}" for path in writable),
         *(os.fspath(word) for word in options),
         "--",
         *(os.fspath(word) for word in command),
@@ -118,7 +122,10 @@ def _check_once(folder: Path, arguments: list[str], profile: str) -> Json:
     status, complaint = json.loads(ending.read_text())
     if status not in (0, 1) or not report.exists():
         pytest.fail(f"no verdict: {printable_lines(complaint.strip())}", pytrace=False)
-    run: Json = json.loads(report.read_bytes())["runs"][0]
+    document = json.loads(report.read_bytes())
+    for path in document.get("refusedPaths", ()):
+        warnings.warn(printable_lines(f"tailproof {refusal(path)}"), stacklevel=1)
+    run: Json = document["runs"][0]
     if run["profile"] != profile:
         pytest.fail(f"the test is for a {profile}, but the adapter is a {run['profile']}", pytrace=False)
     return run

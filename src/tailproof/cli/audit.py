@@ -1,6 +1,7 @@
 """`tailproof audit`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from tailproof.audit.discover import Discovery
 from tailproof.audit.findings import Audit
 from tailproof.audit.reader import STDIN
 from tailproof.audit.subject import Skipped
+from tailproof.cli.options import require_safe_outputs
 from tailproof.cli.sizes import SIZE
 from tailproof.profiles import PROFILES
+from tailproof.report import files
 from tailproof.report.audit import (
     as_json,
     as_lines,
@@ -21,8 +24,8 @@ from tailproof.report.audit import (
     skipped_line,
     verdict_of,
 )
-from tailproof.report.console import console, write_file
-from tailproof.report.text import counted
+from tailproof.report.console import console
+from tailproof.report.text import counted, printable
 from tailproof.spec.errors import NoVerdict
 
 _AUDITS = {name: profile.audit for name, profile in PROFILES.items() if profile.audit}
@@ -48,6 +51,8 @@ def audit(
     """
     if not paths and sys.stdin.isatty():
         raise click.UsageError("Name a folder or a file, or pipe a log in.")
+    if json_file:
+        paths = _make_way_for_report(json_file, paths)
     out = console()
     results = []
     try:
@@ -65,12 +70,24 @@ def audit(
     if json_file:
         runs = [as_json(result, strict) for result in results]
         report = {"format": 1, "runs": runs, "skipped": list(map(skipped_json, skipped))}
-        write_file(json_file, json.dumps(report, indent=2) + "\n")
+        files.write_output(json_file, files.JSON, json.dumps(report, indent=2) + "\n")
     if results:
         out.print(_summary(results, len(skipped), cap, strict))
     if any(fails(result, strict) for result in results):
         sys.exit(1)
     _require_verdicts(results, skipped, profile)
+
+
+def _make_way_for_report(report: Path, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Removes the last report. Returns the paths without it, since a glob such as `logs/*` may match it."""
+    require_safe_outputs(("--json", report, files.JSON))
+    if not os.path.isfile(report):
+        return paths
+    logs = tuple(path for path in paths if not (os.path.exists(path) and path.samefile(report)))
+    if logs != paths and not (logs and report.stat().st_size):
+        raise click.UsageError(printable(f"--json: {report} is also a file to audit. Give another name."))
+    files.remove_report(report, files.JSON)
+    return logs
 
 
 def _summary(results: list[Audit], skipped: int, cap: int | None, strict: bool) -> str:

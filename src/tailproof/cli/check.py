@@ -18,13 +18,15 @@ from tailproof.check import Plan, Subject
 from tailproof.check.hazards import reference_under, require_applicable, variants_of
 from tailproof.check.trouble import explain
 from tailproof.cli import INTERRUPTED
-from tailproof.cli.options import adapter_command, check_options, logger_option
+from tailproof.cli.options import adapter_command, check_options, logger_option, require_safe_outputs
+from tailproof.cli.protecting import protecting_files
+from tailproof.faults.protection import PROTECTION
 from tailproof.hosts.references import REFERENCES
-from tailproof.report import known, terminal
+from tailproof.report import files, known, terminal
 from tailproof.report.as_html import as_html
 from tailproof.report.as_json import as_json
 from tailproof.report.as_junit import as_junit
-from tailproof.report.console import console, write_file
+from tailproof.report.console import console
 from tailproof.report.outcome import Outcome
 from tailproof.report.progress import showing_progress
 from tailproof.report.saved import OutFolder, scenarios_in
@@ -49,11 +51,11 @@ def check(context: click.Context, /, command: tuple[str, ...], logger: str | Non
     Exit status: 0 conforms, 1 a rule is broken, 2 no verdict.
     """
     typed = command if context.get_parameter_source("command") == ParameterSource.COMMANDLINE else ()
-    run_check(lambda: adapter_command(context, typed, logger), **options)
+    run_check(adapter_command(context, typed, logger, options["injector"]), **options)
 
 
 def run_check(
-    command: Command | Callable[[], Command],
+    make_command: Callable[[], Command],
     *,
     seed: int | None,
     budget: float,
@@ -71,13 +73,27 @@ def run_check(
     out: Path,
     corpus: Sequence[Path] = (),
     hazards: Sequence[str] = (),
+    writable: Sequence[Path] = (),
 ) -> None:
-    """Check, report and exit. If making the command can fail, give a function, so that the reports say so."""
-    outcome = Outcome(strict=strict)
+    """Check, report and exit. The command is made in here, so that the reports can say why that failed."""
+    reports = (
+        ("--html", html_file, files.HTML),
+        ("--junit", junit_file, files.JUNIT),
+        ("--json", json_file, files.JSON),
+    )
+    known_kind = files.KNOWN
+    if known_file and new_known_file and os.path.realpath(known_file) == os.path.realpath(new_known_file):
+        known_kind = files.KNOWN._replace(recognises=bool)  # loading it is the test: it may be all comments
+    require_safe_outputs(*reports, ("--write-known", new_known_file, known_kind))
+    for _, path, kind in reports:
+        if path:
+            files.remove_report(path, kind)
+    click.get_current_context().with_resource(protecting_files(writable))
+    outcome = Outcome(strict=strict, refused_paths=PROTECTION.refused)
     with _noting_trouble(outcome):
         outcome.known = known.load(known_file) if known_file else frozenset()
         asked = Plan(rules=rules, hazards=tuple(hazards))
-        subjects = _subjects(command() if callable(command) else command, asked, injector)
+        subjects = _subjects(make_command(), asked, injector)
         plan = Plan(
             seed=secrets.randbelow(1_000_000) if seed is None else seed,
             budget=budget / max(len(subjects), 1),
@@ -94,7 +110,8 @@ def run_check(
             if outcome.complete:
                 _check_one(outcome, subject, plan, OutFolder(out, subject))
         if new_known_file and not outcome.no_verdict:
-            write_file(new_known_file, known.dumps((outcome.known - outcome.stale) | outcome.broken))
+            still_failing = (outcome.known - outcome.stale) | outcome.broken
+            files.write_output(new_known_file, known_kind, known.dumps(still_failing))
     _report(outcome, json_file, junit_file, html_file)
     if outcome.was_interrupted:
         sys.exit(INTERRUPTED)
@@ -110,8 +127,6 @@ def _noting_trouble(outcome: Outcome) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         outcome.interrupted = True
-    except click.UsageError as error:
-        outcome.trouble = outcome.trouble or error.message
     except Exception as error:
         outcome.trouble = outcome.trouble or explain(error)
 
@@ -145,10 +160,14 @@ def _report(
     outcome: Outcome, json_file: Path | None, junit_file: Path | None, html_file: Path | None
 ) -> None:
     def write_files() -> None:
-        for path, render in (html_file, as_html), (junit_file, as_junit), (json_file, _as_json_text):
+        for path, kind, render in (
+            (html_file, files.HTML, as_html),
+            (junit_file, files.JUNIT, as_junit),
+            (json_file, files.JSON, _as_json_text),
+        ):
             if path:
                 with _noting_trouble(outcome):
-                    write_file(path, render(outcome))
+                    files.write_output(path, kind, render(outcome))
 
     trouble_before = outcome.trouble
     write_files()

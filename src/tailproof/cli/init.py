@@ -8,7 +8,8 @@ import click
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tailproof.profiles import PROFILES
-from tailproof.report.console import console, write_file
+from tailproof.report.console import console
+from tailproof.report.files import write_file
 from tailproof.report.text import printable, shell_command
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json

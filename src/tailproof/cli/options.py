@@ -2,14 +2,17 @@
 
 import os
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
 from tailproof.check import Plan
+from tailproof.loggers import command_for
+from tailproof.report import files
+from tailproof.report.text import printable
 from tailproof.spec.book import HAZARDS
 
 
@@ -26,22 +29,7 @@ def _parse_budget(context: click.Context, parameter: click.Parameter, seconds: f
     return seconds
 
 
-def _remove_last_report(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
-    """However early this check ends, the report of an earlier one must not pass for its own."""
-    if path and os.path.isfile(path) and not os.path.islink(path) and not context.resilient_parsing:
-        with suppress(OSError):  # writing the new one will say what is wrong
-            path.unlink()
-    return path
-
-
 _file = click.Path(dir_okay=False, path_type=Path)
-
-
-def _report_option(kind: str, help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option(
-        f"--{kind}", f"{kind}_file", type=_file, is_eager=True, callback=_remove_last_report, help=help
-    )
-
 
 logger_option = click.option(
     "--logger", metavar="NAME", help="One of `tailproof loggers`, a config file, or a MODULE:NAME."
@@ -52,6 +40,13 @@ injector_option = click.option(
     type=click.Choice(["auto", "seccomp", "portable"]),
     default="auto",
     help="How faults reach an adapter. By default seccomp, where the system has it.",
+)
+
+writable_option = click.option(
+    "--writable",
+    multiple=True,
+    type=click.Path(path_type=Path, readable=False),
+    help="An existing file or folder that the target may change. Repeatable.",
 )
 
 _OPTIONS = [
@@ -85,11 +80,12 @@ _OPTIONS = [
     ),
     click.option("--shard", default="1/1", callback=_parse_shard, metavar="I/N", help="Run one part of N."),
     injector_option,
+    writable_option,
     click.option("--known", "known_file", type=_file, help="Rules that are known to fail, one a line."),
     click.option("--write-known", "new_known_file", type=_file, help="Write the broken rules, for --known."),
-    _report_option("json", "Write the report as JSON."),
-    _report_option("junit", "Write the report as JUnit XML."),
-    _report_option("html", "Write the report as one page, with plots."),
+    click.option("--json", "json_file", type=_file, help="Write the report as JSON."),
+    click.option("--junit", "junit_file", type=_file, help="Write the report as JUnit XML."),
+    click.option("--html", "html_file", type=_file, help="Write the report as one page, with plots."),
     click.option(
         "--out",
         type=click.Path(file_okay=False, path_type=Path),
@@ -114,16 +110,34 @@ def check_options(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
-def adapter_command(context: click.Context, typed: tuple[str, ...], logger: str | None) -> tuple[str, ...]:
-    """The command to run, or none for the references. What is typed overrides pyproject.toml."""
+def require_safe_outputs(*outputs: tuple[str, Path | None, files.Kind]) -> None:
+    """Each output is an option's name, its value and what it writes. None may destroy a file, or another."""
+    options_by_file: dict[object, str] = {}
+    for option, path, kind in outputs:
+        if path is None or files.is_stream(path):
+            continue
+        if not files.may_replace(path, kind):
+            raise click.UsageError(printable(f"{option}: {files.why_kept(path, kind)}."))
+        identity = (
+            (path.stat().st_dev, path.stat().st_ino) if os.path.exists(path) else os.path.realpath(path)
+        )
+        if (other := options_by_file.setdefault(identity, option)) != option:
+            raise click.UsageError(printable(f"{other} and {option} name the same file, {path}"))
+
+
+def adapter_command(
+    context: click.Context, typed: tuple[str, ...], logger: str | None, injector: str
+) -> Callable[[], Sequence[str]]:
+    """Makes the command to run, which is empty for the references. What is typed overrides pyproject.toml.
+
+    Wrong usage is found now. Building and trying a logger is left to the function that is returned.
+    """
     logger_is_typed = context.get_parameter_source("logger") == ParameterSource.COMMANDLINE
     if typed and logger_is_typed:
         raise click.UsageError("give --logger or an adapter's command, not both")
     configured = tuple((context.default_map or {}).get("command", ()))
     if typed or not logger:
-        return typed or configured
+        return lambda: typed or configured
     if configured and not logger_is_typed:
         raise click.UsageError("[tool.tailproof] may give a logger or a command, not both")
-    from tailproof.loggers import command_for
-
-    return tuple(command_for(logger))
+    return partial(command_for, logger, injector)

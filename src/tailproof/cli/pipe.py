@@ -119,7 +119,8 @@ def pipe(
     def adapter() -> list[str]:
         validate(declares, "declares.json", "the options do not make valid declarations")
         cap = Declared.from_json(declares).caps.nearest(CONFIG["maxBytes"])
-        return tried([*ADAPTER, "pipe", json.dumps(declares, separators=(",", ":")), *program], cap=cap)
+        command = [*ADAPTER, "pipe", json.dumps(declares, separators=(",", ":")), *program]
+        return tried(command, options["injector"], cap=cap)
 
     run_check(adapter, **options)
 

@@ -10,7 +10,8 @@ from tailproof.check.patience import Patience
 from tailproof.check.plan import Subject
 from tailproof.check.replay import Replayed
 from tailproof.check.replay import replay as replay_on
-from tailproof.cli.options import adapter_command, injector_option, logger_option
+from tailproof.cli.options import adapter_command, injector_option, logger_option, writable_option
+from tailproof.cli.protecting import protecting_files
 from tailproof.profiles import profile_of
 from tailproof.report import terminal
 from tailproof.report.console import console
@@ -35,10 +36,16 @@ class _Replay(click.Command):
     "--strict", is_flag=True, help="Accepted as for check. A replay always fails on a broken SHOULD."
 )
 @injector_option
+@writable_option
 @logger_option
 @click.pass_context
 def replay(
-    context: click.Context, words: tuple[str, ...], strict: bool, injector: str, logger: str | None
+    context: click.Context,
+    words: tuple[str, ...],
+    strict: bool,
+    injector: str,
+    writable: tuple[Path, ...],
+    logger: str | None,
 ) -> None:
     """Play saved scenarios; without a command or --logger, on the reference.
 
@@ -48,7 +55,8 @@ def replay(
     scenarios = list(scenarios_in(paths))
     if not scenarios:
         raise NoVerdict(f"found no scenario, named *.json, in {' or '.join(map(str, paths))}")
-    command = adapter_command(context, typed, logger)
+    context.with_resource(protecting_files(writable))
+    command = tuple(adapter_command(context, typed, logger, injector)())
     out, patience, results = console(), Patience(), {}
     for name, scenario in scenarios:
         if len(scenarios) > 1:

@@ -10,17 +10,17 @@ from collections.abc import Sequence
 ADAPTER = (sys.executable, "-m", "tailproof.loggers")
 
 
-def command_for(name: str) -> list[str]:
+def command_for(name: str, injector: str = "auto") -> list[str]:
     """The adapter's command for `--logger NAME`. NoVerdict says what is wrong or has to be installed."""
     from tailproof.loggers import manifest, own, trial
 
     # A first build may take longer than an adapter has to start, so it is done here.
     if not own.is_own(name):
         manifest.find(name).start()
-        return trial.tried([*ADAPTER, name])
+        return trial.tried([*ADAPTER, name], injector)
     if own.is_xml(name):
         own.start(name)
-    return trial.tried([*ADAPTER, name], rotating=True)
+    return trial.tried([*ADAPTER, name], injector, rotating=True)
 
 
 def without_launcher(command: Sequence[str]) -> Sequence[str]:

@@ -3,13 +3,19 @@
 import json
 import os
 import re
-import signal
-import subprocess
-import tempfile
-from contextlib import suppress
+import time
+from contextlib import closing, suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
+from tailproof.faults.child import Child, Unavailable
+from tailproof.faults.loop import Loop
+from tailproof.faults.portable import PortableChild
+from tailproof.faults.protection import PROTECTION
+from tailproof.faults.scratch import Scratch
+from tailproof.faults.seccomp.probe import probe
+from tailproof.faults.seccomp.supervisor import SeccompChild
 from tailproof.hosts.host import Json
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.lines import parse
@@ -22,19 +28,23 @@ GZIP = b"\x1f\x8b"
 SHOWN = 8  # lines of stderr, and names of files
 
 
-def tried(command: list[str], rotating: bool = False, cap: int = CONFIG["maxBytes"]) -> list[str]:
+def tried(
+    command: list[str], injector: str, rotating: bool = False, cap: int = CONFIG["maxBytes"]
+) -> list[str]:
     """The command, unless it cannot start, or leaves no file that it declares. All else is for the rules.
 
     A user's own set-up is tried `rotating`: with enough records to run its rotator. If its hello says
     `fromConfig`, one of them must reach a file, or else a level, a filter or a format is in the way.
     """
-    with _scratch() as directory:
-        replies, stderr, status = _log(
-            command, directory, cap, [RECORD] * (ROTATING_RECORDS if rotating else 1)
-        )
+    with closing(Scratch()) as scratch:
+        directory = scratch.new_root()
+        requests = _requests(directory, cap, ROTATING_RECORDS if rotating else 1)
+        replies, stderr, status = _run(command, injector, scratch, requests)
         files = [path for path in Path(directory).rglob("*") if path.is_file()]
         names = sorted(str(path.relative_to(directory)) for path in files)
         stored = any(map(_holds_a_record, files))
+    for spared in replies[0].get("sparedPaths", ()) if replies else ():
+        PROTECTION.note_refusal(spared)
     if status and (not replies or (rotating and status == 2)):
         raise NoVerdict(stderr or f"the adapter exited with status {status} as it started")
     if len(replies) < 2 or "refused" in replies[1]:
@@ -67,33 +77,54 @@ def _holds_a_record(path: Path) -> bool:
     return RECORD.encode() in data or data.startswith(GZIP)
 
 
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    try:
-        return tempfile.TemporaryDirectory(prefix="tailproof-", ignore_cleanup_errors=True)
-    except OSError as error:
-        raise NoVerdict(f"cannot make a temporary directory: {error}. TMPDIR says where.") from None
+def _start(command: list[str], injector: str, scratch: Scratch, loop: Loop) -> Child:
+    """Under the injector that the check will use, because seccomp protects the user's files."""
+    if injector != "portable":
+        try:
+            probe(scratch.new_root())
+            return SeccompChild(command, loop)
+        except Unavailable as reason:
+            if injector == "seccomp":
+                raise NoVerdict(f"the seccomp injector cannot run here: {reason}") from None
+    return PortableChild(command, loop)
 
 
-def _log(
-    command: list[str], directory: str, cap: int, events: list[str]
-) -> tuple[list[Json], str, int | None]:
-    """The replies, stderr, and the exit status if it ended in time."""
+def _requests(directory: str, cap: int, records: int) -> bytes:
     requests: list[Json] = [
         {"op": "hello", "protocol": 1},
         {"op": "open", "dir": directory, "config": CONFIG | {"maxBytes": cap}},
-        {"op": "emit", "events": events},
+        {"op": "emit", "events": [RECORD] * records},
         {"op": "close"},
     ]
-    lines = "".join(json.dumps({"id": n, **request}) + "\n" for n, request in enumerate(requests, 1))
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as process:
-        try:
-            stdout, stderr = process.communicate(lines.encode(), SECONDS)
-        except subprocess.TimeoutExpired as expired:
-            stdout, stderr = expired.stdout or b"", expired.stderr or b""
-        finally:
-            status = process.poll()
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-    replies = [reply for reply in map(parse, stdout.splitlines()) if reply and "ok" in reply]
+    return "".join(json.dumps({"id": n, **request}) + "\n" for n, request in enumerate(requests, 1)).encode()
+
+
+def _run(
+    command: list[str], injector: str, scratch: Scratch, requests: bytes
+) -> tuple[list[Json], str, int | None]:
+    """The replies, stderr, and the exit status if it ended in time."""
+    loop, stdout, stderr = Loop(), bytearray(), bytearray()
+
+    def read(pipe: int, output: bytearray) -> None:
+        if data := os.read(pipe, 65536):
+            output.extend(data)
+        else:
+            loop.forget(pipe)
+
+    child = _start(command, injector, scratch, loop)
+    try:
+        scratch.guard(child.process.pid)
+        child.on_stdout, child.on_stderr = stdout.extend, stderr.extend
+        for pipe, output in (child.stdout, stdout), (child.stderr, stderr):
+            loop.readers[pipe] = partial(read, pipe, output)
+        assert child.process.stdin
+        with child.process.stdin as stdin, suppress(BrokenPipeError):
+            stdin.write(requests)  # they fit in the pipe
+        deadline = time.monotonic() + SECONDS
+        while (loop.turn(0.01) or child.exit_status() is None) and time.monotonic() < deadline:
+            pass
+        status = child.exit_status()
+    finally:
+        child.kill()
+    replies = [reply for reply in map(parse, bytes(stdout).splitlines()) if reply and "ok" in reply]
     return replies, stderr.decode(errors="replace").strip(), status

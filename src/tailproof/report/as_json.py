@@ -16,6 +16,7 @@ def as_json(outcome: Outcome) -> Json:
         "format": FORMAT,
         "verdict": verdict,
         **({"error": outcome.no_verdict} if outcome.no_verdict else {}),
+        **({"refusedPaths": outcome.refused_paths} if outcome.refused_paths else {}),
         "runs": [_run(outcome, result) for result in outcome.results],
     }
 

@@ -1,7 +1,6 @@
-"""The one way that commands write to the terminal, or to a file."""
+"""The one way that commands write to the terminal."""
 
 import os
-from pathlib import Path
 from typing import Any, Literal
 
 from rich.console import Console
@@ -33,13 +32,3 @@ def console(*, stderr: bool = False) -> Console:
     return _Console(
         stderr=stderr, color_system=colours, markup=False, emoji=False, highlight=False, soft_wrap=True
     )
-
-
-def write_file(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", errors="backslashreplace")
-    except FileExistsError as error:
-        raise NoVerdict(f"cannot write {path}: {error.filename} is not a folder") from None
-    except OSError as error:
-        raise NoVerdict(f"cannot write {path}: {error.strerror}") from None

@@ -1,5 +1,6 @@
 """Known-failures files: a rule id a line, with `#` comments."""
 
+import re
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from tailproof.spec.book import all_rules
 from tailproof.spec.errors import NoVerdict
 
 MAX_CHARACTERS = 1_000_000
+HEADING = "# Known failures, for `tailproof check --known`. Delete each when it is fixed.\n"
 
 
 def load(path: Path) -> frozenset[str]:
@@ -19,7 +21,7 @@ def load(path: Path) -> frozenset[str]:
         raise NoVerdict(f"{path}: a known-failures file must be UTF-8 text") from None
     if len(text) > MAX_CHARACTERS:
         raise NoVerdict(f"{path} is too large to be a known-failures file")
-    entries = [line.partition("#")[0].strip() for line in text.split("\n")]
+    entries = _entries(text)
     for number, entry in enumerate(entries, 1):
         if entry and entry not in all_rules():
             close = get_close_matches(entry[:80], all_rules(), n=1)
@@ -30,6 +32,16 @@ def load(path: Path) -> frozenset[str]:
 
 def dumps(rules: frozenset[str]) -> str:
     entries = [f"\n# {rule.summary}\n{id}\n" for id, rule in all_rules().items() if id in rules]
-    return "".join(
-        ["# Known failures, for `tailproof check --known`. Delete each when it is fixed.\n", *entries]
-    )
+    return "".join([HEADING, *entries])
+
+
+def is_list(text: str) -> bool:
+    """Whether the text is such a file. One that we wrote may be without entries, or name a former rule."""
+    entries = set(filter(None, _entries(text)))
+    if text.startswith(HEADING):
+        return all(re.fullmatch(r"[a-z]+\.[a-z-]+", entry) for entry in entries)
+    return bool(entries) and entries <= all_rules().keys()
+
+
+def _entries(text: str) -> list[str]:
+    return [line.partition("#")[0].strip() for line in text.split("\n")]

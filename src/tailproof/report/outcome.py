@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from tailproof.check import Finding, Result, RuleResult
+from tailproof.faults.protection import PROTECTION
 from tailproof.report.text import shell_command
 
 
@@ -13,6 +14,7 @@ class Outcome:
     results: list[Result] = field(default_factory=list)
     trouble: str | None = None  # the checker's own, outside any search
     interrupted: bool = False  # likewise
+    refused_paths: list[str] = field(default_factory=list)  # files that the target was not let change
 
     def rules(self, result: Result) -> list[RuleResult]:
         return result.rules(self.known)
@@ -74,5 +76,6 @@ def replay_command(result: Result, finding: Finding) -> str:
     if not finding.path:
         return "(the scenario could not be saved)"
     injector = ["--injector", "portable"] if result.injector == "portable" else []
+    writable = [word for path in PROTECTION.writable for word in ("--writable", path)]
     adapter = ["--", *result.subject.command] if result.subject.command else []
-    return shell_command(["tailproof", "replay", *injector, finding.path, *adapter])
+    return shell_command(["tailproof", "replay", *injector, *writable, finding.path, *adapter])

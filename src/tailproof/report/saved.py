@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tailproof.check import Result, Subject
-from tailproof.report.console import write_file
+from tailproof.report.files import SCENARIO, write_output
 from tailproof.spec.book import HAZARDS, PROFILES, rules_of
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.scenario import Scenario, load
@@ -53,7 +53,7 @@ class OutFolder:
             stem = _stem(result.profile, rule)
             self._claim(stem)
             path = self._path(stem)
-            write_file(path, finding.scenario.dumps())
+            write_output(path, SCENARIO, finding.scenario.dumps())
             finding.path = str(path)
 
     def _claim(self, stem: str) -> None:

@@ -28,7 +28,7 @@ class Configured:
     ) -> None:
         if keep == 1:
             raise ValueError("without a backup, it never rolls over")
-        fence.allow(directory)
+        fence.confine_to(directory)
         self._reports = ErrorReports.from_now()
         self._level = route.level
         handlers = {name: _only_into(config["handlers"][name], route.handlers) for name in route.handlers}

@@ -25,20 +25,27 @@ from tailproof.spec.errors import NoVerdict
 
 def from_file(path: str, data: bytes, handler: str | None) -> LoggerHost:
     sys.path += [os.getcwd(), os.path.dirname(os.path.abspath(path))]  # for the classes that it names
-    with _blaming(path), _imports_configure_nothing():
-        return _host(path, _parse(path, data), handler)
+    fence = Fence()
+    with _blaming(path), _imports_configure_nothing(), fence.importing():
+        host = _host(path, _parse(path, data), handler, fence)
+    host.hello["sparedPaths"] = fence.spared  # for the trial
+    return host
 
 
 def from_module(reference: str, handler: str | None) -> LoggerHost:
     """`MODULE:NAME` is a dictConfig, or a function that makes a handler."""
-    with _imports_configure_nothing():
+    fence = Fence()
+    with _imports_configure_nothing(), fence.importing():
         named: object = host_for_class("rotating", reference).factory
         if isinstance(named, dict):
             with _blaming(reference):
-                return _host(reference, named, handler)
-    if not callable(named):
-        raise NoVerdict(f"{reference} must be a dictConfig, or a function (dir, max_bytes, keep)")
-    return own(reference)
+                host = _host(reference, named, handler, fence)
+        elif callable(named):
+            host = own(reference, fence)
+        else:
+            raise NoVerdict(f"{reference} must be a dictConfig, or a function (dir, max_bytes, keep)")
+    host.hello["sparedPaths"] = fence.spared  # for the trial
+    return host
 
 
 def _parse(path: str, data: bytes) -> object:
@@ -82,12 +89,12 @@ def _imports_configure_nothing() -> Iterator[None]:
         yield
 
 
-def _host(source: str, config: Any, handler: str | None) -> LoggerHost:
+def _host(source: str, config: Any, handler: str | None, fence: Fence) -> LoggerHost:
     route = route_of(config, handler)
     Configured.load_classes(config, route)
     declares = {**_declarations(config, route), **config.get("tailproof", {}).get("declares", {})}
     name = f"{os.path.basename(source)}, handler {route.handlers[-1]} (Python {sys.version.split()[0]})"
-    host = LoggerHost(partial(Configured, config, route, Fence()), name, declares)
+    host = LoggerHost(partial(Configured, config, route, fence), name, declares)
     host.hello["fromConfig"] = True  # for the trial
     return host
 
