@@ -45,6 +45,7 @@ def read_results(folder: Path = RESULTS) -> list[tuple[Change, int | None, str]]
     """Each mutant, the exit status of its tests, and mutmut's name for it."""
     results = []
     for meta in sorted(folder.rglob("*.py.meta")):
+        module = ".".join(meta.relative_to(folder).parts).removesuffix(".py.meta").removesuffix(".__init__")
         tree = ast.parse(meta.with_suffix("").read_bytes())
         functions = {node.name: node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
         for key, status in json.loads(meta.read_bytes())["exit_code_by_key"].items():
@@ -52,7 +53,7 @@ def read_results(folder: Path = RESULTS) -> list[tuple[Change, int | None, str]]
             stem = name.rpartition("__mutmut_")[0]
             function = stem.removeprefix("xǁ").replace("ǁ", ".") if "ǁ" in stem else stem.removeprefix("x_")
             old, new = _difference(functions[stem + "__mutmut_orig"], functions[name])
-            results.append((Change(f"{meta.name.partition('.')[0]}.{function}", old, new), status, key))
+            results.append((Change(f"{module}.{function}", old, new), status, key))
     return results
 
 

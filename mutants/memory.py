@@ -47,9 +47,9 @@ MUTANTS = [
         "It counts its drops rightly, but holds on to their lines.",
         Patch(
             "mirror",
-            "            self._drops = plan.drops\n",
-            "            self._drops = plan.drops\n"
-            '            vars(self).setdefault("dropped", []).extend([] if plan.accept else [line])\n',
+            "        self._drops = plan.drops\n",
+            "        self._drops = plan.drops\n"
+            '        vars(self).setdefault("dropped", []).extend([] if plan.accept else [line])\n',
         ),
     ),
     mutant(

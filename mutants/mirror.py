@@ -4,19 +4,22 @@ from functools import partial
 
 from tailproof.mutants import Patch, mutant
 
-mirror, plan = (partial(Patch, module) for module in ("mirror", "mirror_plan"))
+mirror, plan, files = (partial(Patch, module) for module in ("mirror", "mirror_plan", "mirror_files"))
 
 ROOM = "Room(self._current.size, self._cap, self._queued, self._bound)"
 FRESH_FITS = "fits(Room(0, room.cap, room.queued, room.bound), rotation_marker + line)"
 ROTATE = "room.size + drop_marker + line > room.cap"
 GOALS = "[(file, file.size) for file in self._unfinished]"
-MARK_AT_CLOSE = "if not (self._closed or self._off) and fits(self._room(), len(marker)):"
+MARK_AT_CLOSE = "if marker and not (self._closed or self._failure) and fits(self._room(), len(marker)):"
 FREE_THE_SHARE = "self._dequeue(file, len(file.unwritten))"
-GO_OFF = "        if file is self._current:\n            self._off = True\n"
-RENAME = "                os.replace(self._path, self._old_path)\n"
+GO_OFF = "        if file is self._current:\n            self._failure = cause\n"
+RENAME = "            os.replace(self._path, self._old_path)\n"
 WRITE = "            count = os.write(fd, batch)\n"
-DRAIN = "self._drain(file, fd)\n            except OSError:\n"
-IF_OFF = "            if self._off:  # mirror.stays-off\n"
+DRAIN = "self._drain_shared(file)\n            except OSError as error:\n"
+IF_OFF = "        if self._failure:  # mirror.stays-off\n"
+IF_ACCEPTED = "        if plan.accept:\n"
+ENQUEUE = "            self._enqueue(file, if_rotated if plan.rotate else if_appended, line)\n"
+LET_DROPS_ROTATE = mirror(IF_ACCEPTED, "        self._make_current(file)\n" + IF_ACCEPTED)
 
 MUTANTS = [
     mutant(
@@ -41,11 +44,7 @@ MUTANTS = [
         "mirror-rotation-marker-uncounted",
         "mirror.cap",
         "The rotation marker does not count towards the fresh file's size.",
-        mirror(
-            "                self._current.ends.append(self._current.size)\n",
-            "                self._current.size -= len(rotation_marker) if plan.rotate else 0\n"
-            "                self._current.ends.append(self._current.size)\n",
-        ),
+        mirror(ENQUEUE, ENQUEUE + "            file.size -= len(if_rotated) if plan.rotate else 0\n"),
     ),
     mutant(
         "mirror-last-marker-passes-the-cap",
@@ -65,17 +64,15 @@ MUTANTS = [
         "A rotation moves the old file to `events.2.jsonl`.",
         mirror(
             RENAME,
-            "                with suppress(FileNotFoundError):\n"
-            '                    os.replace(self._old_path, self._old_path[:-7] + "2.jsonl")\n' + RENAME,
+            "            with suppress(FileNotFoundError):\n"
+            '                os.replace(self._old_path, self._old_path[:-7] + "2.jsonl")\n' + RENAME,
         ),
     ),
     mutant(
         "mirror-rotation-waits-for-the-disk",
         "mirror.async",
         "Before it rotates, `emit` waits for the old file to be written.",
-        mirror(
-            "            if plan.rotate:\n", "            if plan.rotate:\n                self.flush()\n"
-        ),
+        mirror(IF_ACCEPTED, "        if plan.rotate:\n            self._flush()\n" + IF_ACCEPTED),
     ),
     mutant(
         "mirror-swaps-lines",
@@ -90,16 +87,13 @@ MUTANTS = [
         "mirror-empties-the-inherited-file",
         "mirror.order",
         "It opens the file that it finds with O_TRUNC.",
-        mirror("os.O_RDWR | os.O_APPEND", "os.O_RDWR | os.O_TRUNC | os.O_APPEND"),
+        files("os.O_RDWR | os.O_APPEND", "os.O_RDWR | os.O_TRUNC | os.O_APPEND"),
     ),
     mutant(
         "mirror-loses-the-rotating-line",
         "mirror.order",
         "The line that causes a rotation is not written.",
-        mirror(
-            "(rotation_marker if plan.rotate else drop_marker) + line",
-            "rotation_marker if plan.rotate else drop_marker + line",
-        ),
+        mirror("else if_appended, line)", 'else if_appended, b"" if plan.rotate else line)'),
     ),
     mutant(
         "mirror-rotates-on-an-exact-fit",
@@ -111,19 +105,21 @@ MUTANTS = [
         "mirror-marker-gives-the-cap",
         "mirror.rotation",
         "`rotatedBytes` is the cap rather than the old file's size.",
-        mirror('"rotatedBytes": self._current.size', '"rotatedBytes": self._cap'),
+        mirror("rotation_marker(current.size,", "rotation_marker(self._cap,"),
     ),
     mutant(
         "mirror-rotates-then-drops",
         "mirror.fit-first",
         "A line that fits no file rotates the kept events away before it is dropped.",
         plan("Plan(False, False,", "Plan(False, rotate and line > room.cap,"),
+        LET_DROPS_ROTATE,
     ),
     mutant(
         "mirror-rotates-with-a-full-queue",
         "mirror.rotation",
         "It rotates before it looks at the queue.",
         plan("Plan(False, False,", "Plan(False, rotate and rotation_marker + line <= room.cap,"),
+        LET_DROPS_ROTATE,
     ),
     mutant(
         "mirror-queue-per-file",
@@ -168,10 +164,7 @@ MUTANTS = [
         "mirror-markers-clog-the-queue",
         "mirror.accepts",
         "The bytes of a rotation marker are never taken off the queue.",
-        mirror(
-            "            if plan.rotate:\n",
-            "            if plan.rotate:\n                self._queued += len(rotation_marker)\n",
-        ),
+        mirror(ENQUEUE, ENQUEUE + "            self._queued += len(if_rotated) if plan.rotate else 0\n"),
     ),
     mutant(
         "mirror-last-drops-unmarked",
@@ -183,22 +176,22 @@ MUTANTS = [
         "mirror-marks-before-it-drains",
         "mirror.drop-marker",
         "`close` tries the marker against a full queue, and so leaves it out.",
-        mirror("        self.flush()  # first, so that the queue has room for the marker\n", ""),
+        mirror("        self._flush()  # first, so that the queue has room for the marker\n", ""),
     ),
     mutant(
         "mirror-marks-drops-twice",
         "mirror.drop-marker",
         "Drops that a rotation marker has told of get a drop marker too.",
         mirror(
-            "self._marked = self._drops  #",
-            'self._marked = self._marked if b"rotatedBytes" in write else self._drops  #',
+            "self._marked = line.drops  #",
+            'self._marked = self._marked if b"rotatedBytes" in write else line.drops  #',
         ),
     ),
     mutant(
         "mirror-counts-planned-rotations",
         "mirror.counts",
         "A rename that failed counts as a rotation.",
-        mirror('"rotations": self._on_disk[-1].rotations,', '"rotations": self._current.rotations,'),
+        mirror('"rotations": on_disk[-1].rotations,', '"rotations": self._current.rotations,'),
     ),
     mutant(
         "mirror-counts-drops-while-off",
@@ -207,7 +200,7 @@ MUTANTS = [
         mirror(
             IF_OFF,
             IF_OFF
-            + "                self._drops = Drops(self._drops.events + 1, self._drops.size + len(line))\n",
+            + "            self._drops = Drops(self._drops.events + 1, self._drops.size + len(line))\n",
         ),
     ),
     mutant(
@@ -243,7 +236,7 @@ MUTANTS = [
         "mirror-old-failure-turns-it-off",
         "mirror.isolation",
         "The failure of a rotated-out file turns the mirror off.",
-        mirror(GO_OFF, "        self._off = True\n"),
+        mirror(GO_OFF, "        self._failure = cause\n"),
     ),
     mutant(
         "mirror-old-failure-frees-nothing",
@@ -273,11 +266,10 @@ MUTANTS = [
         "mirror.stays-off",
         "After a failed rename it stays on, and rotates again later.",
         mirror(
-            "                        self._give_up(self._unopened.popleft())\n                return None\n",
-            "                        self._give_up(self._unopened.popleft())\n"
-            "                    self._off, self._current.size = False, self._cap\n"
-            "                    self._unfinished.clear()\n"
-            "        return self._rotate()\n",
+            "self._unopened.popleft(), error)\n            return None\n",
+            "self._unopened.popleft(), error)\n"
+            '                self._failure, self._current.size = "", self._cap\n'
+            "            return file, None\n",
         ),
     ),
     mutant(
@@ -325,15 +317,15 @@ MUTANTS = [
         "mirror-ledger-forgets-replaced-files",
         "common.ledger",
         "Events in a file that a rotation replaced are not counted as lost.",
-        mirror("deque([self._current], maxlen=2)", "deque([self._current])"),
+        mirror("deque([file], maxlen=2)", "deque([file])"),
     ),
     mutant(
         "mirror-leaks-the-old-file",
         "common.no-leak",
         "A rotated-out file is never closed.",
         mirror(
-            "                os.close(fd)\n            with self._changed:",
-            "                file is self._current and os.close(fd)\n            with self._changed:",
+            "reports\n                os.close(fd)",
+            "\n                file is self._current and os.close(fd)",
         ),
     ),
     mutant(
@@ -346,9 +338,8 @@ MUTANTS = [
         "mirror-close-leaves-its-marker-queued",
         "mirror.flush",
         "`close` waits for the events, but not for its own marker.",
-        mirror(
-            "        for thread in self._threads:\n", "        for thread in self._threads * (not marker):\n"
-        ),
+        mirror("for thread in self._threads:", "for thread in self._threads * (not self._queued):"),
+        mirror("self._call(self._flush)  #", "pass  #"),
     ),
     mutant(
         "mirror-torn-old-file-keeps-a-share",
@@ -374,15 +365,15 @@ MUTANTS = [
         "mirror.cap",
         "It sizes the rotation marker before it raises `rotations`.",
         mirror(
-            "len(drop_marker), len(rotation_marker))",
-            "len(drop_marker), len(rotation_marker) - (self._current.rotations == 9))",
+            "len(if_appended), len(if_rotated))",
+            "len(if_appended), len(if_rotated) - (self._current.rotations == 9))",
         ),
     ),
     mutant(
         "mirror-queue-of-1024-lines",
         "mirror.accepts",
         "Its queue has room for 1,024 lines, whatever their size.",
-        mirror(ROOM, ROOM.replace("self._bound", "self._bound * (len(self._current.ends) < 1024)")),
+        mirror(ROOM, ROOM.replace("self._bound", "self._bound * (len(self._current.lines) < 1024)")),
     ),
     mutant(
         "mirror-rotates-on-an-exact-fit-with-a-marker",

@@ -6,23 +6,24 @@ from tailproof.mutants import Patch, mutant
 
 sink = partial(Patch, "sink")
 
-LOCK = "            _flock(directory, fcntl.LOCK_EX)\n"
-UNLOCK = "_flock(directory, fcntl.LOCK_UN)"
-OPEN_DIRECTORY = "        directory = self._open_directory()\n"
-APPEND = "                write_all(fd, line)\n"
+LOCK = "        descriptors.lock(self._directory)\n"
+APPEND = "            _write_line(fd, ending + line)\n"
 TRIM = "        trim = _trimmed("
 START = "        self._lost = 0\n"
-REMEMBER_THE_LOCK = sink(LOCK, LOCK + "            self._held = directory\n")
-LET_GO = "_flock(self._held, fcntl.LOCK_UN)\n"
+STORE = "        return with_descriptors(self._append, session, line)\n"
+LET_GO = "fcntl.flock(descriptors._directory, fcntl.LOCK_UN)\n"
+MAKE_THE_DIRECTORY = "        os.makedirs(self._directory, exist_ok=True)\n"
+IMPORT_FCNTL = sink("import io\n", "import fcntl\nimport io\n")
 
 
-def when_the_lock_is_taken(*lines: str) -> Patch:
-    body = "".join(f"                {line}\n" for line in lines)
-    return sink(
+def when_the_lock_is_taken(*lines: str) -> tuple[Patch, Patch]:
+    body = "".join(f"            {line}\n" for line in lines)
+    return IMPORT_FCNTL, sink(
         LOCK,
-        "            try:\n"
-        "                fcntl.flock(directory, fcntl.LOCK_EX | fcntl.LOCK_NB)\n"
-        "            except BlockingIOError:\n" + body,
+        MAKE_THE_DIRECTORY + "        directory = descriptors.open(self._directory, os.O_RDONLY)\n"
+        "        try:\n"
+        "            fcntl.flock(directory, fcntl.LOCK_EX | fcntl.LOCK_NB)\n"
+        "        except BlockingIOError:\n" + body,
     )
 
 
@@ -33,37 +34,38 @@ MUTANTS = [
         "It goes by the size that the file had just before it took the lock.",
         sink(
             LOCK,
-            """            try:
-                self._size = os.stat(f"{self._directory}/{session}.ndjson").st_size
-            except FileNotFoundError:
-                self._size = 0
+            """        try:
+            self._size = os.stat(path).st_size
+        except FileNotFoundError:
+            self._size = 0
 """
             + LOCK,
         ),
-        sink("if fits(size, ", "if fits(min(size, self._size), "),
+        sink("if fits(size ", "if fits(min(size, self._size) "),
     ),
     mutant(
         "sink-writes-after-the-unlock",
         "peers.no-loss",
         "It releases the lock just before it appends.",
-        REMEMBER_THE_LOCK,
-        sink(APPEND, "                " + LET_GO + APPEND),
+        IMPORT_FCNTL,
+        sink(APPEND, "            " + LET_GO + APPEND),
     ),
     mutant(
         "sink-trims-outside-the-lock",
         "peers.newest",
         "It releases the lock for a trim.",
-        REMEMBER_THE_LOCK,
+        IMPORT_FCNTL,
         sink(TRIM, "        " + LET_GO + TRIM),
     ),
     mutant(
         "sink-locks-the-file-that-a-trim-replaces",
         "peers.cap",
         "It locks the session's file, and does not check that a trim has not replaced it meanwhile.",
+        IMPORT_FCNTL,
         sink(
-            OPEN_DIRECTORY,
-            "        os.close(self._open_directory())\n"
-            '        directory = self._open(f"{self._directory}/{session}.ndjson")\n',
+            LOCK,
+            MAKE_THE_DIRECTORY
+            + "        fcntl.flock(descriptors.open(path, FILE_FLAGS, FILE_MODE), fcntl.LOCK_EX)\n",
         ),
     ),
     mutant(
@@ -88,13 +90,13 @@ MUTANTS = [
         "sink-unlocks-within-a-line",
         "peers.whole-lines",
         "It takes the lock anew for the second half of each line.",
-        REMEMBER_THE_LOCK,
+        IMPORT_FCNTL,
         sink(
             APPEND,
-            "                write_all(fd, line[:40])\n"
-            f"                {LET_GO}"
-            "                _flock(self._held, fcntl.LOCK_EX)\n"
-            "                write_all(fd, line[40:])\n",
+            "            write_all(fd, ending + line[:40])\n"
+            f"            {LET_GO}"
+            "            fcntl.flock(descriptors._directory, fcntl.LOCK_EX)\n"
+            "            write_all(fd, line[40:])\n",
         ),
     ),
     mutant(
@@ -102,13 +104,16 @@ MUTANTS = [
         "peers.order",
         "An event that finds the lock taken is written behind the next one.",
         sink(START, START + "        self._later = []\n"),
-        when_the_lock_is_taken("self._later.append((session, line))", "return None"),
+        *when_the_lock_is_taken("self._later.append((session, line))", "return None"),
         sink(
-            "            return self._append(session, line)\n",
-            """            problem = self._append(session, line)
-            while self._later:
-                self._append(*self._later.pop(0))
-            return problem
+            STORE,
+            """        waiting = len(self._later)
+        problem = with_descriptors(self._append, session, line)
+        if len(self._later) == waiting:
+            later, self._later = self._later, []
+            for each in later:
+                with_descriptors(self._append, *each)
+        return problem
 """,
         ),
     ),
@@ -116,46 +121,49 @@ MUTANTS = [
         "sink-leaves-a-note-when-it-waits",
         "peers.keep",
         "When it finds the lock taken it makes a file to say so, and never removes it.",
-        when_the_lock_is_taken('os.close(self._open(f"{self._directory}/waiting"))', LOCK.strip()),
+        *when_the_lock_is_taken(
+            'descriptors.open(f"{self._directory}/waiting", FILE_FLAGS)',
+            "fcntl.flock(directory, fcntl.LOCK_EX)",
+        ),
     ),
     mutant(
         "sink-throws-at-a-taken-lock",
         "peers.no-throw",
         "It throws when another process holds the lock.",
-        when_the_lock_is_taken('raise RuntimeError("the directory is in use") from None'),
+        *when_the_lock_is_taken('raise RuntimeError("the directory is in use") from None'),
     ),
     mutant(
         "sink-waits-for-a-dead-writers-lock-file",
         "peers.no-hang",
         "Its lock is a file, which stays for good when its holder is killed.",
-        sink("import threading\n", "import threading\nimport time\n"),
+        sink(LOCK, ""),
         sink(
-            LOCK,
-            """            while True:
-                try:
-                    os.close(os.open(self._directory + "/lock", os.O_CREAT | os.O_EXCL))
-                    break
-                except FileExistsError:
-                    time.sleep(0.01)
+            STORE,
+            MAKE_THE_DIRECTORY
+            + """        while True:
+            with suppress(FileExistsError):
+                os.close(os.open(self._directory + "/lock", os.O_CREAT | os.O_EXCL))
+                break
+            time.sleep(0.01)
+        problem = with_descriptors(self._append, session, line)
+        os.unlink(self._directory + "/lock")
+        return problem
 """,
         ),
-        sink(UNLOCK, 'os.unlink(self._directory + "/lock")'),
     ),
     mutant(
         "sink-takes-two-locks-in-either-order",
         "peers.no-hang",
         "Every other event takes a second lock before the first, so two writers can deadlock.",
         sink(START, START + "        self._turned = False\n"),
+        IMPORT_FCNTL,
         sink(
-            LOCK + "            return self._append(session, line)\n",
-            """            second = os.open(self._directory + "/..", os.O_RDONLY)
-            self._turned = not self._turned
-            try:
-                for each in (second, directory) if self._turned else (directory, second):
-                    _flock(each, fcntl.LOCK_EX)
-                return self._append(session, line)
-            finally:
-                os.close(second)
+            LOCK,
+            MAKE_THE_DIRECTORY
+            + """        both = [descriptors.open(self._directory + up, os.O_RDONLY) for up in ("", "/..")]
+        self._turned = not self._turned
+        for each in reversed(both) if self._turned else both:
+            fcntl.flock(each, fcntl.LOCK_EX)
 """,
         ),
     ),

@@ -4,16 +4,16 @@ from functools import partial
 
 from tailproof.mutants import Patch, mutant
 
-sink, mirror, daemon = partial(Patch, "sink"), partial(Patch, "mirror"), partial(Patch, "daemon_file")
+sink, mirror, daemon = partial(Patch, "sink"), partial(Patch, "mirror"), partial(Patch, "daemon.file")
 lines, example = partial(Patch, "lines"), partial(Patch, "example")
 
-SYNC_THE_TRIM = "            os.fsync(fd)  # power.keeps-data"
-NO_SYNC = sink(SYNC_THE_TRIM, "            pass  #")
-APPEND = "                write_all(fd, line)\n"
+SYNC_THE_TRIM = "    os.fsync(fd)  # power.keeps-data"
+NO_SYNC = sink(SYNC_THE_TRIM, "    pass  #")
+APPEND = "            _write_line(fd, ending + line)\n"
 RENAME = "        os.replace(temp, path)\n"
-MEND = "            if ends_in_fragment(fd, size):  # common.torn-tail\n"
+MEND = "        if ends_in_fragment(fd, size):  # common.torn-tail\n"
 NUL_ENDS_A_LINE = lines('size - 1) != b"\\n"', 'size - 1) not in b"\\n\\0"')
-RESUME = "            size = os.fstat(fd).st_size\n"
+RESUME = "            size = status.st_size\n"
 
 
 def declaring(request: str) -> Patch:
@@ -27,8 +27,8 @@ def sync(path: str, indent: int) -> str:
 
 
 # With all three, a sink is durable at each emit.
-SYNC_EACH_APPEND = sink(APPEND, APPEND + "                os.fdatasync(fd)\n")
-SYNC_THE_NAME = sink(MEND, sync("os.path.dirname(path)", indent=12) + MEND)
+SYNC_EACH_APPEND = sink(APPEND, APPEND + "            os.fdatasync(fd)\n")
+SYNC_THE_NAME = sink(MEND, sync("os.path.dirname(path)", indent=8) + MEND)
 SYNC_THE_RENAME = sink(RENAME, RENAME + sync("os.path.dirname(path)", indent=8))
 
 MUTANTS = [
@@ -44,7 +44,7 @@ MUTANTS = [
         "sink-ignores-a-failed-sync",
         "power.keeps-data",
         "A trim renames its temp file although it could not be synced.",
-        sink(SYNC_THE_TRIM, "            with suppress(OSError): os.fsync(fd)  #"),
+        sink(SYNC_THE_TRIM, "    with suppress(OSError): os.fsync(fd)  #"),
     ),
     mutant(
         "rotating-truncates-before-its-copy-has-a-safe-name",

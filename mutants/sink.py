@@ -6,9 +6,10 @@ from tailproof.mutants import Patch, mutant
 
 sink, plan, lines = (partial(Patch, module) for module in ("sink", "sink_plan", "lines"))
 
-READ_FOR_TRIM = "            content = _read(fd, size)\n"
+READ_FOR_TRIM = "        content = _read(fd, size) + ending\n"
 OVERSIZE = "        if len(line) > self._cap:  # sink.oversize\n            return TOO_LARGE\n"
-REPLACE = "        if not _replace(path, kept, status.st_mode):\n            return TRIM_FAILED\n"
+REPLACE = "        if not _replace(path, kept, status.st_mode):\n"
+WAITS_TO_RETRY = "session in self._retry_at and time.monotonic() < self._retry_at[session]"
 HELPS = "tail_budget(header, cap) >= 0 and 2 * line <= cap"
 TRIM_FOR_ANY_SIZE = plan(HELPS, "tail_budget(header, cap) >= 0")
 TRIM_WITHOUT_ROOM = plan(HELPS, "2 * line <= cap")
@@ -16,10 +17,10 @@ MEND_FRAGMENT = "if ends_in_fragment(fd, size):"
 
 MUTE_AT_THE_CAP = sink(
     READ_FOR_TRIM,
-    """            marker = {"type": MARKER, "seq": 0, "sessionId": session, "ts": 0, "reason": "full"}
-            write_all(fd, encode(marker))
-            self._warned.add((session, TRIM_FAILED))
-            return TRIM_FAILED
+    """        marker = {"type": MARKER, "seq": 0, "sessionId": session, "ts": 0, "reason": "full"}
+        write_all(fd, ending + encode(marker))
+        self._retry_at[session] = float("inf")
+        return TRIM_FAILED
 """,
 )
 
@@ -42,11 +43,10 @@ MUTANTS = [
             """        too_large = len(kept) > self._cap
         if too_large and len(content) <= self._cap // 2:
             return TOO_LARGE
-        if not _replace(path, kept[: -len(line)] if too_large else kept, status.st_mode):
-            return TRIM_FAILED
-        if too_large:
+        if too_large and _replace(path, kept[: -len(line)], status.st_mode):
             self._lost += cut
             return TOO_LARGE
+        if too_large or not _replace(path, kept, status.st_mode):
 """,
         ),
     ),
@@ -95,12 +95,12 @@ MUTANTS = [
         "sink.cap",
         "A failed stat is taken for an empty file.",
         sink(
-            "            status = os.fstat(fd)\n",
-            """            try:
-                status = os.fstat(fd)
-            except OSError:
-                write_all(fd, line)
-                return None
+            "        status = os.fstat(fd)\n",
+            """        try:
+            status = os.fstat(fd)
+        except OSError:
+            write_all(fd, line)
+            return None
 """,
         ),
     ),
@@ -157,16 +157,14 @@ MUTANTS = [
         "sink-leaks-a-failed-temp-file",
         "common.no-leak",
         "A temp file that cannot be written stays open.",
-        sink(
-            "        finally:\n            os.close(fd)\n        os.replace",
-            "        finally:\n            pass\n        os.close(fd)\n        os.replace",
-        ),
+        sink("descriptors.open(temp,", "os.open(temp,"),
+        sink("    os.fsync(fd)", "    os.fsync(fd)\n    os.close(fd)"),
     ),
     mutant(
         "sink-counts-characters",
         "sink.cap",
         "It measures an event in characters.",
-        sink("if fits(size, len(line), self._cap):", "if fits(size, len(line.decode()), self._cap):"),
+        sink("len(line), self._cap):", "len(line.decode()), self._cap):"),
     ),
     mutant(
         "sink-trims-on-an-exact-fit",
@@ -229,7 +227,7 @@ MUTANTS = [
         "It never writes to a file that it finds over the cap.",
         sink(
             READ_FOR_TRIM,
-            "            if size > self._cap:\n                return TOO_LARGE\n" + READ_FOR_TRIM,
+            "        if size > self._cap:\n            return TOO_LARGE\n" + READ_FOR_TRIM,
         ),
     ),
     mutant(
@@ -258,16 +256,13 @@ MUTANTS = [
         "sink-keeps-trying-to-trim",
         "sink.degrade",
         "After a failed trim it tries again with the next event.",
-        sink("if (session, TRIM_FAILED) in self._warned:", "if False:"),
+        sink(WAITS_TO_RETRY, "False"),
     ),
     mutant(
         "sink-stops-every-session",
         "sink.degrade",
         "One session's failed trim stops them all.",
-        sink(
-            "if (session, TRIM_FAILED) in self._warned:",
-            "if any(why == TRIM_FAILED for _, why in self._warned):",
-        ),
+        sink(WAITS_TO_RETRY, "self._retry_at"),
     ),
     mutant(
         "sink-ignores-a-short-write",
@@ -288,7 +283,7 @@ MUTANTS = [
         "sink-trusts-the-session-id",
         "sink.confined",
         "It uses any session id as a file name.",
-        sink("if not SAFE_SESSION.fullmatch(session):", "if False:"),
+        sink("if SAFE_SESSION.fullmatch(session):", "if True:"),
     ),
     mutant(
         "sink-random-temp-names",
@@ -307,19 +302,16 @@ MUTANTS = [
         "sink.cap",
         "If setting the temp file's mode fails, and so does the stat that follows, it appends anyway.",
         sink(
-            "            os.fchmod(fd, mode)\n",
-            """            try:
-                os.fchmod(fd, mode)
-            except OSError:
-                try:
-                    os.stat(path)
-                except OSError:
-                    log = os.open(path, FILE_FLAGS)
-                    try:
-                        write_all(log, content.splitlines(keepends=True)[-1])
-                    finally:
-                        os.close(log)
-                raise
+            "    os.fchmod(fd, mode)\n",
+            """    try:
+        os.fchmod(fd, mode)
+    except OSError:
+        path = temp.removesuffix(TEMP_SUFFIX)
+        try:
+            os.stat(path)
+        except OSError:
+            write_all(descriptors.open(path, FILE_FLAGS), content.splitlines(keepends=True)[-1])
+        raise
 """,
         ),
     ),
@@ -394,10 +386,10 @@ MUTANTS = [
         "common.whole-lines",
         "After a short write it lengthens the file as if the rest had been stored.",
         sink(
-            "                write_all(fd, line)\n",
-            """                if os.write(fd, line) < len(line):
-                    os.ftruncate(fd, size + len(line))
-                    return WRITE_FAILED
+            "            _write_line(fd, ending + line)\n",
+            """            if os.write(fd, ending + line) < len(ending + line):
+                os.ftruncate(fd, size + len(ending + line))
+                return WRITE_FAILED
 """,
         ),
     ),

@@ -3,21 +3,31 @@
 import json
 import os
 from collections.abc import Mapping
+from pathlib import Path
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+from .values import simpler, to_json
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=simpler)
 
 
-def encode(event: Mapping[str, object]) -> bytes:
+def encode(event: object) -> bytes:
     """One compact UTF-8 JSON line. Every size in the rule book is the length of such a line."""
-    return _ENCODER.encode(event).encode() + b"\n"
+    # UTF-8 has no lone surrogates, and Python's escape for one is JSON's too.
+    return _ENCODER.encode(event).encode(errors="backslashreplace") + b"\n"
 
 
-def encode_if_json(event: Mapping[str, object]) -> bytes:
-    """The event's line, or nothing if JSON cannot hold it: a datetime, bytes, NaN, a lone surrogate."""
+def encode_event(event: Mapping[str, object]) -> bytes:
+    """The event's line, whatever values are in it. Empty if the event is no mapping."""
     try:
         return encode({**event})
-    except Exception:  # the host's own objects may raise anything
-        return b""
+    except Exception:  # a NaN, a cycle, a key that is no string, or an object that raises
+        copy = to_json(event)
+        return encode(copy) if isinstance(copy, dict) else b""
+
+
+def absolute(directory: str | os.PathLike[str]) -> str:
+    """So that a later `chdir` changes nothing. `abspath` would misread a `..` behind a symlink."""
+    return str(Path(os.fsdecode(directory)).absolute())
 
 
 def write_all(fd: int, data: bytes) -> None:

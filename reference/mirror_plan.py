@@ -19,6 +19,9 @@ class Drops(NamedTuple):
     size: int
 
 
+NO_DROPS = Drops(0, 0)
+
+
 class Plan(NamedTuple):
     accept: bool
     rotate: bool

@@ -12,9 +12,9 @@ UNSEEN = {
     "daemon.OUTSIDE_SCHEMA",
     "daemon_schema.ANY_COUNT",
     "daemon_schema.NOT_A_LIST",
-    "daemon_http.BAD_ENDPOINT",
-    "daemon_http.BAD_TOKEN",
-    "daemon_http.DEFAULT_PORTS",
+    "daemon.endpoint.BAD_ENDPOINT",
+    "daemon.endpoint.BAD_TOKEN",
+    "daemon.endpoint.DEFAULT_PORTS",
 }
 
 
@@ -31,9 +31,10 @@ def constants(module, source):
 
 
 def test_every_constant_has_a_named_mutant():
-    sources = {
-        path.stem: path.read_text("utf-8") for path in Path(reference.__file__).parent.glob("daemon*.py")
-    }
+    folder = Path(reference.__file__).parent
+    paths = {f"daemon.{path.stem}".removesuffix(".__init__"): path for path in folder.glob("daemon/*.py")}
+    paths["daemon_schema"] = folder / "daemon_schema.py"
+    sources = {module: path.read_text("utf-8") for module, path in paths.items()}
     untouched = set().union(*(constants(*each) for each in sources.items()))
     for patch in (patch for mutant in mutants_of("daemon") for patch in mutant.patches):
         if not (source := sources.get(patch.module)):  # a module that the references share

@@ -27,7 +27,7 @@ def broken_invariants(faulty):
     ("faulty", "name", "rule"),
     [
         (
-            sink_that("overshoots", "if fits(size, len(line),", "if fits(size, 1,"),
+            sink_that("overshoots", "len(ending), len(line),", "len(ending), 1,"),
             "every_write_fits_the_cap",
             "sink.cap",
         ),
@@ -49,8 +49,8 @@ def test_a_headline_invariant_fails_by_its_own_name(faulty, name, rule):
 
 
 def test_an_exception_in_the_same_step_does_not_take_the_caps_failure():
-    read = "            content = _read(fd, size)\n"
-    faulty = sink_that("overshoots-and-throws", read, "            write_all(fd, line)\n            1 / 0\n")
+    read = "        content = _read(fd, size) + ending\n"
+    faulty = sink_that("overshoots-and-throws", read, "        write_all(fd, line)\n        1 / 0\n")
     assert broken_invariants(faulty).keys() >= {
         "every_write_fits_the_cap",
         "a_read_only_directory_never_throws",

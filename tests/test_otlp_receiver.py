@@ -21,9 +21,8 @@ import psutil
 import pytest
 from support import need
 
-from tailproof.reference import daemon_otlp
-from tailproof.reference.daemon import Daemon
-from tailproof.reference.daemon_http import Endpoint
+from tailproof.reference.daemon import Daemon, otlp
+from tailproof.reference.daemon.endpoint import Endpoint
 from tailproof.reference.daemon_schema import COUNTS, NAMES, STATUSES
 
 TOKEN = "a-token-for-this-test"
@@ -140,8 +139,8 @@ def test_a_turn_and_its_children_arrive_as_one_trace(receiver, tmp_path):
     ],
 )
 def test_only_a_flawed_request_is_refused(receiver, tmp_path, monkeypatch, flaw, token, answer):
-    convert, statuses = daemon_otlp._convert, []
-    monkeypatch.setattr(daemon_otlp, "_convert", lambda span: convert(span) | flaw)
+    convert, statuses = otlp._convert, []
+    monkeypatch.setattr(otlp, "_convert", lambda span: convert(span) | flaw)
     post = Endpoint.post
 
     def noting_the_status(*arguments):

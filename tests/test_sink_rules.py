@@ -29,6 +29,29 @@ def test_an_exception_in_a_failed_trim_hides_whether_the_sink_stops():
     assert judge.hidden == {"sink.degrade": "common.no-throw"}
 
 
+@pytest.mark.parametrize(("seconds", "broken"), [(0, {"sink.degrade"}), (59, {"sink.degrade"}), (60, set())])
+@pytest.mark.parametrize("lasting", [False, True])
+def test_a_failed_trim_may_be_tried_again_once_a_minute(seconds, lasting, broken):
+    retries = Patch("sink", "RETRY_SECONDS = 60", f"RETRY_SECONDS = {seconds}")
+    steps = [{"do": "place", "size": 2000}, {"do": "fault", "call": "rename", "lasting": lasting}]
+    steps += [EMIT, {"do": "wait", "ms": 1000}] * 130
+    run = run_of(mutant(f"sink-retries-in-{seconds}", "", "", retries), steps)
+    assert run.judge.failures.keys() == broken
+
+
+def test_the_minute_begins_anew_with_each_failed_trim():
+    waits_once = Patch(
+        "sink",
+        "self._retry_at[session] = time.monotonic() + RETRY_SECONDS",
+        "self._retry_at.setdefault(session, time.monotonic() + RETRY_SECONDS)",
+    )
+    steps = [{"do": "place", "size": 2000}, {"do": "fault", "call": "rename", "lasting": True}, EMIT]
+    steps += [{"do": "wait", "ms": 10_000}] * 7 + [EMIT, EMIT]
+    assert run_of(mutant("sink-waits-once", "", "", waits_once), steps).judge.failures.keys() == {
+        "sink.degrade"
+    }
+
+
 def test_a_marker_glued_to_a_fragment_is_a_torn_tail():
     patches = named("sink-mute-at-the-cap").patches + named("sink-glues-to-a-fragment").patches
     steps = [{"do": "place", "size": 1700, "torn": 30}, {"do": "emit", "bytes": 1500}]
@@ -38,12 +61,9 @@ def test_a_marker_glued_to_a_fragment_is_a_torn_tail():
 
 
 def test_ending_a_fragment_that_lacks_only_its_newline_is_no_third_content_of_a_trim():
-    patches = [
-        Patch("sink", 'size = _read(fd, size).rfind(b"\\n") + 1', 'write_all(fd, b"\\n")'),
-        Patch("sink", "os.ftruncate(fd, size)", "size += 1"),
-    ]
+    at_once = Patch("sink", 'return size, b"\\n"', 'return size + os.write(fd, b"\\n"), b""')
     steps = [{"do": "place", "size": 1990, "torn": -1}, EMIT]
-    judge = run_of(mutant("sink-ends-fragments", "", "", *patches), steps).judge
+    judge = run_of(mutant("sink-ends-fragments", "", "", at_once), steps).judge
     assert judge.checks["sink.atomic"]
     assert not judge.failures
 
@@ -60,7 +80,7 @@ def test_ending_a_fragment_that_lacks_only_its_newline_is_no_third_content_of_a_
                 "sink-stops-all-after-a-failed-append",
                 "",
                 "",
-                Patch("sink", "if (session, TRIM_FAILED) in self._warned:", "if self._warned:"),
+                Patch("sink", "if session in self._retry_at and", "if self._warned or False and"),
             ),
             "sink.degrade",
         ),

@@ -26,7 +26,7 @@ MUTANTS = [
             "daemon",
             "self._turns.pop(span.turn_id, None)",
             "self._turns.pop(span.turn_id, None)\n"
-            '                fields.update(outcome if outcome["status"] == "cancelled"'
+            '            fields.update(outcome if outcome["status"] == "cancelled"'
             ' and "error" in outcome else {})',
         ),
     ),
@@ -35,7 +35,7 @@ MUTANTS = [
         "content-free",
         "A sample without metadata gets an empty one.",
         (
-            "daemon_control",
+            "daemon.control",
             "        match command:",
             '        command.get("sample", {}).setdefault("metadata", {})\n        match command:',
         ),
@@ -80,7 +80,7 @@ MUTANTS = [
         "access",
         "A query's `enabled` ignores the opt-in of other connections.",
         (
-            "daemon_control",
+            "daemon.control",
             '"spans": spans}',
             '"spans": spans, "enabled": self._daemon._daemon_wide or self._daemon.has_opted_in(self)}',
         ),
@@ -90,7 +90,7 @@ MUTANTS = [
         "ring",
         "A query without a limit returns 100 spans.",
         (
-            "daemon_control",
+            "daemon.control",
             '        if "limit" in command:',
             '        command = {"limit": 100, **command}\n        if "limit" in command:',
         ),
@@ -110,7 +110,7 @@ MUTANTS = [
         "setting",
         "The setting is not stored if a remote changed it.",
         (
-            "daemon_control",
+            "daemon.control",
             "self._daemon.set_open_telemetry(on)",
             "self._daemon.set_open_telemetry(on)\n"
             "                if self._kind == REMOTE:\n"
@@ -121,28 +121,28 @@ MUTANTS = [
         "trims-environment",
         "flags",
         "Spaces around the environment value are ignored.",
-        ("daemon_flags", 'env == "1"', '(env or "").strip() == "1"'),
+        ("daemon.flags", 'env == "1"', '(env or "").strip() == "1"'),
     ),
     _corner(
         "any-loopback",
         "endpoint",
         "Any address in 127.0.0.0/24 is accepted.",
-        ("daemon_http", "127\\.0\\.0\\.1|", "127\\.0\\.0\\.[0-9]+|"),
+        ("daemon.endpoint", "127\\.0\\.0\\.1|", "127\\.0\\.0\\.[0-9]+|"),
     ),
     _corner(
         "group-may-read",
         "private",
         "The mode is set only if others have access.",
-        ("daemon_file", "stat.S_IMODE(status.st_mode) != PRIVATE", "status.st_mode & 0o007"),
+        ("daemon.file", "stat.S_IMODE(status.st_mode) != PRIVATE", "status.st_mode & 0o007"),
     ),
     _corner(
         "trusts-path-after-a-write",
         "private",
         "Once a line is written, a symlink is followed.",
         (
-            "daemon_file",
-            "fd = os.open(self._path, FLAGS, PRIVATE)",
-            "fd = os.open(self._path, FLAGS & ~os.O_NOFOLLOW if self.kept else FLAGS, PRIVATE)",
+            "daemon.file",
+            "descriptors.open(self._path, FLAGS,",
+            "descriptors.open(self._path, FLAGS & ~os.O_NOFOLLOW if self.kept else FLAGS,",
         ),
     ),
     _corner(
@@ -150,7 +150,7 @@ MUTANTS = [
         "counters",
         "After ten write errors, the file is not tried again.",
         (
-            "daemon_file",
+            "daemon.file",
             "if plan == REFUSE:",
             "if plan == REFUSE or (self.errors >= 10 and len(line) < self._cap):",
         ),
@@ -166,7 +166,7 @@ MUTANTS = [
         "otlp",
         "A batch is sorted by start time.",
         (
-            "daemon_otlp",
+            "daemon.otlp",
             "for span in spans]",
             'for span in sorted(spans, key=lambda span: span["startedAt"])]',
         ),
@@ -175,14 +175,14 @@ MUTANTS = [
         "not-modified-succeeds",
         "export-failure",
         "Status 304 is a success.",
-        ("daemon_export", "status < HTTPStatus.MULTIPLE_CHOICES", "(status < 300 or status == 304)"),
+        ("daemon.export", "status < HTTPStatus.MULTIPLE_CHOICES", "(status < 300 or status == 304)"),
     ),
     _corner(
         "splits-large-batch",
         "export-failure",
         "After status 413, the first span is sent again alone.",
         (
-            "daemon_export",
+            "daemon.export",
             "            return status <",
             "            if status == 413 and len(batch) > 1:\n"
             "                self._deliver(batch[:1])\n"
@@ -193,6 +193,6 @@ MUTANTS = [
         "ignores-trailing-text",
         "export-failure",
         "Text after the JSON of a response is ignored.",
-        ("daemon_otlp", "json.loads(body)", "json.JSONDecoder().raw_decode(body.decode().lstrip())[0]"),
+        ("daemon.otlp", "json.loads(body)", "json.JSONDecoder().raw_decode(body.decode().lstrip())[0]"),
     ),
 ]

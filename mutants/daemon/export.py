@@ -14,7 +14,7 @@ MUTANTS = [
         "daemon.export-bounds",
         "The queue holds one span too many.",
         Patch(
-            "daemon_export", "len(self._queue), self._queue_spans", "len(self._queue), self._queue_spans + 1"
+            "daemon.export", "len(self._queue), self._queue_spans", "len(self._queue), self._queue_spans + 1"
         ),
     ),
     mutant(
@@ -22,7 +22,7 @@ MUTANTS = [
         "daemon.export-bounds",
         "The queue evicts while it has room for one more.",
         Patch(
-            "daemon_export",
+            "daemon.export",
             "len(self._queue), self._queue_spans",
             "len(self._queue), max(1, self._queue_spans - 1)",
         ),
@@ -32,8 +32,8 @@ MUTANTS = [
         "daemon.export-bounds",
         "A full queue turns the newest span away.",
         Patch(
-            "daemon_export",
-            "del self._queue[:evicted]\n            self._queue.append(span)",
+            "daemon.export",
+            "del self._queue[:evicted]\n        self._queue.append(span)",
             "self._queue += [] if evicted else [span]",
         ),
     ),
@@ -41,21 +41,16 @@ MUTANTS = [
         "daemon-batch-one-over",
         "daemon.export-bounds",
         "A batch may have one span too many.",
-        Patch("daemon_plan", "min(queued, limit)", "min(queued, limit + 1)"),
+        Patch("daemon.plan", "min(queued, limit)", "min(queued, limit + 1)"),
     ),
     mutant(
         "daemon-two-senders",
         "daemon.export-bounds",
         "Two requests can be in flight.",
         Patch(
-            "daemon_export",
+            "daemon.export",
             "self._sender.start()",
             "self._sender.start()\n        threading.Thread(target=self._send_batches, daemon=True).start()",
-        ),
-        Patch(
-            "daemon_export",
-            "False\n            self._changed.notify()",
-            "False\n            self._changed.notify_all()",
         ),
     ),
     mutant(
@@ -63,7 +58,7 @@ MUTANTS = [
         "daemon.export-bounds",
         "The queue's lock is held during a request.",
         Patch(
-            "daemon_export",
+            "daemon.export",
             "if not self._deliver(batch):\n                self.errors += len(batch)",
             "with self._changed:\n                self.errors += 0 if self._deliver(batch) else len(batch)",
         ),
@@ -96,20 +91,20 @@ MUTANTS = [
         "daemon-counts-batches",
         "daemon.counters",
         "`exportErrors` counts batches, not spans.",
-        Patch("daemon_export", "self.errors += len(batch)", "self.errors += 1"),
+        Patch("daemon.export", "self.errors += len(batch)", "self.errors += 1"),
     ),
     mutant(
         "daemon-evictions-not-counted",
         "daemon.counters",
         "Queue evictions are missing from `dropped`.",
-        Patch("daemon_export", "return evicted", "return 0"),
+        Patch("daemon.export", "return evicted", "return 0"),
     ),
     mutant(
         "daemon-retries",
         "daemon.export-failure",
         "A failed batch is tried once more.",
         Patch(
-            "daemon_export",
+            "daemon.export",
             "if not self._deliver(batch):",
             "if not (self._deliver(batch) or self._deliver(batch)):",
         ),
@@ -119,71 +114,71 @@ MUTANTS = [
         "daemon.export-failure",
         "After a failed batch it sends no more.",
         Patch(
-            "daemon_export", "self.errors += len(batch)", "self.errors += len(batch)\n                return"
+            "daemon.export", "self.errors += len(batch)", "self.errors += len(batch)\n                return"
         ),
     ),
     mutant(
         "daemon-redirect-is-success",
         "daemon.export-failure",
         "Any status below 400 is a success.",
-        Patch("daemon_export", "MULTIPLE_CHOICES", "BAD_REQUEST"),
+        Patch("daemon.export", "MULTIPLE_CHOICES", "BAD_REQUEST"),
     ),
     mutant(
         "daemon-misses-string-count",
         "daemon.export-failure",
         "`rejectedSpans` is noticed only as a number.",
-        Patch("daemon_otlp", 'int(partial.get("rejectedSpans") or 0)', 'partial.get("rejectedSpans") == 1'),
+        Patch("daemon.otlp", 'int(partial.get("rejectedSpans") or 0)', 'partial.get("rejectedSpans") == 1'),
     ),
     mutant(
         "daemon-any-partial-fails",
         "daemon.export-failure",
         "An empty `partialSuccess` is taken for a failure.",
         Patch(
-            "daemon_otlp", 'bool(partial and int(partial.get("rejectedSpans") or 0))', "partial is not None"
+            "daemon.otlp", 'bool(partial and int(partial.get("rejectedSpans") or 0))', "partial is not None"
         ),
     ),
     mutant(
         "daemon-reads-any-size",
         "daemon.export-failure",
         "A response may have any size.",
-        Patch("daemon_http", "1024 * 1024", 'float("inf")'),
+        Patch("daemon.endpoint", "1024 * 1024", 'float("inf")'),
     ),
     mutant(
         "daemon-timeout-not-deadline",
         "daemon.export-failure",
         "Each byte of a dripping response renews the time limit.",
-        Patch("daemon_http", "self._sock.settimeout(self._deadline - time.monotonic())", "pass"),
+        Patch("daemon.endpoint", "self._sock.settimeout(self._deadline - time.monotonic())", "pass"),
     ),
     mutant(
         "daemon-close-drains",
         "daemon.shutdown",
         "`close` waits for every queued batch to time out.",
-        Patch("daemon_export", "join(self._seconds)", "join()"),
+        Patch("daemon.export", "join(self._seconds)", "join()"),
     ),
     mutant(
         "daemon-accepts-localhost",
         "daemon.endpoint",
         "`localhost` is accepted.",
-        Patch("daemon_http", "|\\[::1\\])", "|\\[::1\\]|localhost)"),
+        Patch("daemon.endpoint", "|\\[::1\\])", "|\\[::1\\]|localhost)"),
     ),
     mutant(
         "daemon-checks-prefix-only",
         "daemon.endpoint",
         "Anything may follow the loopback address.",
-        Patch("daemon_http", "ENDPOINT.fullmatch", "ENDPOINT.match"),
+        Patch("daemon.endpoint", "ENDPOINT.fullmatch", "ENDPOINT.match"),
     ),
     mutant(
         "daemon-token-with-newline",
         "daemon.endpoint",
         "A token may end in a newline.",
-        Patch("daemon_http", 'r"[^\\r\\n]+"', 'r"[^\\r\\n]+\\n?"'),
+        Patch("daemon.endpoint", 'r"[^\\r\\n]+"', 'r"[^\\r\\n]+\\n?"'),
     ),
     mutant(
         "daemon-follows-redirect",
         "daemon.endpoint",
         "A 307 is followed.",
         Patch(
-            "daemon_http",
+            "daemon.endpoint",
             "return response.status, response.read()",
             "if response.status == 307:\n"
             '                moved = Endpoint(response.headers["Location"], "t")\n'
@@ -196,7 +191,7 @@ MUTANTS = [
         "daemon.token",
         "The token is sent in the body too.",
         Patch(
-            "daemon_http",
+            "daemon.endpoint",
             "self._url.path, body,",
             'self._url.path, body[:-2] + b\',"auth":"%s"}\' % self._headers[AUTHORIZATION],',
         ),
@@ -206,7 +201,7 @@ MUTANTS = [
         "daemon.token",
         "The report shows the collector's last response.",
         Patch(
-            "daemon_export",
+            "daemon.export",
             "return status <",
             'self.last = body[:99].decode() if status == 401 else ""\n            return status <',
         ),
@@ -220,50 +215,50 @@ MUTANTS = [
         "daemon-no-bearer",
         "daemon.token",
         "The token is sent without its scheme.",
-        Patch("daemon_http", 'b"Bearer "', 'b""'),
+        Patch("daemon.endpoint", 'b"Bearer "', 'b""'),
     ),
     mutant(
         "daemon-wrong-kind",
         "daemon.otlp",
         "A `client.command` span is exported as internal.",
-        Patch("daemon_otlp", ', "client.command": 3', ""),
+        Patch("daemon.otlp", ', "client.command": 3', ""),
     ),
     mutant(
         "daemon-cancelled-is-error",
         "daemon.otlp",
         "A cancelled span is exported as an error.",
-        Patch("daemon_otlp", '"cancelled": 0', '"cancelled": 2'),
+        Patch("daemon.otlp", '"cancelled": 0', '"cancelled": 2'),
     ),
     mutant(
         "daemon-wrong-attribute",
         "daemon.otlp",
         "Input tokens are exported under another name.",
-        Patch("daemon_otlp", "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
+        Patch("daemon.otlp", "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
     ),
     mutant(
         "daemon-drops-parent",
         "daemon.otlp",
         "The parent's id is not exported.",
-        Patch("daemon_otlp", '"parentSpanId", ', ""),
+        Patch("daemon.otlp", '"parentSpanId", ', ""),
     ),
     mutant(
         "daemon-enum-as-text",
         "daemon.otlp",
         "The kind is spelt as a name.",
-        Patch("daemon_otlp", "INTERNAL = 1", 'INTERNAL = "SPAN_KIND_INTERNAL"'),
+        Patch("daemon.otlp", "INTERNAL = 1", 'INTERNAL = "SPAN_KIND_INTERNAL"'),
     ),
     mutant(
         "daemon-reversed-batch",
         "daemon.otlp",
         "A batch is sent newest first.",
-        Patch("daemon_otlp", "for span in spans]", "for span in spans[::-1]]"),
+        Patch("daemon.otlp", "for span in spans]", "for span in spans[::-1]]"),
     ),
     mutant(
         "daemon-waits-for-full-batch",
         "daemon.otlp",
         "Nothing is sent until a batch is full.",
         Patch(
-            "daemon_export",
+            "daemon.export",
             "self._queue or not self._open",
             "len(self._queue) >= self._batch_spans or not self._open",
         ),

@@ -32,7 +32,7 @@ MUTANTS = [
         "daemon.gating",
         "The file is created at start-up, while all is off.",
         Patch(
-            "daemon_file",
+            "daemon.file",
             "self.errors = 0\n",
             "self.errors = 0\n"
             "        with suppress(OSError):\n"
@@ -56,7 +56,7 @@ MUTANTS = [
         "daemon.ring",
         "A query takes the newest spans first, and then filters.",
         Patch(
-            "daemon_control",
+            "daemon.control",
             'spans = report["spans"]',
             'limit = command.get("limit")\n'
             '        spans = report["spans"][-limit if type(limit) is int else 0 :]',
@@ -66,7 +66,7 @@ MUTANTS = [
         "daemon-limit-513",
         "daemon.ring",
         "A query may ask for 513 spans.",
-        Patch("daemon_control", "MAX_LIMIT = 512", "MAX_LIMIT = 513"),
+        Patch("daemon.control", "MAX_LIMIT = 512", "MAX_LIMIT = 513"),
     ),
     mutant(
         "daemon-ring-of-500",
@@ -94,7 +94,7 @@ MUTANTS = [
             "daemon",
             'self._record({**fields, "durationMs"',
             'fields.update({"error": outcome["error"]} if "error" in outcome else {})\n'
-            '                self._record({**fields, "durationMs"',
+            '            self._record({**fields, "durationMs"',
         ),
     ),
     mutant(
@@ -139,17 +139,17 @@ MUTANTS = [
             "daemon",
             'fields["metadata"].update(outcome.get("metadata", {}))',
             'later = outcome.get("metadata", {})\n'
-            '                first = dict(e for e in fields["metadata"].items() if self._schema.allows(*e))\n'
-            '                fields["metadata"].update(later)\n'
-            "                if all(self._schema.allows(*entry) for entry in later.items()):\n"
-            '                    fields["metadata"].update(first)',
+            '            first = dict(e for e in fields["metadata"].items() if self._schema.allows(*e))\n'
+            '            fields["metadata"].update(later)\n'
+            "            if all(self._schema.allows(*entry) for entry in later.items()):\n"
+            '                fields["metadata"].update(first)',
         ),
     ),
     mutant(
         "daemon-one-open-turn",
         "daemon.correlation",
         "Starting a turn makes it forget the others.",
-        Patch("daemon", "if turn_id:\n", "if turn_id:\n                self._turns.clear()\n"),
+        Patch("daemon", "if turn_id:\n", "if turn_id:\n            self._turns.clear()\n"),
     ),
     mutant(
         "daemon-turn-never-ends",
@@ -173,19 +173,19 @@ MUTANTS = [
         "daemon-remote-opts-in",
         "daemon.access",
         "A remote connection may opt in.",
-        Patch("daemon_control", "self._kind == LOCAL", "self._kind in (LOCAL, REMOTE)"),
+        Patch("daemon.control", "self._kind == LOCAL", "self._kind in (LOCAL, REMOTE)"),
     ),
     mutant(
         "daemon-viewer-sets",
         "daemon.access",
         "A read-only remote may change the setting.",
-        Patch("daemon_control", "_allow(self._kind in (LOCAL, REMOTE))", "pass"),
+        Patch("daemon.control", "_allow(self._kind in (LOCAL, REMOTE))", "pass"),
     ),
     mutant(
         "daemon-opt-in-outlives",
         "daemon.access",
         "An opt-in lasts after its connection has gone.",
-        Patch("daemon_control", "self._daemon.set_opt_in(self, False)", "pass"),
+        Patch("daemon.control", "self._daemon.set_opt_in(self, False)", "pass"),
     ),
     mutant(
         "daemon-wide-is-opt-in",
@@ -207,24 +207,24 @@ MUTANTS = [
         "daemon-setting-sticks-on",
         "daemon.setting",
         "Turning the setting off is not stored.",
-        Patch("daemon_file", "os.unlink(self._path)", "pass"),
+        Patch("daemon.file", "os.unlink(self._path)", "pass"),
     ),
     mutant(
         "daemon-first-flag-wins",
         "daemon.flags",
         "The first flag wins.",
-        Patch("daemon_flags", "choices[-1]", "choices[:2][-1]"),
+        Patch("daemon.flags", "choices[-1]", "choices[:2][-1]"),
     ),
     mutant(
         "daemon-flags-after-dashes",
         "daemon.flags",
         "Flags after `--` are consumed.",
-        Patch("daemon_flags", 'argv.index("--") if "--" in argv else len(argv)', "len(argv)"),
+        Patch("daemon.flags", 'argv.index("--") if "--" in argv else len(argv)', "len(argv)"),
     ),
     mutant(
         "daemon-trace-false-is-true",
         "daemon.flags",
         "`--trace=false` turns tracing on.",
-        Patch("daemon_flags", '"--trace=false": False', '"--trace=false": True'),
+        Patch("daemon.flags", '"--trace=false": False', '"--trace=false": True'),
     ),
 ]

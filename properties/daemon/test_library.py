@@ -14,10 +14,10 @@ from types import SimpleNamespace
 import pytest
 
 from tailproof.properties.effort import UNDER_MUTMUT
-from tailproof.reference import daemon_http, lifetime
-from tailproof.reference.daemon import Daemon
-from tailproof.reference.daemon_http import Endpoint
-from tailproof.reference.daemon_otlp import encode_request
+from tailproof.reference import lifetime
+from tailproof.reference.daemon import Daemon, endpoint
+from tailproof.reference.daemon.endpoint import Endpoint
+from tailproof.reference.daemon.otlp import encode_request
 from tailproof.reference.daemon_schema import Schema
 
 if UNDER_MUTMUT:
@@ -63,9 +63,9 @@ def network(monkeypatch):
         return seen.secure
 
     context = SimpleNamespace(wrap_socket=wrap_socket)
-    monkeypatch.setattr(daemon_http, "socket", SimpleNamespace(create_connection=create_connection))
-    monkeypatch.setattr(daemon_http, "ssl", SimpleNamespace(create_default_context=lambda: context))
-    monkeypatch.setattr(daemon_http, "time", SimpleNamespace(monotonic=lambda: seen.now))
+    monkeypatch.setattr(endpoint, "socket", SimpleNamespace(create_connection=create_connection))
+    monkeypatch.setattr(endpoint, "ssl", SimpleNamespace(create_default_context=lambda: context))
+    monkeypatch.setattr(endpoint, "time", SimpleNamespace(monotonic=lambda: seen.now))
     return seen
 
 
@@ -223,6 +223,16 @@ def test_a_forked_child_gets_a_lock_a_sender_and_an_empty_queue_of_its_own(tmp_p
     lifetime._in_child()
     daemon.emit(EVENT)
     assert (len(threads), len(daemon._exporter._queue), daemon._lock is lock) == (2, 1, False)
+
+
+def test_a_relative_directory_stays_where_it_was(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    daemon = Daemon(".")
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    daemon.set_open_telemetry(True)
+    daemon.emit(EVENT)
+    assert sorted(os.listdir(tmp_path)) == ["elsewhere", "opentelemetry-on", "trace.jsonl"]
 
 
 def test_a_span_starts_at_a_whole_millisecond(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 from tailproof.properties.proving import CONFIRMED, REFUTED, UNDER_MUTMUT, off_by_one, prove
-from tailproof.reference import daemon_plan as plan
+from tailproof.reference.daemon import plan
 
 pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="mutmut's wrappers hide the planner from CrossHair")
 

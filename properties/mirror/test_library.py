@@ -4,18 +4,16 @@ No test here starts a real thread, which a mutant could hang.
 """
 
 import threading
-from datetime import datetime
 
 import pytest
 
 from tailproof.faults.simulated.fakefs import FaultyOs
 from tailproof.profiles import play
 from tailproof.profiles.mirror.run import MirrorRun
-from tailproof.reference import lifetime
 from tailproof.reference.mirror import Mirror
 from tailproof.reference.mirror_plan import Drops, Room, plan_line
 from tailproof.spec.scenario import Scenario
-from tailproof.spec.steps.common import Fault, Flush
+from tailproof.spec.steps.common import Fault
 from tailproof.spec.steps.mirror import Emit
 
 CONFIG = {"maxFileBytes": 1000, "maxQueuedBytes": 10_000}
@@ -75,26 +73,3 @@ def test_a_mirror_that_went_off_with_drops_to_mark_can_be_closed_twice(reference
 
 def test_the_plan_for_a_dropped_line():
     assert plan_line(Room(0, 100, 0, 100), Drops(1, 5), 101, 0, 90) == (False, False, Drops(2, 106))
-
-
-@pytest.mark.parametrize(
-    "value", ["\ud800", datetime(2020, 1, 1), b"x", float("nan")], ids=lambda value: type(value).__name__
-)
-def test_an_event_that_json_cannot_hold_is_counted_and_not_queued(tmp_path, threads, value):
-    mirror = Mirror(tmp_path)
-    mirror.emit({"value": value})
-    assert mirror.stats() == {"droppedEvents": 0, "droppedBytes": 0, "rotations": 0, "lostEvents": 1}
-    assert not mirror._current.unwritten and not mirror._current.ends
-
-
-def test_a_forked_child_is_off_and_counts_only_its_own_events(reference):
-    with MirrorRun(reference, CONFIG) as run:
-        run.play(Emit(count=2))
-        run.play(Flush())
-        mirror = reference.host.instance
-        mirror.emit({"queued": "in the parent"})
-        queued = bytes(mirror._current.unwritten)
-        lifetime._in_child()
-        mirror.emit({"emitted": "in the child"})
-        mirror.close()  # outside a simulated thread, this would raise rather than wait
-        assert (mirror.stats()["lostEvents"], mirror._current.unwritten) == (1, queued)

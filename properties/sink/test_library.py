@@ -2,14 +2,17 @@
 
 import errno
 import fcntl
+import hashlib
 import json
 import logging
 import os
-from datetime import datetime
+import threading
+import uuid
+from types import SimpleNamespace
 
 import pytest
 
-from tailproof.reference import lifetime
+from tailproof.reference import interrupts, lifetime
 from tailproof.reference import sink as module
 from tailproof.reference.lines import ends_in_fragment
 from tailproof.reference.sink import Sink
@@ -17,15 +20,19 @@ from tailproof.reference.sink import Sink
 EVENT = {"type": "step", "seq": 1, "sessionId": "a", "ts": 1}
 
 
+def events_in(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
 def test_a_warning_is_logged_once_and_names_the_session_and_the_cause(tmp_path, caplog):
     sink = Sink(tmp_path, max_bytes=10)
     with caplog.at_level(logging.WARNING):
         sink.emit(EVENT)
         sink.emit(EVENT)
-        sink.emit({**EVENT, "sessionId": "../b"})
+        sink.emit({})
     assert caplog.messages == [
         "session 'a' has events that are too large for its file",
-        "session '../b' is not recorded: its id is not safe as a file name",
+        "events are lost: their sessionId is None",
     ]
     assert sink.stats() == {"warnings": 2, "lostEvents": 3}
 
@@ -73,7 +80,7 @@ def test_only_a_sessions_first_trim_parses_every_line(tmp_path, monkeypatch):
         sink.emit(EVENT)
         counts += [len(parsed)] * bool(parsed)
         parsed.clear()
-    assert counts == [2000 // len(module.encode(EVENT)) + 1, 3]  # the marker, the first and the last cut
+    assert counts == [2000 // len(module.encode(EVENT)) + 2, 4]  # the marker, the new, first and last cut
 
 
 def test_a_file_that_ends_in_a_newline_is_not_taken_for_torn(tmp_path):
@@ -96,7 +103,7 @@ def is_locked(directory):
 
 
 def test_the_directory_is_locked_for_each_write_and_free_afterwards_even_after_a_fork(tmp_path, monkeypatch):
-    flock, write_all, inherited, locked = fcntl.flock, module.write_all, [], []
+    flock, write, inherited, locked = fcntl.flock, os.write, [], []
 
     def flock_and_fork(fd, operation):
         if operation == fcntl.LOCK_EX:
@@ -104,9 +111,7 @@ def test_the_directory_is_locked_for_each_write_and_free_afterwards_even_after_a
         flock(fd, operation)
 
     monkeypatch.setattr(fcntl, "flock", flock_and_fork)
-    monkeypatch.setattr(
-        module, "write_all", lambda *what: (locked.append(is_locked(tmp_path)), write_all(*what))
-    )
+    monkeypatch.setattr(os, "write", lambda *what: locked.append(is_locked(tmp_path)) or write(*what))
     Sink(tmp_path).emit(EVENT)
     assert (locked, is_locked(tmp_path)) == ([True], False)
     os.close(*inherited)
@@ -121,21 +126,85 @@ def test_a_filesystem_without_locks_still_gets_its_events(tmp_path, monkeypatch)
     assert json.loads((tmp_path / "a.ndjson").read_text()) == EVENT
 
 
+SAFE_IDS = ["a", "A.b-c_", "x" * 200, 42, -1, 1.5, uuid.UUID(int=7)]
+OTHER_IDS = [
+    *("ann@example.org", "ann_example.org.", "ann/example.org", "ann%40example.org", "Ann@example.org"),
+    *("", ".", "..", "../a", "/a", ".a", "a\n", "a\0", "é", "日本", "\ud800", "\udc80", "\\ud800"),
+    *("x" * 201, "x" * 5000, "x" * 5000 + "y", "é" * 200, 10**300, ("a", 1)),
+]
+
+
+def test_each_session_id_has_a_file_of_its_own_in_the_directory(tmp_path):
+    sink = Sink(tmp_path / "logs")
+    for seq, session in enumerate((SAFE_IDS + OTHER_IDS) * 2):
+        sink.emit({"sessionId": session, "seq": seq % len(SAFE_IDS + OTHER_IDS)})
+    assert [path.name for path in tmp_path.iterdir()] == ["logs"]
+    files = {path.name: events_in(path) for path in (tmp_path / "logs").iterdir()}
+    assert sorted([event["seq"] for event in events] for events in files.values()) == [
+        [seq, seq] for seq in range(len(SAFE_IDS + OTHER_IDS))
+    ]
+    assert {f"{session}.ndjson" for session in SAFE_IDS} <= files.keys()
+
+
 @pytest.mark.parametrize(
-    "value",
-    ["\ud800", datetime(2020, 1, 1), b"x", float("nan"), float("inf")],
-    ids=lambda value: type(value).__name__,
+    ("session", "start"),
+    [("Ann@example.org", "Ann_example_org"), ("é" + "x" * 300, "x" * 63)],
+    ids=["address", "long"],
 )
-def test_an_event_that_json_cannot_hold_is_counted_and_warned_of(tmp_path, caplog, value):
-    sink = Sink(tmp_path)
-    sink.emit({**EVENT, "value": value})
+def test_the_name_for_an_unsafe_id_is_readable_and_the_same_in_every_release(tmp_path, session, start):
+    Sink(tmp_path).emit({"sessionId": session})
+    digest = hashlib.sha256(ascii(session).encode()).hexdigest()[:32]
+    assert [path.name for path in tmp_path.iterdir()] == [f"{start}~{digest}.ndjson"]
+
+
+@pytest.mark.parametrize(
+    ("session", "in_marker"),
+    [(42, True), ("a@b", True), ("@" * 217, True), ("@" * 218, False)],
+    ids=["number", "address", "longest", "too-long"],
+)
+def test_a_marker_has_the_id_as_its_events_do_or_else_the_name_of_the_file(tmp_path, session, in_marker):
+    sink = Sink(tmp_path, max_bytes=1200)
+    for _ in range(40):
+        sink.emit({"sessionId": session, "seq": "x" * 58, "ts": "x" * 57})
+    (path,) = tmp_path.iterdir()
+    marker = events_in(path)[0]
+    assert marker["sessionId"] == (session if in_marker else path.stem)
+    assert (marker["seq"], marker["ts"]) == (0, "x" * 57)
+
+
+def test_a_relative_directory_stays_where_it_was(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sink = Sink("logs")
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
     sink.emit(EVENT)
-    assert json.loads((tmp_path / "a.ndjson").read_text()) == EVENT
-    assert sink.stats() == {"warnings": 1, "lostEvents": 1}
-    assert caplog.messages == ["session 'a' has events that JSON cannot hold"]
+    assert events_in(tmp_path / "logs/a.ndjson") == [EVENT]
 
 
-@pytest.mark.parametrize("event", [{}, {"sessionId": 1}, {"sessionId": []}, None])
+@pytest.mark.parametrize(("room", "trims"), [(0, False), (-1, True)])
+def test_a_last_event_that_lacks_only_its_newline_is_kept(tmp_path, room, trims):
+    line, last = module.encode(EVENT), {**EVENT, "seq": 2}
+    (tmp_path / "a.ndjson").write_bytes(line * 40 + module.encode(last)[:-1])
+    Sink(tmp_path, max_bytes=42 * len(line) + room).emit(EVENT)
+    events = events_in(tmp_path / "a.ndjson")
+    assert (events[-3:], "droppedEvents" in events[0]) == ([EVENT, last, EVENT], trims)
+
+
+def test_a_failed_trim_is_tried_again_after_a_minute(tmp_path, monkeypatch, caplog):
+    clock = SimpleNamespace(now=5, monotonic=lambda: clock.now)
+    monkeypatch.setattr(module, "time", clock)
+    (tmp_path / "a.ndjson").write_bytes(module.encode(EVENT) * 40)
+    (tmp_path / "a.ndjson.tmp").mkdir()
+    sink = Sink(tmp_path, max_bytes=1200)
+    sink.emit(EVENT)
+    (tmp_path / "a.ndjson.tmp").rmdir()
+    for clock.now in 64.9, 65:
+        sink.emit({**EVENT, "ts": clock.now})
+    assert [event["ts"] for event in events_in(tmp_path / "a.ndjson")[-2:]] == [1, 65]
+    assert caplog.messages == ["session 'a' is not recorded for a minute: its file could not be trimmed"]
+
+
+@pytest.mark.parametrize("event", [{}, {"sessionId": None}, None])
 def test_an_event_without_a_session_is_counted(tmp_path, event):
     sink = Sink(tmp_path)
     sink.emit(event)
@@ -143,14 +212,18 @@ def test_an_event_without_a_session_is_counted(tmp_path, event):
 
 
 def test_a_logging_handler_may_emit_into_the_sink_that_warns(tmp_path, monkeypatch):
+    """Even if each of its events has a new session, and is lost in turn."""
+
     def forward(*warning):
-        assert not sink._lock.locked()
+        assert not sink._lock._is_owned()
+        sink.emit({**EVENT, "sessionId": uuid.uuid4(), "text": "x" * 100})
         sink.emit(EVENT)
 
-    sink = Sink(tmp_path)
+    sink = Sink(tmp_path, max_bytes=100)
     monkeypatch.setattr(module._log, "warning", forward)
-    sink.emit({**EVENT, "sessionId": "../b"})
-    assert json.loads((tmp_path / "a.ndjson").read_text()) == EVENT
+    sink.emit({})
+    assert events_in(tmp_path / "a.ndjson") == [EVENT]
+    assert sink.stats() == {"warnings": 1, "lostEvents": 2}
 
 
 def marker_after_a_trim(directory, first_line, ts="1"):
@@ -176,9 +249,8 @@ def test_a_marker_may_lack_a_count(tmp_path, counts, expected):
     assert marker_after_a_trim(tmp_path, json.dumps({"type": "trace_truncated", **counts})) == expected
 
 
-@pytest.mark.parametrize("ts", ["NaN", r'"\ud800"'], ids=["NaN", "surrogate"])
-def test_what_json_cannot_hold_is_not_copied_from_an_old_line_to_the_marker(tmp_path, ts):
-    assert marker_after_a_trim(tmp_path, "", ts) == (10, 0, 0)
+def test_a_nan_in_another_writers_line_does_not_get_into_the_marker(tmp_path):
+    assert marker_after_a_trim(tmp_path, "", "NaN") == (10, 0, "NaN")
 
 
 def test_a_line_that_is_nested_too_deeply_goes_like_a_fragment(tmp_path):
@@ -187,9 +259,21 @@ def test_a_line_that_is_nested_too_deeply_goes_like_a_fragment(tmp_path):
 
 def test_a_fork_frees_the_lock_that_another_thread_held(tmp_path):
     sink = Sink(tmp_path)
-    sink._lock.acquire()
+    thread = threading.Thread(target=sink._lock.acquire)
+    thread.start()
+    thread.join()
     lifetime._in_child()
-    assert not sink._lock.locked()
+    assert sink._lock.acquire(blocking=False)
+
+
+def test_a_forked_child_closes_its_copy_of_a_locked_directory_and_no_other_file(tmp_path):
+    Sink(tmp_path).emit(EVENT)
+    with (tmp_path / "a.ndjson").open() as file:  # gets the number that the directory had
+        interrupts.Descriptors().lock(str(tmp_path))
+        interrupts._locked_directories.add(2**20)  # closed by someone else
+        lifetime._in_child()
+        assert not is_locked(tmp_path)
+        assert json.load(file) == EVENT
 
 
 def test_being_watched_keeps_no_writer_alive(tmp_path):

@@ -8,12 +8,19 @@ from tailproof.reference import sink_plan as plan
 pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="mutmut's wrappers hide the planner from CrossHair")
 
 
-def a_planned_append_fits_the_cap(size: int, line: int, cap: int) -> bool:
-    """
-    pre: size >= 0 and line > 0 and cap > 0
+def appends_fill_a_file_as_far_as_its_cap_allows(size: int, sizes: tuple[int, int, int], cap: int) -> bool:
+    """Three lines are offered to a file. It stays within its cap, with no room left for a refused one.
+
+    pre: 0 <= size <= cap and min(sizes) > 0
     post: __return__
     """
-    return plan.fits(size, line, cap) == (size + line <= cap)
+    room, refused = cap - size, []
+    for line in sizes:
+        if plan.fits(cap - room, line, cap):
+            room -= line
+        else:
+            refused.append(line)
+    return room >= 0 and all(line > room for line in refused)
 
 
 def a_trim_lands_within_half(header: int, marker: int, tail: int, line: int, cap: int) -> bool:
@@ -80,7 +87,7 @@ def counts_are_conserved(
 @pytest.mark.parametrize(
     "claim",
     [
-        a_planned_append_fits_the_cap,
+        appends_fill_a_file_as_far_as_its_cap_allows,
         a_trim_lands_within_half,
         the_rewrite_cost_is_amortised,
         a_trim_keeps_the_longest_tail,
@@ -94,7 +101,8 @@ def test_proof(claim):
 @pytest.mark.parametrize(
     ("planner", "old", "new", "claim"),
     [
-        ("fits", "<= cap", "<= cap + 1", a_planned_append_fits_the_cap),
+        ("fits", "<= cap", "<= cap + 1", appends_fill_a_file_as_far_as_its_cap_allows),
+        ("fits", "<= cap", "< cap", appends_fill_a_file_as_far_as_its_cap_allows),
         ("tail_budget", "- MARKER_BYTES", "- MARKER_BYTES + 1", a_trim_lands_within_half),
         ("tail_budget", "- MARKER_BYTES", "- MARKER_BYTES + 1", the_rewrite_cost_is_amortised),
         ("trim_helps", "line <= cap", "line <= cap + 2", a_trim_lands_within_half),

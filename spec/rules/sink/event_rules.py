@@ -85,11 +85,15 @@ def a_failed_trim_gets_one_warning(read: WarningsRead) -> Checks:
 
 
 @checkers.rule("sink.degrade", AfterFailedTrim)
-def nothing_is_written_after_a_failed_trim(after: AfterFailedTrim) -> Checks:
+def nothing_is_tried_for_a_minute_after_a_failed_trim(after: AfterFailedTrim) -> Checks:
     if after.threw:
         yield Hidden("common.no-throw")
+    elif after.change.exchange.began_trim and not after.change.touched:
+        yield Check(False, "no further trim for a minute after a failed one", "another attempt")
     else:
-        yield Check(not after.change.touched, "no more writes after a failed trim", _resized(after.change))
+        yield Check(
+            not after.change.touched, "no write for a minute after a failed trim", _resized(after.change)
+        )
 
 
 @checkers.rule("sink.degrade", StoreDue)

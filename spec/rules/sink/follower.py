@@ -28,6 +28,8 @@ from tailproof.spec.rules.sink.moments import (
 from tailproof.spec.rules.sink.session import Exchange, LeftBy, Session, Standing, WarningCause, WarningsDue
 from tailproof.spec.rules.sink.trim import Trim, TrimUndisturbed, TrimWatched
 
+RETRY_SECONDS = 60  # from a failed trim to the next try
+
 _NEVER_IN_JSON = re.compile(rb"[\x00-\x09\x0b-\x1f]")
 
 
@@ -60,7 +62,9 @@ class Follower:
 
         if exchange.event and not change.stored and (exchange.size > cap // 2 or not before.is_roomy(cap)):
             session.slack += Counts(1, exchange.size)
-        if session.standing in (Standing.STOPPED, Standing.STOPPED_AND_THREW):
+        if max(exchange.began, exchange.ended) >= session.stopped_at + RETRY_SECONDS and session.is_stopped:
+            session.standing = Standing.FAULTED
+        if session.is_stopped:
             self._tell(AfterFailedTrim(change, exchange.threw or session.standing is not Standing.STOPPED))
         if exchange.size > cap:
             self._tell(OversizeEmitted(change))
@@ -162,8 +166,7 @@ class Follower:
 
         session.last_was_oversize = exchange.size > change.cap
         if exchange.threw:
-            stopped = session.standing in (Standing.STOPPED, Standing.STOPPED_AND_THREW)
-            session.standing = Standing.STOPPED_AND_THREW if stopped else Standing.UNRELIABLE
+            session.standing = Standing.STOPPED_AND_THREW if session.is_stopped else Standing.UNRELIABLE
 
     def _follow_failed_trim(self, change: Change) -> None:
         session, due = change.session, self.warnings
@@ -175,7 +178,7 @@ class Follower:
         else:  # it may have spent its one warning on the earlier trouble
             due.allow_any_more()
         if session.standing in (Standing.RECORDING, Standing.FAULTED):
-            session.standing = Standing.STOPPED
+            session.standing, session.stopped_at = Standing.STOPPED, change.exchange.began
 
     def _circumstance(self, change: Change) -> Circumstance:
         session, exchange = change.session, change.exchange

@@ -51,7 +51,7 @@ class SinkObserver(Observer):
             case history.Reply():
                 if not self._exchange.unsafe:  # only `sink.confined` speaks of an unsafe id
                     self.on_reply(record)
-                self._exchange.threw = not record.ok
+                self._exchange.threw, self._exchange.ended = not record.ok, record.time
                 self._end_exchange(record.files)
             case history.Stepped():
                 self.on_stepped(record)
@@ -111,7 +111,7 @@ class SinkObserver(Observer):
 
     def on_request(self, request: Request) -> None:
         super().on_request(request)
-        self._exchange = Exchange(faulted=self.obstacle_set, tore=self.obstacle_set)
+        self._exchange = Exchange(began=request.time, faulted=self.obstacle_set, tore=self.obstacle_set)
         self._files_at_request = self.files
         if request.op == "open":
             cap = self.config.get("maxBytes", DEFAULT_CAP)

@@ -13,8 +13,8 @@ class Standing(Enum):
     """What the current instance owes a session."""
 
     RECORDING = auto()  # all that `sink.tail` promises
-    FAULTED = auto()  # nothing: after a fault outside a trim, it may stop or go on
-    STOPPED = auto()  # silence, as a trim has failed
+    FAULTED = auto()  # nothing: after a fault outside a trim, or that minute, it may stop or go on
+    STOPPED = auto()  # silence for a minute, as a trim has failed
     STOPPED_AND_THREW = auto()  # silence, but the exception may have kept it from noting that
     UNRELIABLE = auto()  # nothing: it threw or lost an event, and further losses have the same cause
 
@@ -43,9 +43,14 @@ class Session:
 
     # These last for one instance.
     standing: Standing = Standing.RECORDING
+    stopped_at: float = 0  # when the event was handed in whose trim failed last
     refused: bool = False  # an event for its size, so that the one warning has been due
     last_was_oversize: bool = False
     found_full: bool = False  # and not yet seen to go on recording
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.standing in (Standing.STOPPED, Standing.STOPPED_AND_THREW)
 
     def begin_instance(self, cap: int) -> None:
         self.standing = Standing.RECORDING
@@ -59,6 +64,8 @@ class Exchange:
 
     event: Json | None = None  # of an emit with a safe session id
     number: int | None = None  # of the event
+    began: float = 0  # in seconds
+    ended: float = 0  # if it was answered
     size: int = 0  # of the event's line
     unsafe: bool = False  # an emit with an unsafe session id
     faulted: bool = False

@@ -12,9 +12,9 @@ class DaemonHost(Host):
     spans: dict[str, Any]
     connections: dict[str, Any]
 
-    def _sibling(self, suffix: str) -> Any:
-        """A module next to the class's own, so that a patched copy of the package is used whole."""
-        return import_module(self.factory.__module__ + suffix)
+    def _part(self, name: str) -> Any:
+        """A module of the class's own package, so that a patched copy of the package is used whole."""
+        return import_module(f"{self.factory.__module__}.{name}")
 
     def op_open(self, request: Json) -> None:
         self.spans, self.connections = {}, {}
@@ -36,7 +36,7 @@ class DaemonHost(Host):
         self.connections.pop(request["conn"]).close()
 
     def op_command(self, request: Json) -> Json | None:
-        control = self._sibling("_control")
+        control = self._part("control")
         try:
             result = self.connections[request["conn"]].command(request["command"])
         except control.Forbidden:
@@ -46,5 +46,5 @@ class DaemonHost(Host):
         return None if result is None else {"result": result}
 
     def op_flags(self, request: Json) -> Json:
-        trace, rest = self._sibling("_flags").parse_flags(request["argv"], request["env"])
+        trace, rest = self._part("flags").parse_flags(request["argv"], request["env"])
         return {"trace": trace, "rest": rest}

@@ -2,8 +2,8 @@
 
 import json
 
-from .daemon_schema import Json
-from .lines import encode
+from ..daemon_schema import Json
+from ..lines import encode
 
 NS_PER_MS = 1_000_000
 

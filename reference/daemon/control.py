@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from .daemon_schema import Json, is_valid_sample
+from ..daemon_schema import Json, is_valid_sample
 
 if TYPE_CHECKING:
-    from .daemon import Daemon
+    from . import Daemon
 
 LOCAL, REMOTE = "local", "remote"  # any other kind may only query
 MAX_LIMIT = 512

@@ -8,8 +8,9 @@ import os
 import stat
 from contextlib import suppress
 
-from .daemon_plan import REFUSE, RESET, plan_write
-from .lines import ends_in_fragment, write_all
+from ..interrupts import Descriptors, with_descriptors
+from ..lines import ends_in_fragment, write_all
+from .plan import REFUSE, RESET, plan_write
 
 TRACE_NAME = "trace.jsonl"
 SETTING_NAME = "opentelemetry-on"
@@ -28,15 +29,12 @@ class TraceFile:
 
     def append(self, line: bytes) -> None:
         try:
-            fd = os.open(self._path, FLAGS, PRIVATE)
-            try:
-                self._write(fd, line)
-            finally:
-                os.close(fd)
+            with_descriptors(self._write, line)
         except OSError:
             self.errors += 1
 
-    def _write(self, fd: int, line: bytes) -> None:
+    def _write(self, descriptors: Descriptors, line: bytes) -> None:
+        fd = descriptors.open(self._path, FLAGS, PRIVATE)
         status = os.fstat(fd)
         if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:  # daemon.special-files
             raise OSError

@@ -7,10 +7,11 @@ leaves the queue for good before it is sent, so it cannot be sent twice.
 import threading
 from http import HTTPStatus
 
-from .daemon_http import Endpoint
-from .daemon_otlp import encode_request, rejects_spans
-from .daemon_plan import plan_batch, plan_eviction
-from .daemon_schema import Json
+from ..daemon_schema import Json
+from ..interrupts import holding
+from .endpoint import Endpoint
+from .otlp import encode_request, rejects_spans
+from .plan import plan_batch, plan_eviction
 
 
 class Exporter:
@@ -26,30 +27,34 @@ class Exporter:
     def start(self) -> None:
         """Begin with an empty queue. A forked child does so again, and leaves the old one to its parent."""
         self._queue: list[Json] = []
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._sender = threading.Thread(target=self._send_batches, daemon=True)
         self._sender.start()
 
     def add(self, span: Json) -> int:
         """Queue a span, and return how many that evicted."""
-        with self._changed:
-            evicted = plan_eviction(len(self._queue), self._queue_spans)
-            del self._queue[:evicted]
-            self._queue.append(span)
-            self._changed.notify()
+        return holding(self._lock, self._add, span)
+
+    def _add(self, span: Json) -> int:
+        evicted = plan_eviction(len(self._queue), self._queue_spans)
+        del self._queue[:evicted]
+        self._queue.append(span)
+        self._changed.notify_all()
         return evicted
 
     def discard(self) -> None:
-        with self._changed:
-            self._queue.clear()
+        holding(self._lock, self._queue.clear)
 
     def close(self) -> None:
         """Send what can be sent in one deadline, and give up the rest (daemon.shutdown)."""
-        with self._changed:
-            self._open = False
-            self._changed.notify()
+        holding(self._lock, self._stop)
         self._sender.join(self._seconds)
         self.discard()
+
+    def _stop(self) -> None:
+        self._open = False
+        self._changed.notify_all()
 
     def _send_batches(self) -> None:
         while batch := self._next_batch():

@@ -24,15 +24,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .daemon_control import Connection
-from .daemon_export import Exporter
-from .daemon_file import SettingFile, TraceFile
-from .daemon_http import Endpoint
-from .daemon_otlp import NS_PER_MS
-from .daemon_plan import plan_eviction
-from .daemon_schema import SESSION_NAMES, TURN, Json, Schema
-from .lifetime import watch
-from .lines import encode
+from ..daemon_schema import SESSION_NAMES, TURN, Json, Schema
+from ..interrupts import holding, in_turn
+from ..lifetime import Writer, watch
+from ..lines import absolute, encode
+from .control import Connection
+from .endpoint import Endpoint
+from .export import Exporter
+from .file import SettingFile, TraceFile
+from .otlp import NS_PER_MS
+from .plan import plan_eviction
 
 RING_SPANS = 512
 MAX_BYTES = 1024 * 1024
@@ -58,10 +59,10 @@ class Span:
     clock_ns: int = 0
 
 
-class Daemon:
+class Daemon(Writer):
     def __init__(
         self,
-        directory: str,
+        directory: str | os.PathLike[str],
         *,
         daemon_wide: bool = False,
         endpoint: str | None = None,
@@ -76,6 +77,7 @@ class Daemon:
         limits = (ring_spans, max_bytes, queue_spans, batch_spans, deadline_ms)
         if not all(type(limit) is int and limit > 0 for limit in limits):
             raise ValueError(BAD_LIMIT)
+        directory = absolute(directory)
         self._lock = threading.RLock()
         self._open = True
         self._schema = schema or Schema()
@@ -101,38 +103,45 @@ class Daemon:
 
     def start(self, event: Mapping[str, Any]) -> Span:
         """Start a span with the event's `name`, `metadata` and, if it has one, `operation`."""
+        return holding(self._lock, self._start, event)
+
+    def _start(self, event: Mapping[str, Any]) -> Span:
         name, metadata = event["name"], dict(event.get("metadata", {}))
         ids = {key: value for key, value in metadata.items() if self._schema.allows(key, value)}
-        with self._lock:
-            is_own = self._open_telemetry and name in tuple(self._schema.names)
-            if not (self._diagnostics() or (self._open_telemetry and name in SESSION_NAMES) or is_own):
-                return Span(None)
-            fields = {
-                "name": name,
-                "metadata": metadata,
-                **({"operation": event["operation"]} if "operation" in event else {}),
-                **(self._turns.get(ids.get("turnId")) or {"traceId": self._trace_id(ids.get("sessionId"))}),
-                "spanId": os.urandom(SPAN_ID_BYTES).hex(),
-                "startedAt": time.time_ns() // NS_PER_MS,
-            }
-            turn_id = ids.get("turnId") if name == TURN else None
-            if turn_id:
-                self._turns[turn_id] = {"traceId": fields["traceId"], "parentSpanId": fields["spanId"]}
-            return Span(fields, turn_id, time.monotonic_ns())
+        is_own = self._open_telemetry and name in tuple(self._schema.names)
+        if not (self._diagnostics() or (self._open_telemetry and name in SESSION_NAMES) or is_own):
+            return Span(None)
+        fields = {
+            "name": name,
+            "metadata": metadata,
+            **({"operation": event["operation"]} if "operation" in event else {}),
+            **(self._turns.get(ids.get("turnId")) or {"traceId": self._trace_id(ids.get("sessionId"))}),
+            "spanId": os.urandom(SPAN_ID_BYTES).hex(),
+            "startedAt": time.time_ns() // NS_PER_MS,
+        }
+        turn_id = ids.get("turnId") if name == TURN else None
+        if turn_id:
+            self._turns[turn_id] = {"traceId": fields["traceId"], "parentSpanId": fields["spanId"]}
+        return Span(fields, turn_id, time.monotonic_ns())
 
     def end(self, span: Span, outcome: Mapping[str, Any]) -> None:
         """End a span with the outcome's `status` and `metadata`. Nothing else in it is read."""
         duration = (time.monotonic_ns() - span.clock_ns) / NS_PER_MS
-        with self._lock:
-            warned_of = set(self._refused)
-            fields, span.fields = span.fields, None
-            if fields:
-                self._turns.pop(span.turn_id, None)
-                fields["metadata"].update(outcome.get("metadata", {}))
-                self._record({**fields, "durationMs": duration, "status": outcome["status"]})
-            news = self._refused - warned_of
-        for part in news:  # without the lock, since a logging handler may record spans
-            _log.warning(OUTSIDE_SCHEMA, part)
+        in_turn(self._end_and_warn, span, outcome, duration)
+
+    def _end_and_warn(self, span: Span, outcome: Mapping[str, Any], duration: float) -> None:
+        for part in holding(self._lock, self._end, span, outcome, duration):
+            _log.warning(OUTSIDE_SCHEMA, part)  # without the lock, since a logging handler may record spans
+
+    def _end(self, span: Span, outcome: Mapping[str, Any], duration: float) -> set[str]:
+        """The parts of the span that have not been refused before."""
+        warned_of = set(self._refused)
+        fields, span.fields = span.fields, None
+        if fields:
+            self._turns.pop(span.turn_id, None)
+            fields["metadata"].update(outcome.get("metadata", {}))
+            self._record({**fields, "durationMs": duration, "status": outcome["status"]})
+        return self._refused - warned_of
 
     def emit(self, event: Mapping[str, Any]) -> None:
         self.end(self.start(event), event)
@@ -213,10 +222,12 @@ class Daemon:
         """Nothing to wait for: a span is in the file when `end` returns."""
 
     def close(self) -> None:
-        with self._lock:
-            self._open = False
+        holding(self._lock, self._stop_recording)
         if self._exporter:
             self._exporter.close()
+
+    def _stop_recording(self) -> None:
+        self._open = False
 
     def _after_fork(self) -> None:
         self._lock = threading.RLock()
