@@ -9,7 +9,6 @@ from datetime import date, time
 from enum import Enum
 
 MAX_DEPTH = 100  # well within what a reader's stack takes
-MAX_INT_BITS = 14_000  # Python converts no integer of over 4,300 digits to or from decimal
 
 
 def simpler(value: object) -> object:
@@ -43,6 +42,14 @@ def to_text(value: object) -> str:
     return copy if isinstance(copy, str) else json.dumps(copy)
 
 
+def _readable_int(value: int) -> int | str:
+    try:
+        int.__repr__(value)
+    except ValueError:  # by default, Python converts no integer of over 4,300 digits to or from decimal
+        return hex(value)
+    return value
+
+
 class _Copier:
     def __init__(self) -> None:
         self._entered: dict[int, object] = {}  # by id, which the reference keeps from being reused
@@ -67,7 +74,7 @@ class _Copier:
         if isinstance(value, float):
             return value if math.isfinite(value) else json.dumps(value)
         if isinstance(value, int):
-            return value if value.bit_length() <= MAX_INT_BITS else hex(value)
+            return _readable_int(value)
         if isinstance(value, list | tuple):
             return [self.copy(item, depth) for item in value]
         if isinstance(value, Set):
