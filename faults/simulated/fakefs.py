@@ -1,6 +1,7 @@
-"""The in-process injector: an `os` module on pyfakefs whose file calls pass through the gate."""
+"""The in-process injector: an `os` module on pyfakefs whose file calls pass through the gate, and an `io`."""
 
 import errno
+import io
 import itertools
 import os
 import stat
@@ -173,6 +174,16 @@ class FaultyOs:
 
         return int(self._attempt(call, action))
 
+    def pwrite(self, fd: int, data: bytes, _offset: int) -> int:
+        """Only to a file that is open for appending, where Linux ignores the offset."""
+        file = self._descriptor(fd)
+        assert file.flags & os.O_APPEND, "pwrite is simulated only with O_APPEND"
+        position = file.offset
+        try:
+            return self.write(fd, data)
+        finally:
+            file.offset = position
+
     def read(self, fd: int, length: int) -> bytes:
         file = self._descriptor(fd)
         data = self.pread(fd, length, file.offset)
@@ -288,3 +299,42 @@ class FaultyOs:
         attempt = _Attempt(call, action, self._scheduler)
         self._gate.enter(attempt)
         return attempt.result()
+
+
+class FakeIo:
+    """What simulated code finds under the name `io`. It opens only text files, for appending."""
+
+    def __init__(self, system: FaultyOs) -> None:
+        self._os = system
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(io, name)
+
+    def open(
+        self, path: str, mode: str, *, encoding: str, errors: str, opener: Callable[[str, int], int]
+    ) -> "_Stream":
+        assert mode == "a", f"mode {mode!r} is not simulated"
+        return _Stream(self._os, opener(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), path, encoding, errors)
+
+
+@dataclass
+class _Stream:
+    """It has no `write`, so its buffer is always empty."""
+
+    system: FaultyOs
+    fd: int
+    name: str
+    encoding: str
+    errors: str
+    closed: bool = False
+
+    def fileno(self) -> int:
+        return self.fd
+
+    def flush(self) -> None:
+        pass
+
+    def close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            self.system.close(self.fd)

@@ -1,6 +1,6 @@
 """The in-process target: a reference on pyfakefs, with simulated threads and time.
 
-For the length of a scenario, the globals `os`, `fcntl`, `threading` and `time` of the
+For the length of a scenario, the globals `os`, `io`, `fcntl`, `threading` and `time` of the
 implementation's modules are swapped for stand-ins. So the reference needs no seams for testing.
 """
 
@@ -16,7 +16,7 @@ from greenlet import getcurrent
 from tailproof.engine.crew.simulated import SimulatedCrew
 from tailproof.engine.target import Gone, Hello, Stuck, Target
 from tailproof.faults.gate import Gate, Recorder, RoleOf
-from tailproof.faults.simulated.fakefs import FakeDisk, FaultyOs
+from tailproof.faults.simulated.fakefs import FakeDisk, FakeIo, FaultyOs
 from tailproof.faults.simulated.locks import FakeFcntl
 from tailproof.faults.simulated.threads import EPOCH, Scheduler
 from tailproof.hosts import references
@@ -59,6 +59,7 @@ class SimulatedTarget(Target):
         self._os = FaultyOs(disk, self.gate, self.scheduler)
         for name, stand_in in {
             "os": self._os,
+            "io": FakeIo(self._os),
             "fcntl": FakeFcntl(self._os),
             "_writers": set(),  # a real exit or fork must not reach simulated writers
             **self.scheduler.modules(),

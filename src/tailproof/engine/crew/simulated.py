@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from tailproof.engine.crew.crew import Crew, OnReply
 from tailproof.faults.gate import Recorder, RoleOf
-from tailproof.faults.simulated.fakefs import FakeDisk
+from tailproof.faults.simulated.fakefs import FakeDisk, FakeIo
 from tailproof.faults.simulated.locks import PeerFcntl, PeerOs
 from tailproof.faults.simulated.threads import EPOCH, Scheduler
 from tailproof.faults.turns import TurnGate
@@ -55,7 +55,7 @@ class SimulatedCrew(Crew):
         assert isinstance(self._target.disk, FakeDisk)
         self.disk, self._on_reply = self._target.disk, on_reply
         self.gate = TurnGate(self.disk, role_of, self._target.gate.record)
-        for name in "os", "fcntl", "threading", "time":
+        for name in "os", "io", "fcntl", "threading", "time":
             self._target.swap(name, self._stand_in(name))
 
     def _stand_in(self, name: str) -> _StandIn:
@@ -71,7 +71,7 @@ class SimulatedCrew(Crew):
             scheduler = Scheduler()
             system = PeerOs(self.disk, self.gate, scheduler, actor, next(self._pids))
             locks = PeerFcntl(system, lambda: [each.os for each in self._processes.values()])
-            modules = {"os": system, "fcntl": locks, **scheduler.modules()}
+            modules = {"os": system, "io": FakeIo(system), "fcntl": locks, **scheduler.modules()}
             self._processes[actor] = _Process(self._new_host(), scheduler, system, modules)
 
     def send(self, actor: int, request: Json) -> None:
