@@ -9,14 +9,14 @@ from figures import Row
 
 from tailproof.check import Subject
 from tailproof.engine.run import Run
-from tailproof.engine.target import Target
+from tailproof.engine.schedule import Stage
+from tailproof.engine.simulation import Simulation
 from tailproof.faults.gate import Recorder
 from tailproof.mutants import PROFILES, Mutant, mutants_of
-from tailproof.profiles import VARIANTS, play
-from tailproof.profiles.profile import Profile
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
 from tailproof.spec.scenario import Scenario, load
+from tailproof.variants import VARIANTS, Variant, play
 
 MOST_EXAMPLES = 300
 MOST_EXAMPLES_AS_PROCESSES = 10  # floods, which take seconds each
@@ -33,31 +33,36 @@ def _run_out_of_time(*_: object) -> None:
     raise _OutOfTime
 
 
-def _fixed_scenarios(target: Target, profile: Profile, watch: Watch) -> None:
-    for path in profile.fixture_paths():
-        watch(play(target, load(path)))
+def _runs_in_process(variant: Variant) -> bool:
+    return not any(hazard.needs_processes for hazard in variant.hazards)
 
 
-def _sweep(target: Target, profile: Profile, watch: Watch) -> None:
-    def player(scenario: Scenario, observer: Recorder | None) -> Run:
-        return watch(play(target, scenario, observer=observer))
+def _fixed_scenarios(simulation: Simulation, variant: Variant, watch: Watch) -> None:
+    for path in variant.fixture_paths():
+        watch(play(simulation, load(path)))
 
-    sweep = profile.sweep(
-        target, [load(path) for path in profile.fixture_paths("sweep")], player, pairs=False
+
+def _sweep(simulation: Simulation, variant: Variant, watch: Watch) -> None:
+    def player(scenario: Scenario, listener: Recorder | None) -> Run:
+        return watch(play(simulation, scenario, listener=listener))
+
+    if not variant.sweep:
+        return
+    sweep = variant.sweep(
+        simulation.setting, [load(path) for path in variant.fixture_paths("sweep")], player, pairs=False
     )
-    while sweep.has_single_faults:
-        sweep.advance()
+    sweep.schedule.run_through(Stage.SINGLES)
 
 
-def _machine(target: Target, profile: Profile, watch: Watch) -> None:
-    examples = MOST_EXAMPLES if profile.in_process else MOST_EXAMPLES_AS_PROCESSES
-    explore(Bench(target, profile=profile, raises=False, ran=watch), 0, examples)
+def _machine(simulation: Simulation, variant: Variant, watch: Watch) -> None:
+    examples = MOST_EXAMPLES if _runs_in_process(variant) else MOST_EXAMPLES_AS_PROCESSES
+    explore(Bench(simulation, variant, raises=False, ran=watch), 0, examples)
 
 
 SOURCES = {"fixed scenarios": _fixed_scenarios, "sweep of single faults": _sweep, "state machines": _machine}
 
 
-def _is_caught(mutant: Mutant, source: Callable[[Target, Profile, Watch], None]) -> bool:
+def _is_caught(mutant: Mutant, source: Callable[[Simulation, Variant, Watch], None]) -> bool:
     caught = False
 
     def watch(run: Run) -> Run:
@@ -66,15 +71,16 @@ def _is_caught(mutant: Mutant, source: Callable[[Target, Profile, Watch], None])
             raise TimeoutError
         return run
 
-    profile = VARIANTS[mutant.profile, all_rules()[mutant.rule].hazard]
-    if profile.in_process:
+    hazard = all_rules()[mutant.rule].hazard
+    variant = VARIANTS[mutant.profile, hazard and "+".join([*mutant.also_needs, hazard])]
+    if _runs_in_process(variant):
         subject = Subject(profile=mutant.profile, package=mutant.package())
     else:
         subject = Subject((sys.executable, "-m", "tailproof.mutants", mutant.name))
     signal.signal(signal.SIGALRM, _run_out_of_time)
     signal.alarm(MOST_SECONDS)
-    with suppress(TimeoutError, _OutOfTime), subject.start() as target:
-        source(target, profile, watch)
+    with suppress(TimeoutError, _OutOfTime), subject.start() as simulation:
+        source(simulation, variant, watch)
     signal.alarm(0)
     return caught
 

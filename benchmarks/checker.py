@@ -10,11 +10,10 @@ from pathlib import Path
 from figures import NODE_SINK, ROUNDS, Row, run_tailproof
 
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.process import ProcessTarget
 from tailproof.mutants import PROFILES, mutants_of
-from tailproof.profiles import play
 from tailproof.spec.history import Json
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import play
 
 EVERY_NTH_MUTANT = 12
 
@@ -51,7 +50,7 @@ def ten_times_as_long() -> list[Row]:
         play(target, Scenario("sink", {"maxBytes": 2000}, [{"do": "emit", "count": 30}] * steps))
         return time.perf_counter() - start
 
-    with ProcessTarget(NODE_SINK) as target:
+    with Subject(NODE_SINK).start() as target:
         rounds = [(seconds_for(12), seconds_for(120)) for _ in range(ROUNDS)]
     short, long = map(statistics.median, zip(*rounds, strict=True))
     return [

@@ -12,8 +12,8 @@ from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 
-from tailproof.engine.process import ProcessTarget
-from tailproof.engine.sweep import Sweep
+from tailproof.drivers import Subject
+from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.spec.scenario import load
 
 play = import_module("tailproof.engine.profiles").play
@@ -24,11 +24,11 @@ SCENARIOS_A_TURN = 100
 def main() -> None:
     folder, depth, worker, workers, *command = sys.argv[1:]
     bases = [load(path) for path in sorted(Path(folder).glob("*.json"))]
-    with ProcessTarget(command, "seccomp") as target:
-        sweep = Sweep(
-            target,
+    with Subject(command, injector="seccomp").start() as target:
+        sweep = FaultSweep(
+            target.setting,
             bases,
-            lambda scenario, see: play(target, scenario, observer=see, **AS_IN_A_CHECK),
+            lambda scenario, see: play(target, scenario, listener=see, **AS_IN_A_CHECK),
             lambda number: number % int(workers) == int(worker),
             pairs=depth == "pairs",
         )
@@ -36,7 +36,7 @@ def main() -> None:
         for _line in sys.stdin:
             start = time.perf_counter()
             for _ in range(SCENARIOS_A_TURN):
-                sweep.advance()
+                sweep.schedule.advance()
             seconds += time.perf_counter() - start
             print(json.dumps({"seconds": seconds, **asdict(sweep.coverage)}), flush=True)
 

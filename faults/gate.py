@@ -132,7 +132,7 @@ class Gate:
             else:
                 self._decide(attempt, self._fault_for(call))
 
-    def process_gone(self) -> None:
+    def process_gone(self, actor: int) -> None:
         self.held, self.delayed, self._holds, self.kill_due = [], [], [], False
 
     def admit_delayed(self) -> None:
@@ -141,6 +141,13 @@ class Gate:
 
     def waiting(self) -> list[Attempt]:
         return self.held + self.delayed
+
+    def has_parked(self, actor: int) -> bool:
+        """Whether a call of this writer waits for its next turn. Only a `TurnGate` has turns."""
+        return False
+
+    def turn_is_over(self) -> bool:
+        return False
 
     def bytes_written(self) -> int:
         return self._bytes_written

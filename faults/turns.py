@@ -54,11 +54,18 @@ class TurnGate(Gate):
     def begin_turn(self, turn: Turn) -> None:
         self.turn = turn
         own = [attempt for attempt in self.parked if attempt.call.actor == turn.actor]
-        self.forget(turn.actor)
+        self._unpark(turn.actor)
         for attempt in own:
             self.enter(attempt.refreshed())
 
-    def forget(self, actor: int) -> None:
+    def turn_is_over(self) -> bool:
+        return self.turn is not None and (self.turn.paused or bool(self.turn.waits_for))
+
+    def process_gone(self, actor: int) -> None:
+        super().process_gone(actor)
+        self._unpark(actor)
+
+    def _unpark(self, actor: int) -> None:
         self.parked = [attempt for attempt in self.parked if attempt.call.actor != actor]
 
     def has_parked(self, actor: int) -> bool:

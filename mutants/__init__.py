@@ -33,6 +33,7 @@ class Mutant:
     rule: str
     fault: str  # in a sentence
     patches: tuple[Patch, ...]
+    also_needs: tuple[str, ...] = ()  # hazards, beside that of its rule
 
     @property
     def profile(self) -> str:

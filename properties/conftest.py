@@ -1,6 +1,6 @@
 import pytest
 
-from tailproof.engine.simulated import SimulatedTarget
+from tailproof.drivers import Subject
 from tailproof.reference import lifetime
 
 
@@ -13,5 +13,5 @@ def writers(monkeypatch):
 @pytest.fixture
 def reference(profile):
     """The profile's reference, in-process on pyfakefs."""
-    with SimulatedTarget(profile) as target:
+    with Subject(profile=profile).start() as target:
         yield target

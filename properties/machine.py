@@ -1,13 +1,13 @@
-"""What the four state machines share: the faults as rules, and the bridge to a run.
+"""What the state machines share: the faults as rules, and the bridge to a run.
 
 A machine only proposes steps; a `Run` plays them and its judge decides. Under pytest a broken rule
 fails an invariant. `tailproof check` runs the same machines, but collects what they find instead.
 
-What a rule draws must not depend on the target, or Hypothesis would call a racy target's examples
+What a rule draws must not depend on the writer, or Hypothesis would call a racy writer's examples
 flaky. So rules draw which edge to aim at, and work out where that edge is afterwards.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 from hypothesis.errors import FlakyStrategyDefinition
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from tailproof.engine.player import PlayableHazard
 from tailproof.engine.run import PATIENCE, Run
-from tailproof.engine.target import Target
+from tailproof.engine.simulation import Simulation
 from tailproof.properties import evenly
 from tailproof.properties.invariants import (
     BrokenInvariant,
@@ -80,21 +81,24 @@ def _escaping() -> Iterator[None]:
 class Bench:
     """What a machine runs on."""
 
-    target: Target
-    profile: "Explorable"
+    simulation: Simulation
+    variant: "Explorable"
     raises: bool = True  # a broken rule fails an invariant
     patience: float = PATIENCE
     allows: Callable[[Step], bool] = lambda step: True  # asked before each step; TimeoutError ends the search
     ran: Callable[[Run], object] = lambda run: None  # told of each scenario that has ended
-    warm: bool = False  # kills may be acted out in a process that lives on
+    fast: bool = False  # the driver may take shortcuts, such as acting kills out
     pursuit: Pursuit = field(default_factory=Pursuit)
 
 
 class Explorable(Protocol):
-    """What a machine needs of a profile."""
+    """What a machine needs of a profile and its hazards."""
 
     @property
     def run(self) -> type[Run]: ...
+
+    @property
+    def hazards(self) -> Sequence[PlayableHazard]: ...
 
     @property
     def machine(self) -> "type[Machine]": ...
@@ -105,21 +109,44 @@ class Machine(RuleBasedStateMachine):
 
     profile: ClassVar[str]
     run: Run
+    writer_count = 1  # that `write` spreads its records over
+    takes_faults = True
 
     def __init__(self, bench: Bench) -> None:
         super().__init__()
         self.bench = bench
         self._stack = ExitStack()
         self._sound = False  # begun, and not interrupted in the middle of a step
+        self._openings: list[Callable[[], object]] = []
 
     def begin(self, config: Json) -> None:
+        bench, variant = self.bench, self.bench.variant
         with _escaping():
-            config = self.bench.profile.run.fit_config(self.bench.target, config)
-        run = self.bench.profile.run(
-            self.bench.target, config, patience=self.bench.patience, warm=self.bench.warm
-        )
+            config = variant.run.fit_config(bench.simulation, config)
+        run = variant.run(bench.simulation, config, variant.hazards, patience=bench.patience, fast=bench.fast)
         self.run = self._stack.enter_context(run)
         self._sound = True
+        while self._openings:
+            self._openings.pop(0)()
+
+    # For the rules of hazards, which are mixed into other machines.
+
+    def once_begun(self, opening: Callable[[], object]) -> None:
+        """Hypothesis calls the `@initialize` rules in any order, so a hazard's may come before `begin`."""
+        if self._sound:
+            opening()
+        else:
+            self._openings.append(opening)
+
+    @property
+    def cap(self) -> int:
+        raise NotImplementedError
+
+    def write(self, size: int, count: int = 1, text: str = "ascii") -> None:
+        """Hand in records one by one."""
+        raise NotImplementedError
+
+    # Steps and verdicts.
 
     def play(self, step: Step) -> None:
         self._sound = False
@@ -214,7 +241,7 @@ def _search(bench: Bench, seed: int, examples: int, steps: int, shrink: bool) ->
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.normal if bench.raises else Verbosity.quiet,
     )
-    factory: Any = hypothesis.seed(seed)(lambda: bench.profile.machine(bench))
+    factory: Any = hypothesis.seed(seed)(lambda: bench.variant.machine(bench))
     try:
         run_state_machine_as_test(factory, settings=settings)
     except (Stop, FlakyStrategyDefinition) as error:

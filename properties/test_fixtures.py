@@ -2,10 +2,11 @@
 
 import pytest
 
-from tailproof.profiles import PROFILES, fixture_paths, fixtures, play
+from tailproof.profiles import PROFILES
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import load_fixture
+from tailproof.variants import fixture_paths, fixtures, play
 
 CASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path in fixture_paths(p)]
 

@@ -5,6 +5,7 @@ import pytest
 from tailproof.profiles import PROFILES
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
+from tailproof.variants import VARIANTS
 
 SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (2, 60)
 
@@ -14,7 +15,7 @@ SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (2, 60)
 def test_machine(reference, profile, seed):
     runs = []
     explore(
-        Bench(reference, profile=PROFILES[profile], ran=lambda run: runs.append(run.faults_fired)),
+        Bench(reference, VARIANTS[profile, None], ran=lambda run: runs.append(run.faults_fired)),
         seed,
         EXAMPLES,
         shrink=not UNDER_MUTMUT,

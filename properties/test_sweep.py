@@ -2,10 +2,11 @@
 
 import pytest
 
-from tailproof.engine.sweep import Sweep
-from tailproof.profiles import PROFILES, fixture_paths, play
+from tailproof.engine.fault_sweep import FaultSweep
+from tailproof.profiles import PROFILES
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.spec.scenario import load_fixture
+from tailproof.variants import fixture_paths, play
 
 PARTS = 1 if UNDER_MUTMUT else 2
 BASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path in fixture_paths(p, "sweep")]
@@ -15,15 +16,18 @@ BASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path
 @pytest.mark.parametrize("part", range(PARTS))
 def test_sweep(reference, base, part):
     def player(scenario, observer):
-        run = play(reference, scenario, observer=observer)
+        run = play(reference, scenario, listener=observer)
         assert not run.judge.failures, scenario.dumps()
         return run
 
-    sweep = Sweep(
-        reference, [load_fixture(base)], player, lambda number: number % PARTS == part, pairs=not UNDER_MUTMUT
+    sweep = FaultSweep(
+        reference.setting,
+        [load_fixture(base)],
+        player,
+        lambda number: number % PARTS == part,
+        pairs=not UNDER_MUTMUT,
     )
-    while sweep.advance():
-        pass
+    sweep.schedule.run_through()
     coverage = sweep.coverage
     assert coverage.points_tried == coverage.points > 0
     assert coverage.pairs_tried == coverage.pairs

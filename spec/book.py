@@ -16,6 +16,9 @@ HAZARDS = {
     "memory": ("rotating", "mirror", "daemon"),
 }
 
+# The hazards that can meet in one scenario. Once the second has struck, only its rules are judged.
+MEETINGS = (("peers", "outside"), ("peers", "power"))
+
 _SECTION = re.compile(r"^### `([a-z]+\.[a-z-]+)` \((MUST|SHOULD)\)\n(.*?)(?=^#{1,3} |\Z)", re.M | re.S)
 
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from tailproof.spec.book import HAZARDS
+from tailproof.spec.book import HAZARDS, MEETINGS
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 from tailproof.spec.steps import class_of, parse_step
@@ -27,14 +27,15 @@ class Scenario:
     def typed_steps(self) -> list[Step]:
         return [parse_step(self.profile, step) for step in self.steps]
 
-    def hazards(self) -> set[str]:
-        """A valid scenario has the steps of one at most."""
-        return {hazard for step in self.steps if (hazard := class_of(self.profile, step).hazard)}
+    def hazards(self) -> tuple[str, ...]:
+        """Those that it has steps of, in the rule book's order."""
+        present = {class_of(self.profile, step).hazard for step in self.steps}
+        return tuple(hazard for hazard in HAZARDS if hazard in present)
 
-    def without_hazard(self) -> "Scenario":
-        return self.with_steps(
-            [each.as_json() for step in self.typed_steps() for each in step.without_hazard()]
-        )
+    def without_hazards(self, *hazards: str) -> "Scenario":
+        """With their steps dropped, or replaced by the nearest ordinary ones."""
+        parts = (step.without_hazard() if step.hazard in hazards else [step] for step in self.typed_steps())
+        return self.with_steps([step.as_json() for part in parts for step in part])
 
     def dumps(self) -> str:
         """JSON with one step a line, so that it reads and diffs well."""
@@ -58,12 +59,17 @@ def load(path: Path) -> Scenario:
     except RecursionError:
         raise NoVerdict(f"{path} is nested too deeply to be a scenario") from None
     scenario = Scenario(document["profile"], document["config"], document["steps"])
-    if len(hazards := sorted(scenario.hazards())) > 1:
-        raise NoVerdict(f"{path} has steps of the hazards {' and '.join(hazards)}; a scenario may have one")
-    if hazards and scenario.profile not in HAZARDS[hazards[0]]:
+    hazards = scenario.hazards()
+    if len(hazards) > 1 and hazards not in MEETINGS:
+        allowed = " or ".join(" with ".join(pair) for pair in MEETINGS)
         raise NoVerdict(
-            f"{path} has steps of the hazard {hazards[0]}, which a {scenario.profile} does not have"
+            f"{path} has steps of the hazards {' and '.join(hazards)}; a scenario may have one, or {allowed}"
         )
+    for hazard in hazards:
+        if scenario.profile not in HAZARDS[hazard]:
+            raise NoVerdict(
+                f"{path} has steps of the hazard {hazard}, which a {scenario.profile} does not have"
+            )
     return scenario
 
 

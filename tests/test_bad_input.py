@@ -9,7 +9,7 @@ import psutil
 import pytest
 from commands import quick_check, runs_in, tailproof
 
-from tailproof.engine import world
+from tailproof.drivers.adapter import pool
 
 PRELUDE = """
 import json, sys, time
@@ -65,7 +65,7 @@ def test_a_broken_adapter(tmp_path, name):
 
 @pytest.mark.parametrize("name", SILENT)
 def test_a_silent_adapter(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(world, "START_SECONDS", 3)
+    monkeypatch.setattr(pool, "START_SECONDS", 3)
     script, cause = SILENT[name]
     assert cause in check_script(tmp_path, script)
 

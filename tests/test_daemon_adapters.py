@@ -8,9 +8,9 @@ from support import ROOT, need
 
 from tailproof.check import Plan, Subject, check
 from tailproof.mutants import named
-from tailproof.profiles import fixture_paths, fixtures, play
 from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import Scenario, load
+from tailproof.variants import fixture_paths, fixtures, play
 
 RULES = {rule.id for rule in rules_of("daemon")}
 NEED_A_FEATURE = {"common.ledger", "daemon.access", "daemon.setting", "daemon.flags"}

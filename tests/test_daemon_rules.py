@@ -4,21 +4,21 @@ from typing import get_args
 
 import pytest
 
-from tailproof.engine.simulated import SimulatedTarget
+from tailproof.drivers import Subject
 from tailproof.mutants import Patch, mutant, named
-from tailproof.profiles import fixtures, play
 from tailproof.spec.history import CallKind, File, Hindered, Quiet, Request, Rest, Setting
 from tailproof.spec.rules.daemon import RULES
 from tailproof.spec.rules.judge import Judge
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps import parse_step
+from tailproof.variants import fixtures, play
 
 EXPORTING = {"daemonWide": True, "collector": "plain", "deadlineMs": 100, "maxBytes": 600}
 SETTING_ON = {"do": "setting", "on": True}
 
 
 def broken(variant, config, *steps):
-    with SimulatedTarget("daemon", variant and variant.package()) as target:
+    with Subject(profile="daemon", package=variant and variant.package()).start() as target:
         return set(play(target, Scenario("daemon", config, list(steps))).judge.failures)
 
 

@@ -11,11 +11,8 @@ from commands import class_adapter, quick_check, runs_in, tailproof, verdicts
 from support import ROOT
 
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.simulated import SimulatedTarget
 from tailproof.mutants import named
 from tailproof.mutants.rotating_designs import DESIGNS
-from tailproof.profiles import fixture_paths, play
-from tailproof.profiles.rotating import PROFILE
 from tailproof.profiles.rotating.bystanders import names_beside
 from tailproof.profiles.rotating.caps import find_caps
 from tailproof.profiles.rotating.fitting import fitted
@@ -24,9 +21,10 @@ from tailproof.spec.rules.rotating.archives import flaw_of
 from tailproof.spec.rules.rotating.declared import Caps, Declared
 from tailproof.spec.rules.rotating.markers import MarkerFormat
 from tailproof.spec.scenario import Scenario, load
+from tailproof.variants import VARIANTS, fixture_paths, play
 
 WRITERS = ROOT / "tests/subjects/trimming_writers.py"
-PLAIN = Declared.from_json(PROFILE.template.declares)
+PLAIN = Declared.from_json(VARIANTS["rotating", None].template.declares)
 
 
 @pytest.mark.parametrize("writer", ["JsonTrace", "TextLog"])
@@ -112,7 +110,7 @@ def test_a_finding_has_real_numbers_and_replays_as_it_is():
 
 def test_a_cap_below_the_declared_one_is_never_asked_for():
     scenario = Scenario("rotating", {"maxBytes": 1000, "keep": 3}, [{"do": "emit", "count": 30}])
-    with SimulatedTarget("rotating", DESIGNS["smallest"].package()) as target:
+    with Subject(profile="rotating", package=DESIGNS["smallest"].package()).start() as target:
         run = play(target, scenario)
     assert run.refused and not run.judge.failures
 

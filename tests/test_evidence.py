@@ -5,15 +5,15 @@ from commands import class_adapter, quick_check, runs_in, tailproof, verdicts
 from support import ROOT
 
 from tailproof.check import Plan, Subject, check, patience, search
-from tailproof.check.evidence import is_hopeless, lack_of_evidence
+from tailproof.check.evidence import cannot_pass, lack_of_evidence
 from tailproof.check.result import Unjudged
 from tailproof.engine.run import Run
-from tailproof.engine.simulated import SimulatedTarget
+from tailproof.engine.simulation import Simulation
 from tailproof.mutants import named
-from tailproof.profiles import fixture_paths
 from tailproof.report.as_json import as_json
 from tailproof.report.outcome import Outcome
 from tailproof.report.wording import conclusion
+from tailproof.variants import fixture_paths
 
 ONE_FILE = ROOT / "fixtures/rotating/09-one-file.json"
 
@@ -67,7 +67,7 @@ def test_a_scenario_that_is_always_cut_off_leaves_no_verdict_unless_a_rule_fails
 
 
 def test_a_writer_that_never_goes_quiet_gets_no_verdict_at_once(monkeypatch):
-    monkeypatch.setattr(SimulatedTarget, "settle", lambda target, patience: False)
+    monkeypatch.setattr(Simulation, "settle", lambda target, patience: False)
     outcome = outcome_of(profile="mirror", budget=600)
     assert "never went quiet" in outcome.no_verdict
     assert outcome.results[0].tally.skipped == len(fixture_paths("mirror"))
@@ -92,7 +92,7 @@ def test_refusing_one_config_is_counted_and_refusing_the_plain_one_is_no_verdict
         ("calls_faulted", 0, "no fault fired on a file call", False),
         ("refused_bases", [{"maxBytes": 9}], "refuses maxBytes=9, which the fault sweep needs", True),
         ("refused_fixed", [{}] * (len(fixture_paths("sink")) // 4 + 1), "over a quarter", True),
-        ("unjudged", [Unjudged("a", "why", waited=True)] * 3, "nor could 2 more", True),
+        ("unjudged", [Unjudged("a", "why", timed_out=True)] * 3, "nor could 2 more", True),
     ],
 )
 def test_each_lack_of_evidence_is_named(field, value, cause, hopeless):
@@ -100,7 +100,7 @@ def test_each_lack_of_evidence_is_named(field, value, cause, hopeless):
     assert not lack_of_evidence(result)
     setattr(result.tally, field, value)
     assert cause in lack_of_evidence(result)
-    assert is_hopeless(result.tally, "sink") == hopeless
+    assert cannot_pass(result.tally, "sink") == hopeless
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,7 @@ from commands import quick_check, runs_in, tailproof, verdicts
 
 from tailproof.check import Plan, Subject
 from tailproof.check.hazards import hazards_for
-from tailproof.engine.simulated import SimulatedTarget
-from tailproof.engine.target import Hello
+from tailproof.engine.driver import Hello
 from tailproof.spec.errors import NoVerdict
 
 SINK = [sys.executable, "-m", "tailproof", "adapter", "sink"]
@@ -39,7 +38,7 @@ def test_a_hazard_adds_its_rules_and_its_sweep_to_the_report(tmp_path):
     ],
 )
 def test_a_hazard_is_tried_if_it_is_listed_asked_for_or_selected(features, plan, tried):
-    with SimulatedTarget("sink") as target:
+    with Subject(profile="sink").start() as target:
         target.hello = Hello("sink", "sink", frozenset(features), {})
         assert hazards_for(target, plan) == tried
 

@@ -2,14 +2,14 @@
 
 import pytest
 
-from tailproof.engine.simulated import SimulatedTarget
+from tailproof.drivers import Subject
 from tailproof.mutants import Patch, mutant, named
-from tailproof.profiles import PROFILES
 from tailproof.properties.invariants import BrokenInvariant, BrokenInvariants
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.steps.sink import Emit
+from tailproof.variants import VARIANTS
 
-SINK = PROFILES["sink"]
+SINK = VARIANTS["sink", None]
 THE_REST = "whatever_else_the_book_says"
 
 
@@ -18,8 +18,11 @@ def sink_that(name, old, new):
 
 
 def broken_invariants(faulty):
-    with SimulatedTarget("sink", faulty.package()) as target, pytest.raises(BrokenInvariants) as caught:
-        explore(Bench(target, profile=SINK), seed=0, examples=6)
+    with (
+        Subject(profile="sink", package=faulty.package()).start() as target,
+        pytest.raises(BrokenInvariants) as caught,
+    ):
+        explore(Bench(target, SINK), seed=0, examples=6)
     return {error.name: str(error) for error in caught.value.exceptions}
 
 
@@ -65,8 +68,8 @@ def test_an_earlier_failure_of_another_rule_does_not_take_it_either():
 
 def test_a_failure_at_the_final_close_has_its_name():
     faulty = sink_that("throws-at-close", '"""No file stays open between events."""', "1 / 0")
-    with SimulatedTarget("sink", faulty.package()) as target:
-        machine = SINK.machine(Bench(target, profile=SINK))
+    with Subject(profile="sink", package=faulty.package()).start() as target:
+        machine = SINK.machine(Bench(target, SINK))
         machine.begin({"maxBytes": 2000})
         machine.play(Emit())
         machine.a_read_only_directory_never_throws()

@@ -1,12 +1,14 @@
 """What may import what."""
 
 import ast
+import graphlib
 import re
 import sys
 
 import pytest
 from support import ROOT
 
+from tailproof import hazards
 from tailproof.spec.book import HAZARDS, PROFILES
 
 # Each may use those that it lists, and whatever they may use.
@@ -16,12 +18,15 @@ USES = {
     "faults": ["spec"],
     "hosts": ["spec", "reference"],
     "loggers": ["hosts", "faults"],
-    "engine": ["faults", "hosts"],
+    "engine": ["faults"],
+    "drivers": ["engine", "loggers"],
     "mutants": ["hosts"],
     "audit": ["spec"],
     "properties": ["engine"],
     "profiles": ["properties", "audit"],
-    "check": ["profiles", "loggers"],
+    "hazards": ["properties"],
+    "variants": ["profiles", "hazards"],
+    "check": ["variants", "drivers"],
     "report": ["check"],
     "cli": ["report"],
 }
@@ -37,7 +42,7 @@ def allowed(layer):
 
 def sources(layer):
     package = ROOT / "src/tailproof"
-    for path in sorted((package / layer).rglob("*.py")):
+    for path in sorted([*(package / layer).rglob("*.py"), *package.glob(f"{layer}.py")]):
         if not path.name.startswith(("test_", "conftest")):
             yield str(path.relative_to(package)), ast.parse(path.read_bytes())
 
@@ -59,7 +64,7 @@ def imports(tree):
 
 def test_every_folder_of_code_has_its_place():
     folders = {path.parent.name for path in (ROOT / "src/tailproof").glob("*/__init__.py")}
-    assert folders == set(USES)
+    assert folders == set(USES) - {"variants"}  # which is one module
 
 
 @pytest.mark.parametrize("layer", USES)
@@ -78,6 +83,21 @@ def test_the_engine_and_the_check_name_no_profile_and_no_hazard(layer):
     for name, tree in sources(layer):
         words = {*strings(tree), *(part for module in imports(tree) for part in module.split("."))}
         assert not words & {*PROFILES, *HAZARDS}, name
+
+
+@pytest.mark.parametrize("layer", ["engine", "drivers", "hazards", "check"])
+def test_the_modules_of_a_layer_import_each_other_in_no_circle(layer):
+    trees = {"tailproof." + name.removesuffix(".py").replace("/", "."): tree for name, tree in sources(layer)}
+    graph = {
+        module: {other for name in imports(tree) for other in (name, name.rpartition(".")[0])} & trees.keys()
+        for module, tree in trees.items()
+    }
+    assert sum(map(len, graph.values())) > 0
+    graphlib.TopologicalSorter(graph).prepare()  # raises on a circle
+
+
+def test_the_hazards_in_code_are_those_of_the_rule_book():
+    assert {name: tuple(hazard.observers) for name, hazard in hazards.HAZARDS.items()} == HAZARDS
 
 
 def test_the_references_need_only_the_standard_library():

@@ -15,9 +15,9 @@ from support import need_logger
 from tailproof.check import Subject
 from tailproof.loggers import ADAPTER, command_for, without_launcher
 from tailproof.loggers.manifest import find, names
-from tailproof.profiles import play
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import play
 
 FACTORY = """
 from logging.handlers import RotatingFileHandler

@@ -11,10 +11,9 @@ from support import ROOT, need, need_logger
 
 from tailproof.check import Plan, Subject, check
 from tailproof.loggers import ADAPTER
-from tailproof.profiles import play
-from tailproof.profiles.rotating import PROFILE
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import VARIANTS, play
 
 SCOREBOARD = ROOT / "scoreboard"
 FREE_LOGGER = (sys.executable, str(ROOT / "tests/free_logger.py"))
@@ -100,7 +99,7 @@ def test_no_alarm_for_a_correct_logger_of_another_design(design):
     with subject.start() as target:
         bench = Bench(
             target,
-            profile=PROFILE,
+            VARIANTS["rotating", None],
             raises=False,
             ran=lambda run: failures.extend(run.judge.failures.values()),
         )

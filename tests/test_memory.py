@@ -8,15 +8,15 @@ import pytest
 from support import ROOT
 
 from tailproof.check import Plan, Subject, check, investigation
+from tailproof.hazards.memory.rules.growth import MIB, RECORD_STAGES, SPAN_BYTES, Growth
 from tailproof.loggers import ADAPTER
-from tailproof.profiles import play
 from tailproof.profiles.hazards.memory.runs import DaemonFloodRun
 from tailproof.reference.daemon_schema import is_valid_entry
 from tailproof.report.memory_plot import memory_plot
 from tailproof.spec.history import Measured
 from tailproof.spec.lines import encode
-from tailproof.spec.rules.memory.growth import MIB, RECORD_STAGES, SPAN_BYTES, Growth
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import play
 
 FLOOD = Scenario("rotating", {"maxBytes": MIB, "keep": 3}, [{"do": "flood"}])
 

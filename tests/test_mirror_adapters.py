@@ -10,10 +10,9 @@ from support import ROOT, need
 
 from tailproof.check import Plan, Subject, check
 from tailproof.mutants import named
-from tailproof.profiles import play
-from tailproof.profiles.mirror import PROFILE
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import VARIANTS, play
 
 REFERENCE = (sys.executable, "-m", "tailproof", "adapter", "mirror")
 FREE_MIRROR = (sys.executable, str(ROOT / "tests/subjects/free_mirror.py"))
@@ -68,7 +67,7 @@ def test_a_correct_mirror_passes_with_every_rule_that_applies_exercised(commands
         explore(
             Bench(
                 target,
-                profile=PROFILE,
+                VARIANTS["mirror", None],
                 raises=False,
                 ran=lambda run: failures.extend(run.judge.failures.values()),
             ),

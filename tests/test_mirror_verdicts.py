@@ -2,18 +2,18 @@
 
 import pytest
 
-from tailproof.engine.simulated import SimulatedTarget
+from tailproof.drivers import Subject
 from tailproof.mutants import mutant, named
 from tailproof.mutants.mirror import WRITE, mirror
-from tailproof.profiles import play
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import play
 
 FAILED_WRITE = {"do": "fault", "call": "write"}
 SHORT_WRITE = {"do": "fault", "effect": "short", "keep": 130}
 
 
 def played(variant, *steps, cap=1000):
-    with SimulatedTarget("mirror", variant and variant.package()) as target:
+    with Subject(profile="mirror", package=variant and variant.package()).start() as target:
         return play(target, Scenario("mirror", {"maxFileBytes": cap}, list(steps)))
 
 

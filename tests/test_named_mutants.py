@@ -4,14 +4,12 @@ import sys
 
 import pytest
 
-from tailproof import profiles
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.simulated import SimulatedTarget
 from tailproof.mutants import PROFILES, mutants_of, named
-from tailproof.profiles import play
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
 from tailproof.spec.scenario import load
+from tailproof.variants import VARIANTS, play
 
 MUTANTS = [mutant for profile in PROFILES for mutant in mutants_of(profile)]
 FLOODED = [mutant for mutant in MUTANTS if mutant.rule.startswith("memory.")]
@@ -32,7 +30,13 @@ SHIPPED = [
 
 
 def finding_for(mutant, subject, seed=0, shrink=True):
-    plan = Plan(seed=seed, budget=AMPLE, rules=(mutant.rule,), shrink_seconds=Plan.shrink_seconds * shrink)
+    plan = Plan(
+        seed=seed,
+        budget=AMPLE,
+        rules=(mutant.rule,),
+        hazards=mutant.also_needs,
+        shrink_seconds=Plan.shrink_seconds * shrink,
+    )
     result = check(subject, plan)
     return result.tally.findings[mutant.rule]
 
@@ -49,7 +53,7 @@ def test_every_rule_has_a_mutant_and_every_mutant_a_name_of_its_own():
 @pytest.mark.parametrize("mutant", FLOODED, ids=lambda mutant: mutant.name)
 def test_caught_by_a_flood(mutant):
     """That takes a real process. `properties/memory` floods the references."""
-    paths = profiles.VARIANTS[mutant.profile, "memory"].fixture_paths()
+    paths = VARIANTS[mutant.profile, "memory"].fixture_paths()
     with Subject((sys.executable, "-m", "tailproof.mutants", mutant.name)).start() as target:
         assert any(mutant.rule in play(target, load(path), patience=3).judge.failures for path in paths)
 
@@ -59,7 +63,7 @@ def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
     """Shrinking costs as much as finding, so only every fifth is shrunk."""
     finding = finding_for(mutant, in_process(mutant), shrink=MUTANTS.index(mutant) % 5 == 0)
     assert finding.recurs
-    with SimulatedTarget(mutant.profile, mutant.original) as reference:
+    with Subject(profile=mutant.profile, package=mutant.original).start() as reference:
         assert not play(reference, finding.scenario).judge.failures
 
 
@@ -79,9 +83,9 @@ def test_the_machine_alone_finds_a_shipped_fault(name):
             raise TimeoutError
 
     with in_process(mutant).start() as target, pytest.raises(TimeoutError):
-        profile = profiles.PROFILES[mutant.profile]
+        profile = VARIANTS[mutant.profile, None]
         explore(
-            Bench(target, profile=profile, raises=False, ran=stop_when_caught),
+            Bench(target, profile, raises=False, ran=stop_when_caught),
             seed=0,
             examples=2000,
         )

@@ -4,19 +4,22 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support import ROOT, need
 
 from tailproof.check import Subject
+from tailproof.hazards import HAZARDS
+from tailproof.hazards.outside.player import OutsidePlayer
 from tailproof.loggers import ADAPTER
 from tailproof.mutants import named
-from tailproof.profiles import VARIANTS, play
-from tailproof.profiles.hazards.outside.run import OutsideRun
+from tailproof.profiles.rotating.run import RotatingRun
 from tailproof.report.timeline import Timeline
 from tailproof.spec.history import Request, Tampered
 from tailproof.spec.scenario import Scenario, load
+from tailproof.variants import VARIANTS, play
 
 CONFIG = {"maxBytes": 1000, "keep": 3}
 FOUR = {"do": "emit", "count": 4, "paced": True}
@@ -36,25 +39,27 @@ def mutant_process(name):
     return Subject((sys.executable, "-m", "tailproof.mutants", name))
 
 
-class RunWithLogrotate(OutsideRun):
+class Logrotate(OutsidePlayer):
     """Leaves each change to the real program."""
 
     def _change(self, step, victim):
         mode = next(mode for mode, written in MODES.items() if written == step.as_json())
-        config, old = Path(self.disk.root, "logrotate.conf"), Path(self.disk.root, "old")
+        config, old = Path(self.run.disk.root, "logrotate.conf"), Path(self.run.disk.root, "old")
         old.mkdir()
-        config.write_text(f'"{self.disk.path(victim.name)}" {{\nrotate 1\nolddir {old}\n{mode}\n}}\n')
+        config.write_text(f'"{self.run.disk.path(victim.name)}" {{\nrotate 1\nolddir {old}\n{mode}\n}}\n')
         config.chmod(0o600)
         subprocess.run([need("logrotate"), "--force", "--state", os.devnull, config], check=True)
-        self.disk.inode(os.stat(old / "app.log.1").st_ino, created=mode == "copytruncate")
-        self.disk.look()
+        self.run.disk.inode(os.stat(old / "app.log.1").st_ino, created=mode == "copytruncate")
+        self.run.disk.look()
         return {"create": "replaced", "nocreate": "moved", "copytruncate": "truncated"}[mode]
 
 
-def outcome(target, run_class, change):
+def outcome(target, player, change):
     """The directory right after the change and at the end, where the active file went, and the verdict."""
     records = []
-    with run_class(target, CONFIG, patience=10, observer=records.append) as run:
+    with RotatingRun(
+        target, CONFIG, [replace(HAZARDS["outside"], player=player)], patience=10, listener=records.append
+    ) as run:
         for step in scenario(FOUR, change, REOPEN, FOUR).typed_steps():
             run.play(step)
         run.finish()
@@ -79,8 +84,8 @@ def test_the_real_logrotate_does_what_the_steps_do_and_gets_the_same_verdict(wri
     need("logrotate")
     with mutant_process(writer).start() as target:
         for mode, change in MODES.items():
-            ours = outcome(target, OutsideRun, change)
-            assert ours == outcome(target, RunWithLogrotate, change), mode
+            ours = outcome(target, OutsidePlayer, change)
+            assert ours == outcome(target, Logrotate, change), mode
             assert ours[-1] == broken.get(mode, set()), mode
 
 
@@ -98,7 +103,7 @@ def test_a_correct_logger_of_another_design_passes(freedoms):
         for path in paths:
             run = play(target, load(path), patience=10)
             assert not run.judge.failures, path.name
-            changes += run.changes_made
+            changes += run.players["outside"].strikes
     assert changes >= len(paths)
 
 
@@ -148,6 +153,6 @@ def test_a_change_is_marked_in_the_plot_and_is_no_rotation():
         requests.extend([record.op] if isinstance(record, Request) else [])
 
     with Subject(profile="rotating").start() as target:
-        play(target, scenario(FOUR, {"do": "move-log"}, REOPEN, FOUR), observer=see)
+        play(target, scenario(FOUR, {"do": "move-log"}, REOPEN, FOUR), listener=see)
         assert ("reopen" in requests) == ("reopen" in target.hello.features)
     assert [kind for _, kind in timeline.marks] == ["outside"]

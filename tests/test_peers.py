@@ -7,14 +7,14 @@ import pytest
 from support import ROOT, need_logger
 
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.simulated import SimulatedTarget
+from tailproof.engine.schedule import Stage
 from tailproof.mutants import named
-from tailproof.profiles import VARIANTS, play
 from tailproof.report.plot import plot
 from tailproof.report.timeline import Timeline
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Call, Held, Waiting
 from tailproof.spec.scenario import Scenario, load
+from tailproof.variants import VARIANTS, play
 
 PATIENCE = 10
 CONFIG = {"maxBytes": 1000, "keep": 3}
@@ -34,7 +34,7 @@ HOLDER_KILLED = CONTEST.with_steps([*CONTEST.steps[:3], {"do": "peer-kill"}])
 
 def played(target, scenario, patience=PATIENCE):
     records = []
-    return play(target, scenario, patience=patience, observer=records.append), records
+    return play(target, scenario, patience=patience, listener=records.append), records
 
 
 @pytest.mark.parametrize(
@@ -85,13 +85,13 @@ def first_failures(target, profile):
     variant, found = VARIANTS[profile, "peers"], {}
 
     def player(scenario, observer):
-        run = play(target, scenario, patience=PATIENCE, observer=observer)
+        run = play(target, scenario, patience=PATIENCE, listener=observer)
         found.update(run.judge.failures)
         return run
 
-    sweep = variant.sweep(target, [load(path) for path in variant.fixture_paths("sweep")], player)
-    while sweep.has_single_faults and not found:
-        sweep.advance()
+    sweep = variant.sweep(target.setting, [load(path) for path in variant.fixture_paths("sweep")], player)
+    while sweep.schedule.stage <= Stage.SINGLES and not found:
+        sweep.schedule.advance()
     return found, sweep.coverage.points_tried + sweep.coverage.pairs_tried
 
 
@@ -116,7 +116,7 @@ def test_the_sweep_finds_a_loggers_race_of_one_call_early(race):
     ],
 )
 def test_the_sweep_finds_a_sinks_race_of_one_call_early(name):
-    with SimulatedTarget("sink", named(name).package()) as target:
+    with Subject(profile="sink", package=named(name).package()).start() as target:
         found, schedules = first_failures(target, "sink")
     assert found and 0 < schedules <= 60
 
@@ -130,7 +130,7 @@ def test_a_lock_file_that_is_removed_is_found_on_every_seed(when):
 
 def test_the_sweep_finds_a_lock_on_a_removed_file_early():
     package = named("rotating-removes-its-lock-file-before-the-unlock").package()
-    with SimulatedTarget("rotating", package) as target:
+    with Subject(profile="rotating", package=package).start() as target:
         found, schedules = first_failures(target, "rotating")
     assert found and 0 < schedules <= 60
 
@@ -144,14 +144,17 @@ def test_a_real_deadlock_is_a_hang():
 
 
 def test_a_fault_beside_peers_is_refused_by_name():
-    with SimulatedTarget("sink") as target, pytest.raises(NoVerdict, match="cannot have a read-only step"):
+    with (
+        Subject(profile="sink").start() as target,
+        pytest.raises(NoVerdict, match="cannot have a read-only step"),
+    ):
         play(target, Scenario("sink", {}, [emit(1), {"do": "read-only"}]))
 
 
 def test_the_plot_has_a_lane_for_each_writer():
     scenario = Scenario("sink", {"maxBytes": 2000}, CONTEST.steps)
     timeline = Timeline("sink", scenario.config)
-    with SimulatedTarget("sink") as target:
+    with Subject(profile="sink").start() as target:
         _, records = played(target, scenario)
     for record in records:
         timeline.see(record)

@@ -8,15 +8,13 @@ from commands import class_adapter, quick_check, tailproof
 from support import ROOT
 
 from tailproof.check import Plan, Subject, check
-from tailproof.engine.process import ProcessTarget
-from tailproof.engine.simulated import SimulatedTarget
 from tailproof.mutants import mutant, named, power
-from tailproof.profiles import VARIANTS, play
 from tailproof.properties.invariants import BrokenInvariants
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import PowerLost
 from tailproof.spec.scenario import Scenario, load
+from tailproof.variants import VARIANTS, play
 
 LOGGER = (sys.executable, str(ROOT / "tests/subjects/syncing_logger.py"))
 ROTATING, SINK = VARIANTS["rotating", "power"], VARIANTS["sink", "power"]
@@ -27,23 +25,23 @@ def failures_of(target, variant, states):
     """In the fixed scenarios, and in the first so many states of the sweep."""
     failures = {}
 
-    def player(scenario, observer=None):
-        run = play(target, scenario, observer=observer, warm=True, patience=10)
-        assert run.losses and not run.cut_off, scenario.dumps()
+    def player(scenario, listener=None):
+        run = play(target, scenario, listener=listener, fast=True, patience=10)
+        assert run.players["power"].strikes and not run.cut_off, scenario.dumps()
         failures.update(run.judge.failures)
         return run
 
     for path in variant.fixture_paths():
         player(load(path))
-    sweep = variant.sweep(target, list(map(load, variant.fixture_paths("sweep"))), player)
-    while not failures and sweep.coverage.points_tried < states and sweep.advance():
+    sweep = variant.sweep(target.setting, list(map(load, variant.fixture_paths("sweep"))), player)
+    while not failures and sweep.coverage.points_tried < states and sweep.schedule.advance():
         pass
     return failures
 
 
 @pytest.mark.parametrize("design", ["gzip symlink emit", "gzip-in-place fresh", "copy folder flush", "link"])
 def test_no_design_is_blamed(design):
-    with ProcessTarget([*LOGGER, *design.split()]) as target:
+    with Subject([*LOGGER, *design.split()]).start() as target:
         assert not failures_of(target, ROTATING, states=20)
 
 
@@ -66,7 +64,7 @@ def test_no_design_is_blamed(design):
     ],
 )
 def test_a_mistake_is_named(words, rule, seen):
-    with ProcessTarget([*LOGGER, *words.split()]) as target:
+    with Subject([*LOGGER, *words.split()]).start() as target:
         failures = failures_of(target, ROTATING, states=40)
     assert failures.keys() == {rule}
     assert seen in failures[rule].seen
@@ -74,7 +72,9 @@ def test_a_mistake_is_named(words, rule, seen):
 
 def test_a_sink_that_syncs_everything_is_durable_on_pyfakefs():
     patches = power.declaring("emit"), power.SYNC_EACH_APPEND, power.SYNC_THE_NAME, power.SYNC_THE_RENAME
-    with SimulatedTarget("sink", mutant("sink-durable", "", "", *patches).package()) as target:
+    with Subject(
+        profile="sink", package=mutant("sink-durable", "", "", *patches).package()
+    ).start() as target:
         assert play(target, Scenario("sink", {}, ACKNOWLEDGED)).judge.checks["power.durable"]
         assert not any(rule.startswith("power.") for rule in failures_of(target, SINK, states=1000))
 
@@ -98,10 +98,10 @@ def test_the_machine_alone_breaks_an_invariant(name):
     faulty = named(name)
     variant = VARIANTS[faulty.profile, "power"]
     with (
-        SimulatedTarget(faulty.profile, faulty.package()) as target,
+        Subject(profile=faulty.profile, package=faulty.package()).start() as target,
         pytest.raises(BrokenInvariants) as broken,
     ):
-        explore(Bench(target, profile=variant), seed=0, examples=25)
+        explore(Bench(target, variant), seed=0, examples=25)
     assert any(faulty.rule in str(each) for each in broken.value.exceptions)
 
 
@@ -110,15 +110,16 @@ def test_the_sweep_visits_each_state_once():
 
     def player(scenario, observer):
         history = []
-        run = play(target, scenario, observer=lambda record: [observer(record), history.append(record)])
+        run = play(
+            target, scenario, listener=lambda record: [observer and observer(record), history.append(record)]
+        )
         (lost,) = [record for record in history if isinstance(record, PowerLost)]
         states.append(frozenset((name, file.data) for name, file in lost.files.items()))
         return run
 
-    with SimulatedTarget("sink") as target:
-        sweep = SINK.sweep(target, [load(SINK.fixture_paths("sweep")[1])], player)
-        while sweep.advance():
-            pass
+    with Subject(profile="sink").start() as target:
+        sweep = SINK.sweep(target.setting, [load(SINK.fixture_paths("sweep")[1])], player)
+        sweep.schedule.run_through()
     _of_the_base, *swept = states
     assert len(set(swept)) == len(swept) == sweep.coverage.points > 20
 
@@ -142,7 +143,7 @@ def test_a_class_of_any_profile_may_declare_it_and_the_page_shows_the_crash_stat
 
 def test_an_unknown_request_cannot_be_declared_durable(tmp_path):
     with pytest.raises(NoVerdict, match=r"\$\.durable: 'close' is not one of"):
-        ProcessTarget(declaring_class(tmp_path, "close"))
+        Subject(declaring_class(tmp_path, "close")).start()
 
 
 @pytest.mark.parametrize("durable", ["flush", "emit"])

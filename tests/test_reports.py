@@ -12,12 +12,12 @@ from commands import quick_check, runs_in, tailproof
 from support import ROOT, need
 
 from tailproof.check import Plan, Result, Subject
-from tailproof.profiles import play
 from tailproof.report import progress
 from tailproof.report.plot import plot
 from tailproof.report.timeline import Timeline
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.validation import validator
+from tailproof.variants import play
 
 AWKWARD_WORDS = ["$(touch made); 'a' \"b\"", "\x1b[2J\n`touch made`'\\"]
 SHOWN = r"""<img src=x onerror="document.title='run'">]]>&[red]\x1b[2J\x07\x00\u202e\ud800$(touch made)"""
@@ -107,7 +107,7 @@ def test_the_page_needs_nothing_else_and_a_browser_takes_a_targets_text_for_text
 def timeline_of(profile, config, *steps):
     timeline = Timeline(profile, config)
     with Subject(profile=profile).start() as target:
-        play(target, Scenario(profile, config, list(steps)), observer=timeline.see)
+        play(target, Scenario(profile, config, list(steps)), listener=timeline.see)
     return timeline
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from tailproof.check import Plan, Subject, check
 from tailproof.mutants import named
-from tailproof.profiles import play
 from tailproof.spec.history import (
     TAIL_BYTES,
     WHOLE_FILE_BYTES,
@@ -23,6 +22,7 @@ from tailproof.spec.rules.rotating import RULES
 from tailproof.spec.rules.rotating.records import record_text
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.rotating import Tear
+from tailproof.variants import play
 
 DECLARES = {
     "files": ["app.log*"],

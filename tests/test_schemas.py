@@ -8,11 +8,11 @@ from support import ROOT
 
 from tailproof.check import Subject
 from tailproof.hosts.references import REFERENCES, host
-from tailproof.profiles import VARIANTS, fixtures, play
 from tailproof.spec.history import Reply, Request, Rest
 from tailproof.spec.lines import parse, split
 from tailproof.spec.scenario import load, load_fixture
 from tailproof.spec.validation import validator
+from tailproof.variants import VARIANTS, fixtures, play
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "spec/schemas").glob("*.json")), ids=lambda path: path.name)
@@ -49,7 +49,7 @@ def test_the_lines_and_messages_of_the_fixed_scenarios(profile):
     with Subject(profile=profile).start() as target:
         for scenario in fixtures(profile):
             places_files = any(step["do"] == "place" for step in scenario.steps)
-            play(target, scenario, observer=observe)
+            play(target, scenario, listener=observe)
     for (schema, _), value in found.items():
         validator(schema).validate(value)
     assert sum(schema == lines_schema for schema, _ in found) >= 2

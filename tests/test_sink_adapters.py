@@ -7,10 +7,10 @@ from free_sink import FREEDOMS
 from support import ROOT, need
 
 from tailproof.check import Plan, Subject, check
-from tailproof.profiles import PROFILES, fixtures, play
 from tailproof.properties.machine import Bench, explore
+from tailproof.variants import VARIANTS, fixtures, play
 
-SINK = PROFILES["sink"]
+SINK = VARIANTS["sink", None]
 FREE_SINK = (sys.executable, str(ROOT / "tests/free_sink.py"))
 REFERENCE = (sys.executable, "-m", "tailproof", "adapter", "sink")
 
@@ -65,4 +65,4 @@ def test_no_alarm_for_a_sink_that_uses_its_freedoms(freedoms):
     with Subject((*FREE_SINK, *freedoms)).start() as target:
         for scenario in fixtures("sink"):
             assert not play(target, scenario).judge.failures, scenario.dumps()
-        explore(Bench(target, profile=SINK), seed=len(freedoms), examples=25)
+        explore(Bench(target, SINK), seed=len(freedoms), examples=25)

@@ -4,21 +4,21 @@ import tracemalloc
 
 import pytest
 
-from tailproof.engine.simulated import SimulatedTarget
+from tailproof.drivers import Subject
 from tailproof.mutants import Patch, mutant, named
-from tailproof.profiles import play
 from tailproof.spec.history import WHOLE_FILE_BYTES, Call, File, Placed, Reply, Request, Setting
 from tailproof.spec.lines import encode, padded
 from tailproof.spec.rules.judge import Judge
 from tailproof.spec.rules.sink import DEFAULT_CAP, RULES, content
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import play
 
 EMIT = {"do": "emit"}
 CAP = {"maxBytes": 2000}
 
 
 def run_of(faulty, steps, config=CAP):
-    with SimulatedTarget("sink", faulty and faulty.package()) as target:
+    with Subject(profile="sink", package=faulty and faulty.package()).start() as target:
         return play(target, Scenario("sink", config, steps))
 
 

@@ -7,8 +7,9 @@ from multiprocessing.connection import wait
 from tailproof.check import Plan, Subject
 from tailproof.check.patience import Patience
 from tailproof.check.worker import Worker
-from tailproof.engine.sweep import Sweep
-from tailproof.profiles import fixtures, play
+from tailproof.engine.fault_sweep import FaultSweep
+from tailproof.engine.schedule import Stage
+from tailproof.variants import fixtures, play
 
 
 def test_a_rule_that_a_worker_found_broken_is_settled_for_the_parent_too():
@@ -24,14 +25,13 @@ def test_a_rule_that_a_worker_found_broken_is_settled_for_the_parent_too():
 
 def test_two_processes_get_about_as_many_pairs_of_a_sweep():
     def pairs_of(worker):
-        sweep = Sweep(
-            target,
+        sweep = FaultSweep(
+            target.setting,
             fixtures("rotating", "sweep"),
-            lambda scenario, see: play(target, scenario, observer=see),
+            lambda scenario, see: play(target, scenario, listener=see),
             lambda number: number % 2 == worker,
         )
-        while sweep.has_single_faults:
-            sweep.advance()
+        sweep.schedule.run_through(Stage.SINGLES)
         return sweep.coverage.pairs
 
     with Subject(profile="rotating").start() as target:

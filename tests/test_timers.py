@@ -5,8 +5,8 @@ from commands import class_adapter
 from support import ROOT
 
 from tailproof.check import Subject
-from tailproof.profiles import play
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import play
 
 WRITERS = ROOT / "tests/subjects/late_tidiers.py"
 EMIT, FLUSH = {"do": "emit"}, {"do": "flush"}

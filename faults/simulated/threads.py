@@ -50,6 +50,10 @@ class Scheduler:
     def call_later(self, seconds: float, function: Callable[[], object]) -> None:
         heapq.heappush(self._timers, (self.now + max(seconds, 0), next(self._serial), function))
 
+    def has_work(self, until: float) -> bool:
+        """Whether `run_one` would find a thread that is ready, or a timer that is due."""
+        return bool(self._ready) or (bool(self._timers) and self._timers[0][0] <= until)
+
     def run_one(self, until: float) -> bool:
         """Run one thread until it blocks, or else one timer that is due by `until`. False if neither."""
         if self._ready:

@@ -54,10 +54,10 @@ class DaemonMachine(Machine):
     @property
     def _can_wait(self) -> bool:
         """Whether a deadline costs next to no real time."""
-        return self.bench.target.setting.in_process or self._limit("deadlineMs") <= draw.SHORT_DEADLINE_MS
+        return self.bench.simulation.setting.in_process or self._limit("deadlineMs") <= draw.SHORT_DEADLINE_MS
 
     def _limit(self, key: str) -> int:
-        return limit_in_force(key, self.run.config, self.bench.target.setting.features)
+        return limit_in_force(key, self.run.config, self.bench.simulation.setting.features)
 
     def _play_all(self, *steps: Step) -> None:
         for step in steps:
@@ -71,7 +71,7 @@ class DaemonMachine(Machine):
     def _turn_diagnostics_on(self) -> None:
         if self.run.config.get("daemonWide"):
             return
-        if "control" not in self.bench.target.setting.features:
+        if "control" not in self.bench.simulation.setting.features:
             self.play(Restart(config={**self.run.config, "daemonWide": True}))
         elif self.run.instance != "open" or not self._model.diagnostics:
             self.play(OptIn())
@@ -197,7 +197,7 @@ class DaemonMachine(Machine):
     )
     def go_past_a_default(self, key: str | None, over: int, how: str) -> None:
         """It is slow, so mostly it does nothing."""
-        if key is None or (key == "deadlineMs" and not self.bench.target.setting.in_process):
+        if key is None or (key == "deadlineMs" and not self.bench.simulation.setting.in_process):
             return
         config = self.run.config
         self.play(Restart(config={"daemonWide": True}))
@@ -259,7 +259,7 @@ class DaemonMachine(Machine):
         then=st.sampled_from([Flush(), Close(), Release()]),
     )
     def hold_a_call(self, call: CallKind, errno: str | None, keep: int | None, then: Step) -> None:
-        if self.bench.target.setting.in_process or then == Close():
+        if self.bench.simulation.setting.in_process or then == Close():
             self._play_all(
                 Hold(call=call), Emit(count=2), Release(errno=errno, keep=keep if call == "write" else None)
             )

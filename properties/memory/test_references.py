@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from tailproof.engine.process import ProcessTarget
-from tailproof.profiles import VARIANTS, play
+from tailproof.drivers import Subject
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import HAZARDS
 from tailproof.spec.scenario import load_fixture
+from tailproof.variants import VARIANTS, play
 
 pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="a flood takes seconds")
 
@@ -18,7 +18,7 @@ PATIENCE = 20
 
 @pytest.fixture
 def process(profile):
-    with ProcessTarget([sys.executable, "-m", "tailproof", "adapter", profile]) as target:
+    with Subject([sys.executable, "-m", "tailproof", "adapter", profile]).start() as target:
         yield target
 
 
@@ -39,9 +39,9 @@ def test_the_sweep_and_the_machine_flood(process, profile):
         return runs[-1]
 
     bases = [load_fixture(path) for path in variant.fixture_paths("sweep")]
-    sweep = variant.sweep(process, bases, player, lambda number: number == 1)  # a stalled disk
-    assert sweep.advance() and not sweep.advance()
+    sweep = variant.sweep(process.setting, bases, player, lambda number: number == 1)  # a stalled disk
+    assert sweep.schedule.advance() and not sweep.schedule.advance()
     assert sweep.coverage.points_tried == sweep.coverage.points == 1
-    explore(Bench(process, profile=variant, patience=PATIENCE, ran=runs.append), 0, 1, steps=2)
+    explore(Bench(process, variant, patience=PATIENCE, ran=runs.append), 0, 1, steps=2)
     assert len(runs) > 1
     assert all(run.scenario.hazards() == {"memory"} and not run.judge.failures for run in runs)

@@ -25,7 +25,7 @@ def reach_the_default_cap(machine: Aiming, offset: int) -> None:
 
 def reach_the_default_bound(machine: Aiming, offset: int) -> None:
     machine.begin({})
-    if machine.run.target.setting.sees_calls:  # or nothing can be held
+    if machine.run.simulation.setting.sees_calls:  # or nothing can be held
         count, rest = divmod(machine.bound + offset - EVENT_BYTES, LARGE_EVENT_BYTES)
         machine.play(Hold(lasting=True))
         machine.play(Emit(before=(LARGE_EVENT_BYTES,) * count + (rest, EVENT_BYTES)))

@@ -8,13 +8,13 @@ import threading
 import pytest
 
 from tailproof.faults.simulated.fakefs import FaultyOs
-from tailproof.profiles import play
 from tailproof.profiles.mirror.run import MirrorRun
 from tailproof.reference.mirror import Mirror
 from tailproof.reference.mirror_plan import Drops, Room, plan_line
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Fault
 from tailproof.spec.steps.mirror import Emit
+from tailproof.variants import play
 
 CONFIG = {"maxFileBytes": 1000, "maxQueuedBytes": 10_000}
 ROTATION = Scenario("mirror", CONFIG, [{"do": "emit", "count": 12}])

@@ -2,11 +2,12 @@
 
 import pytest
 
-from tailproof.profiles import PROFILES, VARIANTS, play
+from tailproof.profiles import PROFILES
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import load_fixture
+from tailproof.variants import VARIANTS, play
 
 pytestmark = pytest.mark.parametrize("profile", PROFILES)
 
@@ -16,7 +17,7 @@ def test_fixed_scenarios_hold_and_exercise_every_rule(reference, profile):
     for path in VARIANTS[profile, "power"].fixture_paths():
         run = play(reference, load_fixture(path))
         assert not run.judge.failures, path.name
-        assert run.losses and not run.cut_off, path.name
+        assert run.players["power"].strikes and not run.cut_off, path.name
         exercised |= {rule for rule in +run.judge.checks if rule.startswith("power.")}
     undeclared = set() if "durable" in reference.hello.declares else {"power.durable"}
     assert exercised == {rule.id for rule in rules_of(profile, ["power"]) if rule.hazard} - undeclared
@@ -25,20 +26,21 @@ def test_fixed_scenarios_hold_and_exercise_every_rule(reference, profile):
 @pytest.mark.skipif(UNDER_MUTMUT, reason="the fixed scenarios are the sample")
 def test_sweep(reference, profile):
     def player(scenario, observer):
-        run = play(reference, scenario, observer=observer)
+        run = play(reference, scenario, listener=observer)
         assert not run.judge.failures, scenario.dumps()
         return run
 
     variant = VARIANTS[profile, "power"]
-    sweep = variant.sweep(reference, [load_fixture(path) for path in variant.fixture_paths("sweep")], player)
-    while sweep.advance():
-        pass
+    sweep = variant.sweep(
+        reference.setting, [load_fixture(path) for path in variant.fixture_paths("sweep")], player
+    )
+    sweep.schedule.run_through()
     assert sweep.coverage.points_tried == sweep.coverage.points > 20
 
 
 @pytest.mark.skipif(UNDER_MUTMUT, reason="the fixed scenarios are the sample")
 def test_machine(reference, profile):
     variant, losses = VARIANTS[profile, "power"], []
-    bench = Bench(reference, profile=variant, ran=lambda run: losses.append(run.losses))
+    bench = Bench(reference, variant, ran=lambda run: losses.append(run.players["power"].strikes))
     explore(bench, seed=0, examples=30, shrink=True)
     assert sum(losses) > 30

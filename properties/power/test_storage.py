@@ -2,8 +2,8 @@
 
 import pytest
 
+from tailproof.hazards.power.rules.storage import Storage
 from tailproof.spec.history import Call, File
-from tailproof.spec.rules.power.storage import Storage
 from tailproof.spec.steps.power import LosePower
 
 

@@ -83,10 +83,8 @@ class RotatingMachine(Machine):
     def wrapping(self) -> int:
         return self.log.directory.wrapping or 0
 
-    def _room(self) -> int:
-        """For a record, in the file that has the newest one."""
-        active = self.log.logs.newest()
-        return self.cap - self.wrapping - (len(active.data) if active else 0)
+    def write(self, size: int, count: int = 1, text: str = "ascii") -> None:
+        self._emit(size, count, paced=True, text=text)
 
     def _emit(self, size: int, count: int = 1, **shape: Any) -> None:
         count = min(count, MOST_PACED_RECORDS if shape.get("paced") else MOST_BURST_RECORDS)
@@ -134,7 +132,7 @@ class RotatingMachine(Machine):
     @rule(edge=st.sampled_from(["fit", "fit", "cap", "half", "thrice"]), offset=offsets, shape=shapes)
     def emit_at_an_edge(self, edge: str, offset: int, shape: Json) -> None:
         cap = self.cap - self.wrapping
-        edges = {"fit": self._room(), "cap": cap, "half": cap // 2, "thrice": 3 * cap}
+        edges = {"fit": self.run.room(), "cap": cap, "half": cap // 2, "thrice": 3 * cap}
         self._emit(edges[edge] + offset, **shape)
         self._emit(RECORD_BYTES)
 
@@ -171,14 +169,14 @@ class RotatingMachine(Machine):
         self.play(Fault(effect="short", keep=keep, errno=errno))
         self._emit(size)
         self.play(Heal())
-        self._emit(self._room() + offset)
+        self._emit(self.run.room() + offset)
         self.play(Restart())
 
     @rule(tear=st.booleans(), size=sizes, offset=offsets | st.none())
     def crash_or_flush(self, tear: bool, size: int, offset: int | None) -> None:
         self._emit(RECORD_BYTES)
         self.play(Tear() if tear else Flush())
-        self._emit(size if offset is None else self._room() + offset)
+        self._emit(size if offset is None else self.run.room() + offset)
 
     @rule(parts=st.sampled_from([2, 2, 2, 3, 4]))
     def emit_equal_parts(self, parts: int) -> None:
@@ -200,7 +198,7 @@ class RotatingMachine(Machine):
     def _creep(self, fault: Fault | None) -> None:
         self._emit(SMALL_RECORD_BYTES)
         for parts in 3, 2, 1:
-            self._emit((self._room() - 2 * (SMALL_RECORD_BYTES + self.wrapping)) // parts - self.wrapping)
+            self._emit((self.run.room() - 2 * (SMALL_RECORD_BYTES + self.wrapping)) // parts - self.wrapping)
         self._emit(SMALL_RECORD_BYTES, 2, paced=True)
         if fault:
             self.play(fault)

@@ -2,13 +2,12 @@
 
 import pytest
 
-from tailproof.engine.simulated import SimulatedTarget
-from tailproof.engine.sweep import Sweep
+from tailproof.drivers import Subject
+from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.mutants.rotating_designs import DESIGNS, MUTANTS
-from tailproof.profiles import play
-from tailproof.profiles.rotating import PROFILE
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
+from tailproof.variants import VARIANTS, play
 
 pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="no reference takes part")
 
@@ -26,24 +25,28 @@ EXERCISES = {
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_correct_design_passes_the_fixed_scenarios_and_the_machine(design):
-    with SimulatedTarget("rotating", DESIGNS[design].package()) as target:
-        runs = [play(target, each) for each in PROFILE.fixtures_for(target).values()]
+    with Subject(profile="rotating", package=DESIGNS[design].package()).start() as target:
+        runs = [play(target, each) for each in VARIANTS["rotating", None].fixtures_for(target).values()]
         exercised = {rule for run in runs for rule in +run.judge.checks}
-        explore(Bench(target, profile=PROFILE, raises=False, ran=runs.append), 0, 12, steps=3)
+        explore(Bench(target, VARIANTS["rotating", None], raises=False, ran=runs.append), 0, 12, steps=3)
     assert not [run.scenario for run in runs if run.judge.failures or run.refused or run.cut_off]
     assert exercised >= {f"rotating.{rule}" for rule in EXERCISES[design]}
 
 
 def test_the_sweep_faults_the_cuts_of_a_logger_that_refuses_large_records():
     def player(scenario, observer):
-        runs.append(play(target, scenario, observer=observer))
+        runs.append(play(target, scenario, listener=observer))
         return runs[-1]
 
     runs = []
-    with SimulatedTarget("rotating", DESIGNS["trimming"].package()) as target:
-        sweep = Sweep(target, [PROFILE.fixtures_for(target, "sweep")["02-rotation"]], player, pairs=False)
-        while sweep.advance():
-            pass
+    with Subject(profile="rotating", package=DESIGNS["trimming"].package()).start() as target:
+        sweep = FaultSweep(
+            target.setting,
+            [VARIANTS["rotating", None].fixtures_for(target, "sweep")["02-rotation"]],
+            player,
+            pairs=False,
+        )
+        sweep.schedule.run_through()
     assert not [run.scenario for run in runs if run.judge.failures]
     faulted = {(step.call, step.file) for run in runs for step in run.gate.fired_steps}
     assert faulted >= {("rename", "log"), ("write", "other")}
@@ -55,5 +58,7 @@ def test_the_machine_alone_catches(mutant):
         if mutant.rule in run.judge.failures:
             raise TimeoutError
 
-    with SimulatedTarget("rotating", mutant.package()) as target, pytest.raises(TimeoutError):
-        explore(Bench(target, profile=PROFILE, raises=False, ran=stop_when_caught), 0, 2000, steps=2)
+    with Subject(profile="rotating", package=mutant.package()).start() as target, pytest.raises(TimeoutError):
+        explore(
+            Bench(target, VARIANTS["rotating", None], raises=False, ran=stop_when_caught), 0, 2000, steps=2
+        )

@@ -4,13 +4,13 @@ from functools import partial
 
 import pytest
 
-from tailproof.engine.simulated import SimulatedTarget
-from tailproof.engine.sweep import Sweep
+from tailproof.drivers import Subject
+from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.hosts import handler
-from tailproof.profiles import VARIANTS, fixture_paths, play
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.reference import handlers
 from tailproof.spec.scenario import load_fixture
+from tailproof.variants import VARIANTS, fixture_paths, play
 
 slow = pytest.mark.skipif(UNDER_MUTMUT, reason="test_library.py covers compression in less time")
 
@@ -21,12 +21,12 @@ def reference(monkeypatch):
     monkeypatch.setattr(handlers, "RotatingFileHandler", make)
     monkeypatch.setitem(handler.DECLARES, "durable", "flush")
     monkeypatch.setitem(handler.DECLARES, "files", ["app.log*", ".app.log.tmp"])  # so that faults hit it too
-    with SimulatedTarget("rotating") as target:
+    with Subject(profile="rotating").start() as target:
         yield target
 
 
-def passed(reference, scenario, observer=None):
-    run = play(reference, scenario, observer=observer)
+def passed(reference, scenario, listener=None):
+    run = play(reference, scenario, listener=listener)
     assert not run.judge.failures, scenario.dumps()
     return run
 
@@ -49,7 +49,6 @@ def test_fixed_scenarios(reference):
 @slow
 def test_every_single_fault_around_a_rotation(reference):
     bases = [load_fixture(path) for path in fixture_paths("rotating", "sweep") if "rotation" in path.name]
-    sweep = Sweep(reference, bases, partial(passed, reference), pairs=False)
-    while sweep.advance():
-        pass
+    sweep = FaultSweep(reference.setting, bases, partial(passed, reference), pairs=False)
+    sweep.schedule.run_through()
     assert sweep.coverage.points_tried == sweep.coverage.points > 50

@@ -9,7 +9,6 @@ Whatever it sees becomes the new truth, right or wrong, so that one broken rule 
 others nor is charged to them. If it cannot make sense of the files any more, it gives up.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
@@ -28,8 +27,8 @@ from tailproof.spec.history import (
     Request,
     Rest,
     Setting,
-    Stepped,
 )
+from tailproof.spec.listener import METHOD_NAMES, Listener
 
 Tell = Callable[[object], None]
 
@@ -58,7 +57,7 @@ class Counted:
     doubtful: int  # events beside the whole ones that may count as stored or as lost
 
 
-class Observer(ABC):
+class Observer(Listener):
     """The records `Died`, `Hung` and `Rest` are told as moments themselves."""
 
     # False if a `stat` or `read` that met no fault tells it nothing, so that a history may leave those out.
@@ -68,19 +67,21 @@ class Observer(ABC):
         self.setting = setting
         self.tell = tell
         self.gave_up: str | None = None  # why nothing further can be judged; the scenario ends
-        self.step = 0
         self.config: Json = {}  # of the newest instance
         self.faulted = False  # a fault or kill so far in the scenario
         self.instance_faulted = False  # a fault since the newest `open`
-        self.hazard_struck = False  # set by the observer of a hazard
         self.unseen_faults = 0  # obstacles of the portable injector that provably cost an event
         self.obstacle_set = False
         self._files_at_rest: Files = {}
         self._emitted_into_obstacle = False
 
-    @abstractmethod
-    def see(self, record: Record) -> None:
-        """A `match` that ends in `assert_never`, so that a new kind of record is a type error."""
+    def see_without_files(self, record: Record) -> None:
+        """Follow the record only as far as the common rules need, which read no file.
+
+        A hazard uses this where the profile's observer could not make sense of the files.
+        """
+        if method := vars(Observer).get(METHOD_NAMES[type(record)]):
+            method(self, record)
 
     def note_fault(self) -> None:
         self.faulted = self.instance_faulted = True
@@ -88,9 +89,6 @@ class Observer(ABC):
     def tell_count(self, stats: Json, handed_in: int, whole: int, doubtful: int = 0) -> None:
         if "ledger" in self.setting.features:
             self.tell(Counted(stats, handed_in, whole, doubtful))
-
-    def on_stepped(self, record: Stepped) -> None:
-        self.step = record.index
 
     def on_request(self, request: Request) -> None:
         if request.op == "open":

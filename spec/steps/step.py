@@ -29,8 +29,8 @@ class Step:
         return False
 
     def without_hazard(self) -> "list[Step]":
-        """What stands for it in a control: the same scenario, with no hazard."""
-        return [] if self.hazard else [self]
+        """For a step of a hazard: what stands for it when the scenario is played without that hazard."""
+        return []
 
     @classmethod
     def from_json(cls, written: Json) -> Self:

@@ -8,8 +8,8 @@ import psutil
 import pytest
 from support import ROOT
 
-from tailproof.engine.process import ProcessTarget
-from tailproof.engine.target import Gone
+from tailproof.drivers import Subject
+from tailproof.engine.simulation import ProcessEnded
 from tailproof.faults.gate import MOST_TINY_WRITES
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Call
@@ -45,7 +45,9 @@ class Session:
 
 @pytest.fixture
 def session():
-    with ProcessTarget([sys.executable, str(ROOT / "tests/subjects/caller.py")], "seccomp") as target:
+    with Subject(
+        [sys.executable, str(ROOT / "tests/subjects/caller.py")], injector="seccomp"
+    ).start() as target:
         yield Session(target)
 
 
@@ -135,16 +137,16 @@ def test_a_change_behind_the_checkers_back_is_noticed_although_its_file_is_then_
         file.write("unseen")
     session.run("os.rename('f', 'g'); os.unlink('g')")
     with pytest.raises(NoVerdict, match="cannot watch"):
-        session.target.confirm_history()
+        session.target.driver.confirm_history()
 
 
 def test_a_loop_that_sleeps_is_woken_by_a_call_after_a_row_of_others(session):
     target = session.target
-    target.warm_crashes = True  # so that it shares the core
+    target.driver.optimise_for_search(enabled=True)  # so that it shares the core
     late_write = "__import__('time').sleep(0.05); os.write(fd, b'b'); "
     target.send("run", {"dir": target.disk.dir, "code": APPEND + "os.write(fd, b'a'); " + late_write * 3})
     while target.pending:
-        assert target.loop.turn(30)
+        assert target.driver.serve(30)
     assert session.content() == b"abbb"
 
 
@@ -182,7 +184,7 @@ def test_a_held_write_follows_its_file_through_a_rename_and_survives_signals(ses
 
 @pytest.mark.parametrize(("effect", "left"), [("kill-before", b"a"), ("kill-after", b"ab")])
 def test_a_kill_falls_exactly_between_two_calls(session, effect, left):
-    with pytest.raises(Gone):
+    with pytest.raises(ProcessEnded):
         session.run(
             APPEND + "[os.write(fd, c) for c in (b'a', b'b', b'c')]", call="write", nth=2, effect=effect
         )
@@ -193,7 +195,7 @@ def test_a_kill_reaches_a_grandchild_in_a_session_of_its_own(session):
     pid = session.run("result = subprocess.Popen(['sleep', '600'], start_new_session=True).pid")["result"]
     assert session.target.settle(10)
     sleeper = psutil.Process(pid)
-    session.target.kill()
+    session.target.crash()
     assert not sleeper.is_running() or sleeper.status() == psutil.STATUS_ZOMBIE
 
 

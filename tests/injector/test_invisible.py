@@ -36,8 +36,8 @@ def unsupervised(tmp_path, *command):
     return done.returncode, done.stdout, disk
 
 
-def supervised(tmp_path, *command, warm=False):
-    """Also the calls that were recorded. `warm` takes the short cuts of a sweep."""
+def supervised(tmp_path, *command, fast=False):
+    """Also the calls that were recorded. `fast` takes the short cuts of a sweep."""
     disk, start = place(tmp_path, "watched")
     os.mkdir(tmp_path / "beyond")  # truly outside the scratch directory
     os.symlink(tmp_path / "beyond", f"{disk.root}/outside")
@@ -47,7 +47,7 @@ def supervised(tmp_path, *command, warm=False):
     try:
         child.on_stdout, child.on_stderr = stdout.extend, lambda data: None
         child.attach(Gate(disk, lambda name: "log", records.append))
-        if warm:
+        if fast:
             child.gate.records_looks = False
             child.share_core()
         deadline = time.monotonic() + 600
@@ -77,7 +77,7 @@ def changes(states):
 def test_random_file_calls(tmp_path, seed, warm):
     command = sys.executable, "-I", "-S", SUBJECTS / "random_calls.py", str(seed)
     status, stdout, plain_disk = unsupervised(tmp_path, *command)
-    watched_status, watched_stdout, disk, calls = supervised(tmp_path, *command, warm=warm)
+    watched_status, watched_stdout, disk, calls = supervised(tmp_path, *command, fast=warm)
     log = json.loads(stdout)
     assert (status, watched_status) == (0, 0)
     for watched_step, step in zip(json.loads(watched_stdout), log, strict=True):

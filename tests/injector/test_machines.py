@@ -9,9 +9,9 @@ import sys
 import pytest
 from support import ROOT, lacking, need
 
-from tailproof.engine.process import ProcessTarget
+from tailproof.drivers import Subject
 from tailproof.faults import portable
-from tailproof.profiles import fixtures, play
+from tailproof.variants import fixtures, play
 
 TAILPROOF = [sys.executable, "-m", "tailproof"]
 REFERENCE = [*TAILPROOF, "adapter", "sink"]
@@ -90,7 +90,7 @@ def test_descriptors_from_1024_up():
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
     taken = [os.open(os.devnull, os.O_RDONLY) for _ in range(1024)]
     try:
-        with ProcessTarget(REFERENCE, "seccomp") as target:
+        with Subject(REFERENCE, injector="seccomp").start() as target:
             run = play(target, fixtures("sink")[0], patience=10)
     finally:
         for fd in taken:
@@ -101,6 +101,6 @@ def test_descriptors_from_1024_up():
 
 def test_quiet_is_seen_where_the_states_of_threads_are_not(monkeypatch):
     monkeypatch.setattr(portable, "KNOWS_THREAD_STATES", False)
-    with ProcessTarget([*TAILPROOF, "adapter", "mirror"], "portable") as target:
+    with Subject([*TAILPROOF, "adapter", "mirror"], injector="portable").start() as target:
         run = play(target, fixtures("mirror")[0], patience=10)
     assert (run.judge.failures, run.cut_off, run.judge.checks["common.no-leak"]) == ({}, None, 1)

@@ -2,12 +2,12 @@
 
 import pytest
 
-from tailproof.engine.process import ProcessTarget
-from tailproof.engine.sweep import Sweep
+from tailproof.drivers import Subject
+from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.faults.gate import Gate
 from tailproof.loggers import ADAPTER
-from tailproof.profiles import fixtures, play
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import fixtures, play
 
 EMIT = {"do": "emit", "bytes": 600, "count": 3, "paced": True}
 
@@ -20,7 +20,7 @@ def compare(monkeypatch):
 
     def compare(target, scenario, listener=None):
         listeners = listener or (lambda record: None), None
-        full, brief = (play(target, scenario, patience=3, observer=each, warm=True) for each in listeners)
+        full, brief = (play(target, scenario, patience=3, listener=each, fast=True) for each in listeners)
         assert (brief.judge.checks, brief.faults_fired) == (full.judge.checks, full.faults_fired)
         assert brief.judge.failures == full.judge.failures
         compare.overlooked += entered.count(full.gate) - entered.count(brief.gate)
@@ -33,11 +33,12 @@ def compare(monkeypatch):
 
 @pytest.mark.parametrize("logger", ["stdlib", "tailproof"])
 def test_every_single_fault_fires_and_is_judged_alike(compare, logger):
-    with ProcessTarget([*ADAPTER, logger], "seccomp") as target:
+    with Subject([*ADAPTER, logger], injector="seccomp").start() as target:
         bases = fixtures("rotating", "sweep")[2:3]
-        sweep = Sweep(target, bases, lambda scenario, see: compare(target, scenario, see), pairs=False)
-        while sweep.advance():
-            pass
+        sweep = FaultSweep(
+            target.setting, bases, lambda scenario, see: compare(target, scenario, see), pairs=False
+        )
+        sweep.schedule.run_through()
     assert compare.overlooked > sweep.coverage.points_tried > 50
 
 
@@ -51,6 +52,6 @@ def test_every_single_fault_fires_and_is_judged_alike(compare, logger):
 )
 def test_so_are_the_steps_that_no_sweep_makes(compare, step):
     scenario = Scenario("rotating", {"maxBytes": 1000, "keep": 3}, [EMIT, step, EMIT, {"do": "heal"}, EMIT])
-    with ProcessTarget([*ADAPTER, "stdlib"], "seccomp") as target:
+    with Subject([*ADAPTER, "stdlib"], injector="seccomp").start() as target:
         assert compare(target, scenario).faults_fired
     assert compare.overlooked

@@ -10,19 +10,20 @@ from support import ROOT
 from tailproof.check import Plan
 from tailproof.check.patience import Patience
 from tailproof.check.search import Search
-from tailproof.engine.process import ProcessTarget
-from tailproof.engine.simulated import SimulatedTarget
-from tailproof.engine.sweep import Sweep
-from tailproof.profiles import fixtures, play
+from tailproof.drivers import Subject
+from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Call, Hung, Killed, Rest
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import fixtures, play
 
 PATIENCE = 10
 
 
 def odd(name, profile="rotating"):
-    return ProcessTarget(class_adapter(profile, f"{ROOT}/tests/subjects/odd_writers.py:{name}"), "seccomp")
+    return Subject(
+        class_adapter(profile, f"{ROOT}/tests/subjects/odd_writers.py:{name}"), injector="seccomp"
+    ).start()
 
 
 def rotating(*steps):
@@ -61,7 +62,7 @@ def test_a_writer_that_writes_without_end_is_stopped_early(warm):
         records.append(record.stored if isinstance(record, Call) else record)
 
     with odd("NeverStops") as target:
-        run = play(target, rotating({"do": "emit"}), patience=PATIENCE, observer=keep, warm=warm)
+        run = play(target, rotating({"do": "emit"}), patience=PATIENCE, listener=keep, fast=warm)
     assert "common.no-hang" in run.judge.failures
     assert [record.state for record in records if isinstance(record, Hung)] == ["writing"]
     assert sum(record for record in records if isinstance(record, int)) < 300e6
@@ -76,12 +77,14 @@ def test_a_kill_that_is_acted_out_leaves_what_a_real_one_does(profile):
             if isinstance(record, Killed | Rest):
                 states.append({name: (file.mode, file.data) for name, file in record.files.items()})
 
-        run = play(target, scenario, patience=PATIENCE, observer=keep, warm=warm)
-        assert run.crashed_warm == warm
+        run = play(target, scenario, patience=PATIENCE, listener=keep, fast=warm)
+        assert run.acted_out_a_kill == warm
         return states, run.judge.failures
 
     base = fixtures(profile, "sweep")[0]
-    with ProcessTarget([sys.executable, "-m", "tailproof", "adapter", profile], "seccomp") as target:
+    with Subject(
+        [sys.executable, "-m", "tailproof", "adapter", profile], injector="seccomp"
+    ).start() as target:
         for effect in "kill-before", "kill-after":
             steps = [{"do": "fault", "call": "write", "effect": effect}, *base.steps, *base.steps]
             assert left(target, base.with_steps(steps), True) == left(target, base.with_steps(steps), False)
@@ -90,9 +93,9 @@ def test_a_kill_that_is_acted_out_leaves_what_a_real_one_does(profile):
 def test_a_failure_that_only_an_acted_kill_shows_is_not_reported():
     scenario = rotating({"do": "emit"}, {"do": "kill"}, {"do": "emit", "count": 5, "paced": True})
     with odd("KnowsItsOwnPid") as target:
-        assert play(target, scenario, patience=PATIENCE, warm=True).judge.failures
+        assert play(target, scenario, patience=PATIENCE, fast=True).judge.failures
         search = Search(target, Plan(), 0, time.monotonic(), lambda: None, Patience())
-        search.play(scenario, "sweep")
+        search.play(scenario, "sweep", PATIENCE)
     assert not search.tally.broken
     assert search.tally.checks["rotating.recovers"]
 
@@ -107,12 +110,11 @@ def test_each_crash_state_is_visited_once_and_counts_for_all_its_kills():
                 step = next(n for n, step in enumerate(scenario.steps) if step["do"] == "fault")
                 left.append((step, frozenset(record.files.items())))
 
-        return play(target, scenario, observer=both)
+        return play(target, scenario, listener=both)
 
-    with SimulatedTarget("sink") as target:
-        sweep = Sweep(target, fixtures("sink", "sweep")[2:], player, pairs=False)
-        while sweep.advance():
-            pass
+    with Subject(profile="sink").start() as target:
+        sweep = FaultSweep(target.setting, fixtures("sink", "sweep")[2:], player, pairs=False)
+        sweep.schedule.run_through()
     assert len(left) == len(set(left)) > 5
     assert sweep.coverage.points_tried == sweep.coverage.points
 
@@ -122,5 +124,5 @@ def test_an_error_of_the_checker_is_not_blamed_on_a_simulated_writer():
         if isinstance(record, Call):
             raise ZeroDivisionError
 
-    with SimulatedTarget("mirror") as target, pytest.raises(ZeroDivisionError):
-        play(target, fixtures("mirror")[0], observer=break_down)
+    with Subject(profile="mirror").start() as target, pytest.raises(ZeroDivisionError):
+        play(target, fixtures("mirror")[0], listener=break_down)

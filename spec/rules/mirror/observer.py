@@ -9,10 +9,8 @@ markers had to follow, shows only afterwards, so that is told at each rest. The 
 - `account.py` lays the lines beside the events emitted, at each rest.
 """
 
-from typing import assert_never
-
 from tailproof.spec import history
-from tailproof.spec.history import Call, Files, Json, Record, Reply, Request, Rest, Setting
+from tailproof.spec.history import Call, Files, Json, Reply, Request, Rest, Setting
 from tailproof.spec.lines import encode, parse
 from tailproof.spec.rules.mirror.account import Account
 from tailproof.spec.rules.mirror.backlog import Backlog
@@ -45,54 +43,6 @@ class MirrorObserver(Observer):
         self._reader = Reader(self, self._instance, self._account, self._backlog)
         self._held: list[Call] = []
 
-    def see(self, record: Record) -> None:
-        match record:
-            case Call():
-                self.on_call(record)
-            case history.Quiet():
-                self._on_quiet(record.files)
-            case Request():
-                self.on_request(record)
-            case Reply():
-                self.on_reply(record)
-            case history.Stepped():
-                self.on_stepped(record)
-            case Rest():
-                self.on_rest(record)
-            case history.Held():
-                self._on_held(record.call)
-            case history.Waiting():
-                if record.op == "emit" and self._only_writes_are_held():
-                    self.tell(EmittedDuringHold(returned=False))
-            case history.Placed():
-                self._files, self._instance.stage = record.files, Stage.GONE
-            case history.Hindered():
-                self.on_hindered(record)
-            case history.Healed():
-                self.on_healed(record)
-            case history.Killed():
-                self.on_killed(record)
-                self._end_instance(record.files)
-            case history.Died():
-                self.on_died(record)
-                self._end_instance(record.files)
-            case history.Hung():
-                self.on_hung(record)
-            case (
-                history.Stderr()
-                | history.Posted()
-                | history.PostAnswered()
-                | history.PostAbandoned()
-                | history.CollectorChanged()
-            ):
-                pass
-            case history.PowerLost():
-                pass  # only the observer of `power` is shown one
-            case history.Measured():
-                pass  # only in a flood, which has an observer of its own
-            case _:
-                assert_never(record)
-
     # Requests.
 
     def on_request(self, request: Request) -> None:
@@ -115,6 +65,10 @@ class MirrorObserver(Observer):
         if reply.op == "close" and self._instance.stage is Stage.OPEN:
             self._instance.stage = Stage.CLOSED
 
+    def on_waiting(self, waiting: history.Waiting) -> None:
+        if waiting.op == "emit" and self._only_writes_are_held():
+            self.tell(EmittedDuringHold(returned=False))
+
     def _on_emitted(self, reply: Reply) -> None:
         for event in self._events[self._instance.returned :]:
             event.before_any_fault = reply.ok and not self.instance_faulted
@@ -135,7 +89,8 @@ class MirrorObserver(Observer):
 
     # File calls.
 
-    def _on_held(self, call: Call) -> None:
+    def on_held(self, held: history.Held) -> None:
+        call = held.call
         self._held.append(call)
         if call.kind == "write":
             self._backlog.offer(call.data)
@@ -175,8 +130,11 @@ class MirrorObserver(Observer):
             self._trail.follow_content(files, len(self._events))
             self._reader.read(files)
 
-    def _on_quiet(self, files: Files) -> None:
-        self._look(files)
+    def on_placed(self, placed: history.Placed) -> None:
+        self._files, self._instance.stage = placed.files, Stage.GONE
+
+    def on_quiet(self, quiet: history.Quiet) -> None:
+        self._look(quiet.files)
         if self._held:
             self._backlog.add_checkpoint(self._instance.returned)
         if self._only_writes_are_held():
@@ -224,6 +182,14 @@ class MirrorObserver(Observer):
         handed_in = sum(not event.late for event in self._events[self._instance.earlier :])
         doubtful = sum(each.doubtful_events + (parse(each.partial) is not None) for each in kept)
         self.tell_count(stats, handed_in, sum(each.whole_events for each in kept), doubtful)
+
+    def on_killed(self, record: history.Killed) -> None:
+        super().on_killed(record)
+        self._end_instance(record.files)
+
+    def on_died(self, record: history.Died) -> None:
+        super().on_died(record)
+        self._end_instance(record.files)
 
     def _end_instance(self, files: Files) -> None:
         self._look(files)

@@ -35,6 +35,10 @@ class Log:
         self.cuts = Cuts()
         self.markers = MarkersSeen(self.records)
         self.strays = Strays()
+        self.foreign: set[int] = set()  # the inodes of log files that someone else made
+        # Only with several writers:
+        self.author: dict[LogRecord, int] = {}  # the instance that each record was handed to
+        self.arrival: dict[LogRecord, int] = {}  # how many had been handed in when it reached a file
 
     @property
     def logs(self) -> Logs:
@@ -131,14 +135,26 @@ class Log:
     def gaps(self, logs: Logs) -> list[LogRecord]:
         """Records that are gone although an older one is kept."""
         present = logs.present()
-        kept = (record.number for record in self.within_retention() if record in present)
-        oldest = next(kept, len(self.records))
-        return [record for record in self.deleted(logs) if record.number > oldest]
+        kept = [record for record in self.within_retention() if record in present]
+        kept = kept if self.author else kept[:1]  # one writer's oldest record is enough to compare with
+        return [gone for gone in self.deleted(logs) if any(self._is_older(each, gone) for each in kept)]
+
+    def _is_older(self, record: LogRecord, than: LogRecord) -> bool:
+        """Of two records that different writers had in hand at the same time, neither is the older."""
+        if self.author.get(record) == self.author.get(than):
+            return record.number < than.number
+        # Under `instance` retention each writer removes only its own files.
+        arrival = self.arrival.get(record, than.number)
+        return self.declared.retention == "directory" and arrival < than.number
 
     def surplus(self, logs: Logs) -> list[str]:
         """The names of the files within the retention, if they are too many."""
         if self.declared.total:
             return []
+        if self.foreign:  # such a file is the logger's only once it writes there
+            logs = Logs(
+                {inode: each for inode, each in logs.items() if each.size or inode not in self.foreign}
+            )
         inherited, keep = self.instance.inherited, self.most_files
         if self.declared.retention == "instance":
             names, most = [each.name for inode, each in logs.items() if inode not in inherited], keep
@@ -169,7 +185,8 @@ class Log:
     def overcut(self) -> str | None:
         """What the cuts of a trimmed log have taken that they may not, in words."""
         present, gone = self.logs.present(), self.cuts.gone
-        if not gone or len(self.logs) > 1:
+        # With several writers the numbers do not give the order in the file, and `gaps` covers a cut too.
+        if not gone or len(self.logs) > 1 or self.author:
             return None
         if torn := gone & {record for contents in self.logs.values() for record in contents.fragments}:
             return f"{named(torn)} torn by a cut"

@@ -6,35 +6,25 @@ come and go unseen. Requests and faults are noted on the newest `Instance`.
 """
 
 import re
-from typing import assert_never
 
 from tailproof.spec.history import (
     WHOLE_FILE_BYTES,
     Call,
-    CollectorChanged,
     Died,
     Files,
     Healed,
-    Held,
     Hindered,
     Hung,
     Json,
     Killed,
-    Measured,
     Placed,
-    PostAbandoned,
-    PostAnswered,
-    Posted,
     PowerLost,
     Quiet,
-    Record,
     Reply,
     Request,
     Rest,
     Setting,
     Stderr,
-    Stepped,
-    Waiting,
 )
 from tailproof.spec.lines import is_count
 from tailproof.spec.rules.observer import Observer, Tell
@@ -62,47 +52,6 @@ class RotatingObserver(Observer):
     def is_tidy(self, files: Files) -> bool:
         """False if a timer may have work left in the directory. Asking changes nothing."""
         return is_tidy(self.log, files, faulted=self.faulted)
-
-    def see(self, record: Record) -> None:
-        match record:
-            case Call():
-                self.on_call(record)
-            case Stderr():
-                self._note_report()
-            case Request():
-                self.on_request(record)
-            case Reply():
-                self.on_reply(record)
-            case Quiet():
-                self.on_quiet(record)
-            case Stepped():
-                self.on_stepped(record)
-            case Rest():
-                self.on_rest(record)
-            case Hindered():
-                self.on_hindered(record)
-            case Healed():
-                self.on_healed(record)
-            case Killed():
-                self.on_killed(record)
-                self._end_instance(record.files)
-            case Died():
-                self.on_died(record)
-                self._end_instance(record.files)
-            case Hung():
-                self.on_hung(record)
-            case Placed():
-                self.on_placed(record)
-            case Held() | Waiting():
-                pass  # a call counts when it ends
-            case Posted() | PostAnswered() | PostAbandoned() | CollectorChanged():
-                pass  # a logger has no collector
-            case PowerLost():
-                pass  # only the observer of `power` is shown one
-            case Measured():
-                pass  # only in a flood, which has an observer of its own
-            case _:
-                assert_never(record)
 
     # Requests.
 
@@ -154,6 +103,9 @@ class RotatingObserver(Observer):
             if errors > instance.errors:
                 self._note_report()
             instance.errors, instance.errors_current = errors, True
+
+    def on_stderr(self, record: Stderr) -> None:
+        self._note_report()
 
     def _note_report(self) -> None:
         self.log.instance.reported |= self.instance_faulted
@@ -231,6 +183,18 @@ class RotatingObserver(Observer):
         if instance.outage and instance.health is Health.FAILING:
             instance.outage.cleared_after = emitted
             instance.grows_until = emitted + 1 if "grow" in instance.policies else 0
+
+    def on_killed(self, record: Killed) -> None:
+        super().on_killed(record)
+        self._end_instance(record.files)
+
+    def on_died(self, record: Died) -> None:
+        super().on_died(record)
+        self._end_instance(record.files)
+
+    def on_power_lost(self, lost: PowerLost) -> None:
+        self.on_killed(Killed(lost.live))
+        self.on_placed(Placed(".", lost.files))
 
     def _end_instance(self, files: Files) -> None:
         self._look(files)

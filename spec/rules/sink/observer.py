@@ -7,10 +7,9 @@ ends it hands each session's file that may have changed to the `Follower`.
 
 import re
 from dataclasses import replace
-from typing import assert_never
 
 from tailproof.spec import history
-from tailproof.spec.history import WHOLE_FILE_BYTES, Call, File, Files, Json, Record, Request, Rest, Setting
+from tailproof.spec.history import WHOLE_FILE_BYTES, Call, File, Files, Json, Request, Rest, Setting
 from tailproof.spec.lines import encode, is_count
 from tailproof.spec.rules.observer import Observer, Tell
 from tailproof.spec.rules.sink.content import NO_FILE, SUFFIX, read
@@ -42,54 +41,6 @@ class SinkObserver(Observer):
         self._unsafe_seen = False
         self._begin_instance()
 
-    def see(self, record: Record) -> None:
-        match record:
-            case history.Call():
-                self.on_call(record)
-            case history.Request():
-                self.on_request(record)
-            case history.Reply():
-                if not self._exchange.unsafe:  # only `sink.confined` speaks of an unsafe id
-                    self.on_reply(record)
-                self._exchange.threw, self._exchange.ended = not record.ok, record.time
-                self._end_exchange(record.files)
-            case history.Stepped():
-                self.on_stepped(record)
-            case history.Rest():
-                self.on_rest(record)
-            case history.Placed():
-                self._on_placed(record.name, record.files)
-            case history.Killed():
-                self.on_killed(record)
-                self._exchange.killed = True
-                self._end_exchange(record.files)
-            case history.Died():
-                if not self._exchange.unsafe:
-                    self.on_died(record)
-                self.faulted = self._exchange.killed = True
-                self._end_exchange(record.files, death=record.how)
-            case history.Hung():
-                self.on_hung(record)
-            case history.Hindered():
-                self.on_hindered(record)
-            case history.Healed():
-                self.on_healed(record)
-            case history.Waiting() | history.Held() | history.Quiet() | history.Stderr():
-                pass  # a sink may wait for its disk, and is judged when it replies
-            case (
-                history.Posted()
-                | history.PostAnswered()
-                | history.PostAbandoned()
-                | history.CollectorChanged()
-            ):
-                pass  # it has no collector
-            case history.PowerLost():
-                pass  # only the observer of `power` is shown one
-            case history.Measured():
-                pass  # only in a flood, which has an observer of its own
-            case _:
-                assert_never(record)
-
     def _begin_instance(self) -> None:
         self._follower.begin_instance()
         self._warnings_so_far = 0
@@ -98,9 +49,9 @@ class SinkObserver(Observer):
         for session in self.sessions.values():
             session.begin_instance(self.cap)
 
-    def _on_placed(self, name: str, files: Files) -> None:
-        self.files = files
-        content = read(files[name])
+    def on_placed(self, placed: history.Placed) -> None:
+        name, self.files = placed.name, placed.files
+        content = read(placed.files[name])
         session = self.sessions[name] = Session(name.removesuffix(SUFFIX), content, cut=content.dropped)
         for line in content.lines:
             if line.number is not None:
@@ -123,6 +74,23 @@ class SinkObserver(Observer):
         elif request.op == "emit":
             (event,) = request.fields["events"]
             self._on_emit(event)
+
+    def on_reply(self, reply: history.Reply) -> None:
+        if not self._exchange.unsafe:  # only `sink.confined` speaks of an unsafe id
+            super().on_reply(reply)
+        self._exchange.threw, self._exchange.ended = not reply.ok, reply.time
+        self._end_exchange(reply.files)
+
+    def on_killed(self, record: history.Killed) -> None:
+        super().on_killed(record)
+        self._exchange.killed = True
+        self._end_exchange(record.files)
+
+    def on_died(self, record: history.Died) -> None:
+        if not self._exchange.unsafe:
+            super().on_died(record)
+        self.faulted = self._exchange.killed = True
+        self._end_exchange(record.files, death=record.how)
 
     def _on_emit(self, event: Json) -> None:
         exchange, name = self._exchange, event["sessionId"] + SUFFIX

@@ -1,15 +1,15 @@
 """What a pass needs beside unbroken rules. `spec/common.md` has it under "What a pass needs"."""
 
 from tailproof.check.result import Result, Tally
-from tailproof.profiles import fixture_paths
 from tailproof.spec.steps.step import describe_fields
+from tailproof.variants import fixture_paths
 
 MOST_REFUSED = 1 / 4  # of the fixed scenarios
-MOST_WAITED_OUT = 3  # scenarios that even generous patience did not see through; more would only cost time
+MOST_TIMED_OUT = 3  # scenarios that did not finish even with generous patience; more would only cost time
 
 
 def lack_of_evidence(result: Result) -> str | None:
-    """Why a search that has ended cannot vouch for the rules that it found unbroken."""
+    """Why the rules that a finished search found unbroken cannot be said to pass, or None if they can."""
     tally, rules = result.tally, result.rules()
     if all(each.finding for each in rules):
         return None
@@ -35,10 +35,10 @@ def lack_of_evidence(result: Result) -> str | None:
     return None
 
 
-def is_hopeless(tally: Tally, profile: str) -> bool:
+def cannot_pass(tally: Tally, profile: str) -> bool:
     """Whether a pass is out of reach, in a way that makes searching on a waste of time."""
-    waited_out = sum(each.waited for each in tally.unjudged)
-    return waited_out >= MOST_WAITED_OUT or bool(_too_much_refused(tally, profile))
+    timed_out = sum(each.timed_out for each in tally.unjudged)
+    return timed_out >= MOST_TIMED_OUT or bool(_too_much_refused(tally, profile))
 
 
 def _too_much_refused(tally: Tally, profile: str) -> str | None:

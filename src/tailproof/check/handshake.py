@@ -2,21 +2,22 @@
 
 from tailproof.check.patience import Patience
 from tailproof.engine.run import Run
-from tailproof.engine.target import Target
+from tailproof.engine.simulation import Simulation
 from tailproof.faults.gate import Recorder
-from tailproof.profiles import fixtures, run_class
+from tailproof.profiles import PROFILES
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Died, Record, Reply
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Flush
 from tailproof.spec.steps.step import describe_fields
+from tailproof.variants import fixtures
 
 
-def shake_hands(target: Target, patience: Patience) -> Run:
+def open_and_close(simulation: Simulation, patience: Patience) -> Run:
     """Open and close a plain instance. NoVerdict if that cannot be done."""
-    profile = target.hello.profile
-    plays = run_class(profile)
-    config = plays.fit_config(target, plays.plain_config)
+    profile = simulation.hello.profile
+    run_class = PROFILES[profile].run
+    config = run_class.fit_config(simulation, run_class.plain_config)
 
     def require_an_instance(record: Record) -> None:
         """An adapter that cannot open and close one plain instance is broken, whatever it adapts."""
@@ -28,7 +29,7 @@ def shake_hands(target: Target, patience: Patience) -> Run:
             why = record.body["threw"]
             raise NoVerdict(f"the adapter failed to open {config} on a healthy disk: {why!s:.500}")
 
-    run = _measure(target, Scenario(profile, config, [Flush().as_json()]), patience, require_an_instance)
+    run = _measure(simulation, Scenario(profile, config, [Flush().as_json()]), patience, require_an_instance)
     if run.refused:
         raise NoVerdict(
             f"the writer refuses the plain config {describe_fields(config)}, which most scenarios need"
@@ -36,15 +37,21 @@ def shake_hands(target: Target, patience: Patience) -> Run:
     return run
 
 
-def measure_pace(target: Target, patience: Patience) -> Run:
-    """By the first base of the sweep, which is a few writes with no fault."""
-    profile = target.hello.profile
-    return _measure(target, run_class(profile).fit(target, fixtures(profile, "sweep")[0]), patience)
+def measure_pace(simulation: Simulation, patience: Patience) -> Run:
+    """Learn how long replies take, from the first base of the sweep: a few writes with no fault."""
+    profile = simulation.hello.profile
+    return _measure(
+        simulation, PROFILES[profile].run.fit(simulation, fixtures(profile, "sweep")[0]), patience
+    )
 
 
-def _measure(target: Target, scenario: Scenario, patience: Patience, observer: Recorder | None = None) -> Run:
-    plays = run_class(scenario.profile)
-    with plays(target, scenario.config, patience=patience.generous, observer=observer) as run:
+def _measure(
+    simulation: Simulation, scenario: Scenario, patience: Patience, listener: Recorder | None = None
+) -> Run:
+    run: Run = PROFILES[scenario.profile].run(
+        simulation, scenario.config, patience=patience.generous, listener=listener
+    )
+    with run:
         for step in scenario.typed_steps():
             run.play(step)
             if run.cut_off:  # each further step would wait as long

@@ -1,56 +1,54 @@
-"""Which hazards a check tries: those that the user asks for, and those that the adapter lists."""
+"""Which variants a check plays: with the hazards that the user asks for, and those that the adapter lists."""
 
 import sys
 from collections.abc import Iterable
 
-from tailproof.check.plan import Plan, Subject
-from tailproof.engine.target import Target
-from tailproof.profiles import VARIANTS
-from tailproof.profiles.profile import Profile
-from tailproof.spec.book import HAZARDS
+from tailproof.check.plan import Plan
+from tailproof.drivers import Subject
+from tailproof.engine.simulation import Simulation
+from tailproof.hazards import HAZARDS
+from tailproof.hazards.hazard import Hazard
 from tailproof.spec.errors import NoVerdict
 
 
-def hazards_for(target: Target, plan: Plan) -> tuple[str, ...]:
-    """A hazard that the injector cannot serve is left untried, unless the user has asked for it."""
+def hazards_for(simulation: Simulation, plan: Plan) -> tuple[str, ...]:
+    """A hazard that the injector cannot serve is left untried, which is an error if the user asked for it."""
     chosen = []
-    for variant in variants_of(target.hello.profile):
-        assert variant.hazard
-        if plan.asks_for(variant.hazard):
-            require_means_for(variant, target)
-            chosen.append(variant.hazard)
-        elif variant.hazard in target.hello.features and not _obstacle(variant, target):
-            chosen.append(variant.hazard)
+    for hazard in hazards_of(simulation.hello.profile):
+        if plan.asks_for(hazard.name):
+            require_support([hazard], simulation)
+            chosen.append(hazard.name)
+        elif hazard.name in simulation.hello.features and not _what_is_missing(hazard, simulation):
+            chosen.append(hazard.name)
     return tuple(chosen)
 
 
-def variants_of(profile: str) -> list[Profile]:
-    return [VARIANTS[profile, hazard] for hazard in HAZARDS if (profile, hazard) in VARIANTS]
+def hazards_of(profile: str) -> list[Hazard]:
+    return [hazard for hazard in HAZARDS.values() if profile in hazard.observers]
 
 
 def require_applicable(plan: Plan, profiles: Iterable[str]) -> None:
-    for hazard in plan.hazards:
-        if hazard != "all" and not set(profiles) & set(HAZARDS[hazard]):
-            raise NoVerdict(
-                f"the hazard {hazard} applies only to these profiles: {', '.join(HAZARDS[hazard])}"
-            )
+    for name in plan.hazards:
+        if name != "all" and not set(profiles) & set(applies_to := HAZARDS[name].observers):
+            raise NoVerdict(f"the hazard {name} applies only to these profiles: {', '.join(applies_to)}")
 
 
-def require_means_for(variant: Profile, target: Target) -> None:
-    if obstacle := _obstacle(variant, target):
-        raise NoVerdict(f"the hazard {variant.hazard} needs {obstacle}")
+def require_support(hazards: Iterable[Hazard], simulation: Simulation) -> None:
+    for hazard in hazards:
+        if missing := _what_is_missing(hazard, simulation):
+            raise NoVerdict(f"the hazard {hazard.name} needs {missing}")
 
 
-def reference_under(variants: Iterable[Profile], profile: str, injector: str) -> Subject:
-    """The profile's reference: in-process, unless one of these variants needs real processes."""
-    if all(variant.in_process for variant in variants):
-        return Subject(profile=profile)
-    return Subject((sys.executable, "-P", "-m", "tailproof", "adapter", profile), profile, injector)
+def reference_under(hazards: Iterable[Hazard], profile: str, injector: str) -> Subject:
+    """The profile's reference: in-process, unless one of these hazards needs real processes."""
+    if any(hazard.needs_processes for hazard in hazards):
+        return Subject((sys.executable, "-P", "-m", "tailproof", "adapter", profile), profile, injector)
+    return Subject(profile=profile)
 
 
-def _obstacle(variant: Profile, target: Target) -> str | None:
-    if target.setting.in_process and not variant.in_process:
+def _what_is_missing(hazard: Hazard, simulation: Simulation) -> str | None:
+    if simulation.setting.in_process and hazard.needs_processes:
         return "real processes: give an adapter's command"
-    if variant.needs_calls and not target.setting.sees_calls:
+    if hazard.needs_calls and not simulation.setting.sees_calls:
         return "the seccomp injector"
     return None

@@ -1,4 +1,4 @@
-"""From a failure seen once to a short scenario that shows it again, and to the rule that is its cause."""
+"""Shrinks and replays a failure, and plays *controls*: the same scenario without one suspected cause."""
 
 import time
 from dataclasses import replace
@@ -7,20 +7,25 @@ from tailproof.check.patience import Patience
 from tailproof.check.result import Finding
 from tailproof.engine.run import Run
 from tailproof.engine.shrink import OutOfTime, shrink
-from tailproof.engine.target import Target
-from tailproof.profiles import play, run_class
+from tailproof.engine.simulation import Simulation
+from tailproof.profiles import PROFILES
 from tailproof.spec.book import all_rules
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Fault, Release, Restart
 from tailproof.spec.steps.step import Step
+from tailproof.variants import play
 
 DEFAULTS = "common.defaults"
 REPLAYS = 3  # a race need not show every time
 
 
 def investigate(
-    target: Target, scenario: Scenario, failure: Failure, allowance: float, patience: Patience | None = None
+    simulation: Simulation,
+    scenario: Scenario,
+    failure: Failure,
+    allowance: float,
+    patience: Patience | None = None,
 ) -> Finding | None:
     """Shrink for at most `allowance` seconds. None if a slow machine is the likely cause."""
     patience = patience or Patience()
@@ -31,23 +36,23 @@ def investigate(
     def fails(candidate: Scenario) -> int | None:
         if time.monotonic() >= deadline:
             raise OutOfTime
-        again = play(target, candidate, patience=brief, warm=True).judge.failures.get(rule)
-        return again.step if again and not cause_without_hazard(target, candidate, again, brief) else None
+        again = play(simulation, candidate, patience=brief, fast=True).judge.failures.get(rule)
+        return again.step if again and not cause_without_hazard(simulation, candidate, again, brief) else None
 
     def replay(candidate: Scenario) -> Failure | None:
         """As the user will: in a new process, which no earlier scenario has affected."""
-        target.kill()
-        return play(target, candidate, patience=full).judge.failures.get(rule)
+        simulation.driver.discard_processes()
+        return play(simulation, candidate, patience=full).judge.failures.get(rule)
 
     if seen.steps and seen.typed_steps()[-1].takes_seconds:
         # Such a step seldom needs the others. Then one play both shrinks the scenario and confirms it.
         alone = seen.with_steps(seen.steps[-1:])
-        if (again := replay(alone)) and not cause_without_hazard(target, alone, again, full):
+        if (again := replay(alone)) and not cause_without_hazard(simulation, alone, again, full):
             return Finding(again, alone, 0)
-    if failure.timing and not play(target, seen, patience=brief).judge.failures.get(rule):
+    if failure.timing and not play(simulation, seen, patience=brief).judge.failures.get(rule):
         return None
-    plays = run_class(scenario.profile)
-    shrunk = shrink(seen, fails, plays.fit_config(target, plays.plain_config))
+    run_class = PROFILES[scenario.profile].run
+    shrunk = shrink(seen, fails, run_class.fit_config(simulation, run_class.plain_config))
     for candidate in [shrunk] if shrunk == scenario else [shrunk, scenario]:
         for _ in range(1 if failure.timing else REPLAYS):
             if again := replay(candidate):
@@ -56,20 +61,26 @@ def investigate(
 
 
 def cause_without_hazard(
-    target: Target, scenario: Scenario, failure: Failure, patience: float
+    simulation: Simulation, scenario: Scenario, failure: Failure, patience: float
 ) -> tuple[Run, Failure] | None:
-    """A hazard's rule is charged only with what the hazard alone shows."""
-    if not (failure.unless and all_rules()[failure.rule].hazard):
-        return None
-    run = play(target, scenario.without_hazard(), patience=patience)
-    cause = run.judge.failures.get(failure.unless)
-    return (run, cause) if cause else None
+    """If the failure is of a hazard's rule: a run without that hazard which fails too, and how it fails."""
+    hazard, hazards = all_rules()[failure.rule].hazard, scenario.hazards()
+    if hazard and failure.unless:
+        run = play(simulation, scenario.without_hazards(*hazards), patience=patience)
+        if cause := run.judge.failures.get(failure.unless):
+            return run, cause
+    if hazard and hazard in hazards[1:]:  # where two meet, any failure under the first alone is the cause
+        run = play(simulation, scenario.without_hazards(hazard), patience=patience)
+        for rule, cause in run.judge.failures.items():
+            if all_rules()[rule].hazard:
+                return run, cause
+    return None
 
 
-def play_unfaulted(target: Target, scenario: Scenario, patience: float) -> Run:
+def play_unfaulted(simulation: Simulation, scenario: Scenario, patience: float) -> Run:
     """Play the scenario with its faults taken out and its kills made restarts."""
     steps = [plain.as_json() for plain in map(_without_fault, scenario.typed_steps()) if plain]
-    return play(target, scenario.with_steps(steps), patience=patience)
+    return play(simulation, scenario.with_steps(steps), patience=patience)
 
 
 def _without_fault(step: Step) -> Step | None:
@@ -81,10 +92,10 @@ def _without_fault(step: Step) -> Step | None:
 
 
 def cause_beside_the_default(
-    target: Target, scenario: Scenario, patience: float
+    simulation: Simulation, scenario: Scenario, patience: float
 ) -> tuple[Run, Failure] | None:
-    """A writer that misses any cap by a byte misses its default too. Spelling the default out tells."""
-    defaults = run_class(scenario.profile).defaults
+    """Another rule that breaks when the default is given explicitly: then the default is not at fault."""
+    defaults = PROFILES[scenario.profile].run.defaults
     steps = [
         replace(step, config=defaults | step.config)
         if isinstance(step, Restart) and step.config is not None
@@ -92,6 +103,6 @@ def cause_beside_the_default(
         for step in scenario.typed_steps()
     ]
     control = Scenario(scenario.profile, defaults | scenario.config, [step.as_json() for step in steps])
-    own = play(target, scenario, patience=patience).judge.failures.keys() | {DEFAULTS}
-    run = play(target, control, patience=patience)
+    own = play(simulation, scenario, patience=patience).judge.failures.keys() | {DEFAULTS}
+    run = play(simulation, control, patience=patience)
     return next(((run, failure) for rule, failure in run.judge.failures.items() if rule not in own), None)

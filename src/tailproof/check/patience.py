@@ -8,13 +8,15 @@ HANG = "common.no-hang"
 
 RULE_BOOK_SECONDS = 3.0  # of `common.no-hang`
 GENEROUS_SECONDS = 10.0
-HASTY_SECONDS = 0.2
+AFTER_A_HANG_SECONDS = 0.2
 SHRINKING_SECONDS = 0.5
 MARGIN = 3  # times the longest wait that a healthy scenario has needed
 
 
 @dataclass
 class Patience:
+    """Each property is a timeout in seconds. None is less than a multiple of the slowest reply so far."""
+
     slowest: float = 0.0
 
     def learn_from(self, run: Run) -> None:
@@ -31,12 +33,12 @@ class Patience:
         return max(GENEROUS_SECONDS, 2 * self.full)
 
     @property
-    def hasty(self) -> float:
+    def after_a_hang(self) -> float:
         """For a writer that is known to hang, where waiting each hang out would use up the budget."""
-        return self._at_least(HASTY_SECONDS)
+        return self._at_least(AFTER_A_HANG_SECONDS)
 
     def for_shrinking(self, rule: str) -> float:
-        return self.hasty if rule.endswith(".no-hang") else self._at_least(SHRINKING_SECONDS)
+        return self.after_a_hang if rule.endswith(".no-hang") else self._at_least(SHRINKING_SECONDS)
 
     def _at_least(self, seconds: float) -> float:
         return max(seconds, MARGIN * self.slowest)

@@ -1,44 +1,10 @@
-"""What to check, and how hard."""
+"""The options of a check: which rules and hazards, and for how long."""
 
-import os
-import tempfile
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from tailproof.engine.process import ProcessTarget
-from tailproof.engine.simulated import SimulatedTarget
-from tailproof.engine.target import Target
-from tailproof.loggers import without_launcher
 from tailproof.spec.book import all_rules
-from tailproof.spec.errors import NoVerdict
 from tailproof.spec.scenario import Scenario
-
-
-@dataclass(frozen=True)
-class Subject:
-    """An adapter's command or, without one, the profile whose reference is to run in-process."""
-
-    command: tuple[str, ...] = ()
-    profile: str = ""
-    injector: str = "auto"
-    package: str | None = None  # a patched copy of the reference, to run in its place
-
-    def start(self) -> Target:
-        if self.command:
-            _require_a_temp_directory_in_utf8()
-            return ProcessTarget(without_launcher(self.command), self.injector)
-        return SimulatedTarget(self.profile, self.package)
-
-
-def _require_a_temp_directory_in_utf8() -> None:
-    """An adapter is told its directory in JSON, which cannot spell other bytes."""
-    directory = os.path.realpath(tempfile.gettempdir())
-    try:
-        directory.encode()
-    except UnicodeEncodeError:
-        raise NoVerdict(
-            f"the name of the temp directory {directory} is not UTF-8. Set TMPDIR to another"
-        ) from None
 
 
 @dataclass(frozen=True)

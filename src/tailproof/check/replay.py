@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 
 from tailproof.check.handshake import measure_pace
-from tailproof.check.hazards import require_means_for
+from tailproof.check.hazards import require_support
 from tailproof.check.investigation import cause_without_hazard
 from tailproof.check.patience import HANG, Patience
 from tailproof.engine.run import Run
-from tailproof.engine.target import Target
-from tailproof.profiles import play, profile_of
+from tailproof.engine.simulation import Simulation
 from tailproof.spec.book import all_rules
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import play, variant_of
 
 
 @dataclass(frozen=True)
@@ -20,18 +20,18 @@ class Replayed:
     hidden: dict[str, str]  # rules, and the broken rule that hid each
     exercised: int  # rules
     faults_fired: int
-    lacks: str | None  # evidence: why it is no pass, even with no failure
+    lacks: str | None  # the evidence that is missing, if it is no pass even with no failure
 
 
-def replay(target: Target, scenario: Scenario, patience: Patience) -> Replayed:
-    require_means_for(profile_of(scenario), target)
-    run = _play_patiently(target, scenario, patience)
+def replay(simulation: Simulation, scenario: Scenario, patience: Patience) -> Replayed:
+    require_support(variant_of(scenario).hazards, simulation)
+    run = _play_patiently(simulation, scenario, patience)
     failures = dict(run.judge.failures)
     explained: dict[str, str] = {}
     for rule, failure in run.judge.failures.items():
         if not all_rules()[rule].hazard:
             explained |= {rule: failure.unless} if failure.unless and failure.unless in failures else {}
-        elif control := cause_without_hazard(target, scenario, failure, patience.full):
+        elif control := cause_without_hazard(simulation, scenario, failure, patience.full):
             cause = control[1]
             explained[rule] = cause.rule
             failures.setdefault(cause.rule, replace(failure, rule=cause.rule))
@@ -41,17 +41,17 @@ def replay(target: Target, scenario: Scenario, patience: Patience) -> Replayed:
     return Replayed(own, hidden, exercised, run.faults_fired, _lack_of_evidence(run, exercised))
 
 
-def _play_patiently(target: Target, scenario: Scenario, patience: Patience) -> Run:
+def _play_patiently(simulation: Simulation, scenario: Scenario, patience: Patience) -> Run:
     """The writer's pace is measured only if it matters, so that the scenario meets a new process."""
-    run = play(target, scenario, patience=patience.full)
+    run = play(simulation, scenario, patience=patience.full)
     if not run.cut_off or run.observer.gave_up:
         return run
     hang = run.judge.failures.get(HANG)
-    measure_pace(target, patience)
+    measure_pace(simulation, patience)
     if hang and not hang.timing and patience.full <= run.patience:
         return run
-    target.kill()
-    return play(target, scenario, patience=patience.generous)
+    simulation.driver.discard_processes()
+    return play(simulation, scenario, patience=patience.generous)
 
 
 def _lack_of_evidence(run: Run, exercised: int) -> str | None:

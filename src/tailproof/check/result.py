@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tailproof.check.patience import Patience
-from tailproof.check.plan import Plan, Subject
+from tailproof.check.plan import Plan
+from tailproof.drivers import Subject
 from tailproof.engine.sweep import Coverage
 from tailproof.spec.book import Rule, rules_of
 from tailproof.spec.history import Json
@@ -18,6 +19,8 @@ Phase = Literal["saved", "fixed", "sweep", "pairs", "random"]
 
 @dataclass
 class Finding:
+    """A broken rule, with the shortest scenario that shows it."""
+
     failure: Failure
     scenario: Scenario
     seconds: float  # of the check, when the rule was first seen broken
@@ -37,7 +40,7 @@ class Unjudged:
 
     name: str
     why: str
-    waited: bool  # patience ran out
+    timed_out: bool  # rather than given up by the observer
 
 
 @dataclass
@@ -116,7 +119,7 @@ class Result:
     patience: Patience = field(default_factory=Patience)  # as measured
     error: str | None = None  # why the check ended early with no verdict; the rest is what it had by then
     interrupted: bool = False
-    lacks: str | None = None  # evidence: why the rules that were not found broken cannot be vouched for
+    lacks: str | None = None  # the evidence that is missing, if unbroken rules cannot be said to pass
     hazards: tuple[str, ...] = ()  # that were tried
 
     def rules(self, known: frozenset[str] = frozenset()) -> list[RuleResult]:

@@ -1,7 +1,7 @@
-"""What the phases of one process share: the target, the clock, and the tally that each scenario goes into."""
+"""One process's part of a check: it plays scenarios, counts them, and knows when to stop."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from tailproof.check.hazards import hazards_for
 from tailproof.check.patience import HANG, Patience
@@ -9,18 +9,18 @@ from tailproof.check.plan import Plan
 from tailproof.check.result import Phase, Tally
 from tailproof.check.triage import Triage
 from tailproof.engine.run import Run
-from tailproof.engine.target import Target
+from tailproof.engine.simulation import Simulation
 from tailproof.faults.gate import Recorder
-from tailproof.profiles import VARIANTS, play
 from tailproof.spec.book import rules_of
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import VARIANTS, Variant, play
 
 # How long the fixed scenarios may overrun a small budget, once the check is sure to fail.
 FIXTURE_SECONDS = 120.0
 HUNG_FIXTURE_SECONDS = 45.0
 
-WARM_PHASES = ("sweep", "pairs")  # written scenarios get real kills
-MOST_UNCONFIRMED = 3  # failures that only a kill that was acted out has shown; then kills are real
+FAST_PHASES = ("sweep", "pairs")  # saved and fixed scenarios get real kills
+MOST_UNCONFIRMED = 3  # failures that an acted-out kill showed and a real one did not; then all kills are real
 
 
 class Search:
@@ -28,79 +28,83 @@ class Search:
 
     def __init__(
         self,
-        target: Target,
+        simulation: Simulation,
         plan: Plan,
         worker: int,
         started: float,
         report: Callable[[], None],
         patience: Patience,
     ) -> None:
-        self.target, self.plan, self.worker, self.patience = target, plan, worker, patience
-        self.hazards = hazards_for(target, plan)
-        self.profile = VARIANTS[target.hello.profile, None]  # or the variant whose turn it is
+        self.simulation, self.plan, self.worker, self.patience = simulation, plan, worker, patience
         self.tally = Tally()
-        self.triage = Triage(target, plan, self.tally, patience, started)
-        self.called_off = False  # by the team, when going on cannot lead to a verdict
+        self.triage = Triage(simulation, plan, self.tally, patience, started)
+        self.cancelled = False  # by the parent process, when going on cannot lead to a verdict
         self._unconfirmed = 0
         self._started, self._report = started, report
-        self._selected: dict[str | None, set[str]] = {}  # by hazard
-        for rule in rules_of(self.profile.name, self.hazards):
-            if plan.selects(rule.id):
-                self._selected.setdefault(rule.hazard, set()).add(rule.id)
+        profile, hazards = simulation.hello.profile, hazards_for(simulation, plan)
+        rules = [rule for rule in rules_of(profile, hazards) if plan.selects(rule.id)]
+        self._rules: dict[Variant, set[str]] = {}  # the selected ones that each variant is played for
+        for (name, _), variant in VARIANTS.items():
+            deciding = variant.hazard_names[-1] if variant.hazards else None
+            own = {rule.id for rule in rules if rule.hazard == deciding}
+            if own and name == profile and set(variant.hazard_names) <= set(hazards):
+                self._rules[variant] = own
 
-    def turn_to(self, hazard: str | None) -> None:
-        self.profile = VARIANTS[self.profile.name, hazard]
+    @property
+    def variants(self) -> list[Variant]:
+        return list(self._rules)
 
-    def each_variant(self) -> Iterator[str | None]:
-        """Turn to each that has a selected rule, and give its hazard."""
-        for hazard in self._selected:
-            self.turn_to(hazard)
-            yield hazard
+    # When to stop.
 
     @property
     def spent(self) -> float:
+        """Seconds of the budget."""
         return time.monotonic() - self._started - self.triage.shrinking
 
-    @property
-    def is_decided(self) -> bool:
-        """No further scenario of this variant can change a verdict."""
-        return self.called_off or self._selected[self.profile.hazard] <= self.tally.broken
+    def is_decided(self, variant: Variant) -> bool:
+        """Whether no further scenario of this variant can change a verdict."""
+        broken = self.tally.broken
+        if len(variant.hazards) > 1 and any(
+            rule.partition(".")[0] in variant.hazard_names for rule in broken
+        ):
+            return True  # a writer that fails under one hazard alone would only fail again under both
+        return self.cancelled or self._rules[variant] <= broken
 
-    @property
-    def has_budget(self) -> bool:
-        return not self.is_decided and self.spent < self.plan.budget
+    def has_budget(self, variant: Variant) -> bool:
+        return not self.is_decided(variant) and self.spent < self.plan.budget
 
     @property
     def will_fail(self) -> bool:
         return any(map(self.plan.fails_on, self.tally.broken))
 
-    @property
-    def may_skip(self) -> bool:
-        """Whether to leave out what a pass would need."""
+    def may_skip(self, variant: Variant) -> bool:
+        """Whether to leave out a scenario that a pass would need."""
         limit = HUNG_FIXTURE_SECONDS if HANG in self.tally.broken else FIXTURE_SECONDS
         in_overtime = self.spent >= max(self.plan.budget, limit) and not self.plan.thorough
-        return self.is_decided or (in_overtime and self.will_fail)
+        return self.is_decided(variant) or (in_overtime and self.will_fail)
 
-    @property
-    def seconds_to_wait(self) -> float:
-        hangs = {HANG, f"{self.profile.hazard}.no-hang"} & self.tally.broken
-        return self.patience.hasty if hangs else self.patience.full
+    # Playing.
+
+    def patience_for(self, variant: Variant) -> float:
+        hangs = {HANG, *(f"{hazard}.no-hang" for hazard in variant.hazard_names)} & self.tally.broken
+        return self.patience.after_a_hang if hangs else self.patience.full
 
     @property
     def acts_out_kills(self) -> bool:
         return self._unconfirmed < MOST_UNCONFIRMED
 
     def play(
-        self, scenario: Scenario, phase: Phase, observer: Recorder | None = None, patience: float = 0
+        self, scenario: Scenario, phase: Phase, patience: float, listener: Recorder | None = None
     ) -> Run:
-        patience, warm = patience or self.seconds_to_wait, self.acts_out_kills and phase in WARM_PHASES
-        run = play(self.target, scenario, patience=patience, observer=observer, warm=warm)
-        self.digest(run, phase)
+        fast = self.acts_out_kills and phase in FAST_PHASES
+        run = play(self.simulation, scenario, patience=patience, listener=listener, fast=fast)
+        self.count(run, phase)
         return run
 
-    def digest(self, run: Run, phase: Phase) -> None:
+    def count(self, run: Run, phase: Phase) -> None:
+        """Add a scenario that has ended to the tally, and have its failures triaged."""
         tally = self.tally
-        if run.crashed_warm and not run.judge.failures.keys() <= tally.broken:
+        if run.acted_out_a_kill and not run.judge.failures.keys() <= tally.broken:
             run = self._with_real_kills(run)
         if run.refused:
             tally.refused += 1
@@ -112,8 +116,8 @@ class Search:
         self.triage.take(run, phase)
         self._report()
 
-    def _with_real_kills(self, warm: Run) -> Run:
+    def _with_real_kills(self, acted: Run) -> Run:
         """A process that lives on can mislead its writer, for example by the pid in a lock file."""
-        real = play(self.target, warm.scenario, patience=warm.patience)
-        self._unconfirmed += not warm.judge.failures.keys() <= real.judge.failures.keys()
+        real = play(self.simulation, acted.scenario, patience=acted.patience)
+        self._unconfirmed += not acted.judge.failures.keys() <= real.judge.failures.keys()
         return real

@@ -21,44 +21,47 @@ from tailproof.check.patience import HANG, Patience
 from tailproof.check.plan import Plan
 from tailproof.check.result import Phase, Tally
 from tailproof.engine.run import NEVER_QUIET, Run
-from tailproof.engine.target import Target
+from tailproof.engine.simulation import Simulation
 from tailproof.spec.book import all_rules
 from tailproof.spec.rules.checks import Failure
 
 ALL_SHRINKING_SECONDS = 40.0  # after which each further rule gets a second
-FALSE_STARTS = 3  # after which a rule's doubtful failures are looked into ever more rarely
+ALWAYS_INVESTIGATED = 3  # of a rule's doubtful failures; then only the 4th, 8th, 16th and so on
 
 
 class Triage:
-    def __init__(self, target: Target, plan: Plan, tally: Tally, patience: Patience, started: float) -> None:
+    def __init__(
+        self, simulation: Simulation, plan: Plan, tally: Tally, patience: Patience, started: float
+    ) -> None:
         self.shrinking = 0.0  # seconds spent on findings, which the budget does not pay for
-        self._target, self._plan, self._tally = target, plan, tally
+        self._simulation, self._plan, self._tally = simulation, plan, tally
         self._patience, self._started = patience, started
-        self._doubts: Counter[str] = Counter()
+        self._doubtful_failures: Counter[str] = Counter()
 
     def take(self, run: Run, phase: Phase) -> None:
+        """Classify the failures of a scenario that has ended, and count the checks that it made."""
         tally, judge = self._tally, run.judge
         # Causes first, so that they can explain the others.
         for failure in sorted(judge.failures.values(), key=lambda failure: bool(failure.unless)):
-            self._look_into(run, failure, phase)
+            self._classify(run, failure, phase)
         for rule, count in judge.checks.items():
             # A check that failed is no evidence for a pass, should the failure be dismissed.
             if rule not in judge.failures or rule in tally.broken:
                 tally.checks[rule] += count
         for rule, cause in judge.hidden.items():
-            if self._stands(cause):
+            if self._is_established(cause):
                 tally.hidden.setdefault(rule, cause)
 
     def explains_the_cut(self, run: Run) -> bool:
-        """Whether the scenario was cut off by a failure that stands, so that more patience cannot help."""
+        """Whether the scenario was cut off by a confirmed failure, so that more patience cannot help."""
         if HANG in run.judge.failures:
             return HANG in self._tally.broken
-        return run.cut_off != NEVER_QUIET and any(map(self._stands, run.judge.failures))
+        return run.cut_off != NEVER_QUIET and any(map(self._is_established, run.judge.failures))
 
-    def _stands(self, rule: str) -> bool:
+    def _is_established(self, rule: str) -> bool:
         return rule in self._tally.broken or rule in self._tally.hidden
 
-    def _look_into(self, run: Run, failure: Failure, phase: Phase) -> None:
+    def _classify(self, run: Run, failure: Failure, phase: Phase) -> None:
         rule, tally, began = failure.rule, self._tally, time.monotonic()
         if rule in tally.broken:
             return
@@ -66,48 +69,51 @@ class Triage:
             assert failure.unless
             tally.hidden.setdefault(rule, failure.unless)
             return
-        if self._is_tiresome(failure):
+        if self._should_skip(failure):
             return
         if cause := self._cause_by_replay(run, failure, phase):
             tally.hidden.setdefault(rule, cause)
         elif not self._plan.selects(rule):
-            if not failure.timing or investigate(self._target, run.scenario, failure, 0, self._patience):
+            if not failure.timing or investigate(self._simulation, run.scenario, failure, 0, self._patience):
                 tally.broken.add(rule)
-        elif finding := investigate(self._target, run.scenario, failure, self._allowance, self._patience):
+        elif finding := investigate(
+            self._simulation, run.scenario, failure, self._shrinking_seconds, self._patience
+        ):
             finding.seconds, finding.phase = began - self._started, phase
             tally.findings[rule] = finding
             tally.broken.add(rule)
             self.shrinking += time.monotonic() - began
 
     def _is_explained(self, failure: Failure) -> bool:
-        """By a broken rule. For a hazard's rule that is not enough: only a control can tell."""
+        """Whether a more general rule is broken. For a hazard's rule, only a control can tell."""
         return failure.unless in self._tally.broken and not all_rules()[failure.rule].hazard
 
     @property
-    def _allowance(self) -> float:
+    def _shrinking_seconds(self) -> float:
         return self._plan.shrink_seconds if self.shrinking < ALL_SHRINKING_SECONDS else 1.0
 
-    def _is_tiresome(self, failure: Failure) -> bool:
-        """Whether failures like this one have come to nothing so often that this one is passed over."""
+    def _should_skip(self, failure: Failure) -> bool:
+        """Replaying is slow, so back off from a rule whose failures keep being dismissed or explained."""
         may_be_explained = self._is_explained(failure) or failure.rule == DEFAULTS
         if not (failure.timing or may_be_explained):
             return False
-        self._doubts[failure.rule] += 1
-        times = self._doubts[failure.rule]
-        return times > FALSE_STARTS and times.bit_count() > 1
+        self._doubtful_failures[failure.rule] += 1
+        times = self._doubtful_failures[failure.rule]
+        return times > ALWAYS_INVESTIGATED and times.bit_count() > 1
 
     def _cause_by_replay(self, run: Run, failure: Failure, phase: Phase) -> str | None:
-        target, patience = self._target, self._patience.full
+        """Play a control, and return the more general rule that it shows to be the cause, if any."""
+        simulation, patience = self._simulation, self._patience.full
         if failure.rule == DEFAULTS:
-            other = cause_beside_the_default(target, run.scenario, patience)
+            other = cause_beside_the_default(simulation, run.scenario, patience)
         else:
-            other = cause_without_hazard(target, run.scenario, failure, patience)
+            other = cause_without_hazard(simulation, run.scenario, failure, patience)
         if other:
             control, general = other
-            self._look_into(control, general, phase)
+            self._classify(control, general, phase)
             return general.rule
         if failure.unless in run.judge.faultless_rules and not all_rules()[failure.rule].hazard:
-            return self._cause_in(play_unfaulted(target, run.scenario, patience), failure.unless, phase)
+            return self._cause_in(play_unfaulted(simulation, run.scenario, patience), failure.unless, phase)
         return None
 
     def _cause_in(self, control: Run, rule: str | None, phase: Phase) -> str | None:
@@ -115,5 +121,5 @@ class Triage:
         if not rule or not (failure := control.judge.failures.get(rule)):
             return None
         self._cause_in(control, failure.unless, phase)  # first, so that it can explain this one
-        self._look_into(control, failure, phase)
+        self._classify(control, failure, phase)
         return rule if rule in self._tally.broken else self._tally.hidden.get(rule)

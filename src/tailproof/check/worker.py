@@ -1,4 +1,4 @@
-"""A further process that searches, and the parent's handle on it.
+"""A worker process, which plays its share of the scenarios, and the parent's connection to it.
 
 Workers are plain subprocesses: `multiprocessing` would start a tracker process that outlives the check.
 """
@@ -11,12 +11,13 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from tailproof.check.errors import explain
 from tailproof.check.patience import Patience
-from tailproof.check.phases import run_phases
-from tailproof.check.plan import Plan, Subject
+from tailproof.check.phases import Phases
+from tailproof.check.plan import Plan
 from tailproof.check.result import Tally
 from tailproof.check.search import Search
-from tailproof.check.trouble import explain
+from tailproof.drivers import Subject
 from tailproof.spec.errors import NoVerdict
 
 REPORT_SECONDS = 0.25
@@ -42,7 +43,7 @@ class Worker:
         self.connection.send((subject, plan, worker, started, patience))
 
     def exchange(self, broken: set[str]) -> None:
-        """Take its news, and tell it which rules it need not shrink."""
+        """Receive its tally, and tell it which rules are broken already and need no shrinking."""
         while not self.done and self.connection.poll():
             try:
                 message = self.connection.recv()
@@ -66,6 +67,7 @@ class Worker:
 
 
 def work(descriptor: int) -> None:
+    """The worker's main function. `descriptor` is its end of the connection."""
     connection, reported_at = Connection(descriptor), 0.0
 
     def stop(*_: object) -> None:
@@ -84,9 +86,9 @@ def work(descriptor: int) -> None:
         signal.signal(signal.SIGTERM, stop)
         subject, plan, worker, started, patience = connection.recv()
         try:
-            with subject.start() as target:
-                search = Search(target, plan, worker, started, report, patience)
-                run_phases(search)
+            with subject.start() as simulation:
+                search = Search(simulation, plan, worker, started, report, patience)
+                Phases(search).run()
             connection.send((search.tally, True))
         except Exception as error:
             connection.send(NoVerdict(explain(error)))

@@ -38,7 +38,7 @@ class _Commands(click.Group):
 
 
 def _complain(error: Exception) -> None:
-    from tailproof.check.trouble import explain
+    from tailproof.check.errors import explain
     from tailproof.report.console import console
     from tailproof.report.text import printable_lines
 

@@ -15,8 +15,8 @@ from click.core import ParameterSource
 
 from tailproof import check as checking
 from tailproof.check import Plan, Subject
-from tailproof.check.hazards import reference_under, require_applicable, variants_of
-from tailproof.check.trouble import explain
+from tailproof.check.errors import explain
+from tailproof.check.hazards import hazards_of, reference_under, require_applicable
 from tailproof.cli import INTERRUPTED
 from tailproof.cli.options import adapter_command, check_options, logger_option, require_safe_outputs
 from tailproof.cli.protecting import protecting_files
@@ -140,7 +140,7 @@ def _subjects(command: Command, asked: Plan, injector: str) -> list[Subject]:
     require_applicable(asked, REFERENCES)
     hazards = list(filter(asked.asks_for, HAZARDS))
     return [
-        reference_under((each for each in variants_of(profile) if each.hazard in hazards), profile, injector)
+        reference_under((each for each in hazards_of(profile) if each.name in hazards), profile, injector)
         for profile in REFERENCES
         if any(asked.selects(rule.id) for rule in rules_of(profile, hazards))
     ]

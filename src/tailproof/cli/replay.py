@@ -7,18 +7,18 @@ import click
 
 from tailproof.check.hazards import reference_under
 from tailproof.check.patience import Patience
-from tailproof.check.plan import Subject
 from tailproof.check.replay import Replayed
 from tailproof.check.replay import replay as replay_on
 from tailproof.cli.options import adapter_command, injector_option, logger_option, writable_option
 from tailproof.cli.protecting import protecting_files
-from tailproof.profiles import profile_of
+from tailproof.drivers import Subject
 from tailproof.report import terminal
 from tailproof.report.console import console
 from tailproof.report.saved import scenarios_in
 from tailproof.report.text import counted, printable
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import variant_of
 
 
 class _Replay(click.Command):
@@ -64,7 +64,7 @@ def replay(
         if command:
             subject = Subject(command, scenario.profile, injector)
         else:
-            subject = reference_under([profile_of(scenario)], scenario.profile, injector)
+            subject = reference_under(variant_of(scenario).hazards, scenario.profile, injector)
         results[name] = _replay(subject, name, scenario, patience)
         terminal.show_replay(out, results[name], scenario)
     failed = sum(bool(result.failures) for result in results.values())

@@ -1,22 +1,26 @@
-"""Plays the steps of one scenario on a target, and feeds what happens to a judge.
+"""Plays the steps of one scenario in a simulation, and feeds what happens to a judge.
 
-Any list of steps can be played: a step that needs an instance opens one, and a step that needs
-the adapter's attention first lets go of whatever is held. That is what makes shrinking simple.
+Any list of steps can be played: a step that needs an instance opens one, and a step that needs the writer
+to answer first releases whatever is held. So the shrinker may drop any step.
+
+A subclass adds the steps of its profile. The steps of each hazard are added by its `Player`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
-from tailproof.engine.target import Gone, Stuck, Target
+from tailproof.engine.player import PlayableHazard, Player
+from tailproof.engine.simulation import Instance, ProcessEnded, Simulation
+from tailproof.engine.turns import Turns
+from tailproof.engine.waiting import Timeout
 from tailproof.faults.gate import Recorder
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import (
-    Died,
+    Call,
     Hung,
     Json,
-    Killed,
     Placed,
     Quiet,
     Record,
@@ -29,34 +33,26 @@ from tailproof.spec.history import (
 from tailproof.spec.rules.judge import Judge, Rules
 from tailproof.spec.rules.observer import Observer
 from tailproof.spec.scenario import Scenario
-from tailproof.spec.steps.common import (
-    Close,
-    Fault,
-    Flush,
-    Heal,
-    Hold,
-    Kill,
-    ReadOnly,
-    Release,
-    Restart,
-    Wait,
-)
+from tailproof.spec.steps import common as steps
 from tailproof.spec.steps.step import Step
 
 PATIENCE = 1.0  # seconds without progress after which a request counts as hung
-REST_TRIES = 3  # if the files change each time, then it is `stats` that changes them
+REST_TRIES = 3  # if the files change during each of them, it is `stats` that changes them
 
 NEVER_QUIET = "the process never went quiet"
 
-_EVERY_ADAPTER_HAS = ("open", "emit", "flush", "stats", "close")
+_REQUIRED_OPS = ("open", "emit", "flush", "stats", "close")
 
 
-class NoInstance(Exception):
-    """`open` threw or was refused, so the step cannot be played."""
+class SkipStep(Exception):
+    """The step cannot be played, usually because `open` threw or was refused."""
 
 
 class Run(ABC):
-    """A subclass adds its profile's steps to `perform`. It may ask the observer, and never the judge."""
+    """It may ask the observer what has happened, but never the judge, so that no verdict steers it.
+
+    `listener` receives each record. `fast` allows the driver's shortcuts, such as kills that are acted out.
+    """
 
     profile: ClassVar[str]
     rules: ClassVar[Rules[Observer]]
@@ -67,42 +63,88 @@ class Run(ABC):
 
     def __init__(
         self,
-        target: Target,
+        simulation: Simulation,
         config: Json,
+        hazards: Sequence[PlayableHazard] = (),
         *,
         patience: float = PATIENCE,
-        observer: Recorder | None = None,
-        warm: bool = False,
+        listener: Recorder | None = None,
+        fast: bool = False,
     ) -> None:
-        self.target = target
+        self.simulation = simulation
         self.first_config = config
-        self.steps: list[Step] = []  # played so far
         self.config = config  # for the next `open`
         self.patience = patience
-        self.judge = Judge(self.rules, target.setting)
+        self.steps: list[Step] = []  # played so far
+        self.judge = Judge(self.rules, simulation.setting, [each.observers[self.profile] for each in hazards])
         self.observer = self.judge.observer
-        self.instance: Literal["none", "open", "closed"] = "none"
+        self.players: dict[str, Player[Any, Any]] = {
+            name: hazard.player(self, observer)
+            for hazard, (name, observer) in zip(hazards, self.judge.hazards.items(), strict=True)
+        }
+        self.turns: Turns | None = None  # with several writers
+        self.records_calls = True
         self.over = False
-        self.faults_fired = 0  # known once the run has ended
         self.refused = False  # an `open` was refused, so steps were skipped
         self.cut_off: str | None = None  # why not all of the scenario was played and judged
         self.longest_wait = 0.0  # seconds, for a reply
-        self.crashed_warm = False  # so a failure has yet to be confirmed with a real kill
-        self._warm = warm
-        self._listener = observer
-        self._rest_due = False
+        # Known once the run has ended:
+        self.faults_fired = 0
+        self.acted_out_a_kill = False  # so a failure has yet to be confirmed with a real kill
+        self._shared = any(each.has_several_writers for each in hazards)
+        self._fast, self._listener = fast, listener
+        self._rest_due = False  # `flush` or `close` has been sent, and no `Rest` recorded since
+
+    # What a profile tells the engine and the hazards.
+
+    @abstractmethod
+    def role_of(self, name: str | None) -> Role | None:
+        """None for a file that is never faulted. `name` is None for a file that has lost its name."""
 
     @classmethod
-    def fit(cls, target: Target, scenario: Scenario) -> Scenario:
-        """A scenario that was written for any writer, as this one can play it.
+    def fit(cls, simulation: Simulation, scenario: Scenario) -> Scenario:
+        """Adapt a scenario that was written for any writer to this one. A saved scenario is never adapted.
 
-        It may play probes, so no run may be under way. A saved scenario is never fitted.
+        It may play scenarios of its own to learn the writer's limits, so no run may be under way.
         """
         return scenario
 
     @classmethod
-    def fit_config(cls, target: Target, config: Json) -> Json:
-        return cls.fit(target, Scenario(cls.profile, config, [])).config
+    def fit_config(cls, simulation: Simulation, config: Json) -> Json:
+        return cls.fit(simulation, Scenario(cls.profile, config, [])).config
+
+    @classmethod
+    @abstractmethod
+    def sized_config(cls, cap: int, keep: int) -> Json:
+        """A config under which everything is recorded, in files of this size. `keep` may be ignored."""
+
+    @abstractmethod
+    def sized_emit(self, size: int, count: int, text: str) -> Step:
+        """A step that hands in such records one by one. `text` is "ascii" or "multibyte"."""
+
+    def room(self) -> int:
+        """The size of the record that would exactly fill the active file, for a profile that can tell."""
+        raise NotImplementedError
+
+    def event_makers(self, emit: Step) -> Iterator[Callable[[], object]]:
+        """For a profile with several writers: a function for each event of the step, which makes it."""
+        raise NotImplementedError
+
+    def patience_for(self, op: str) -> float:
+        """Seconds to wait for the reply to this request or, given "settle", for the writer to go quiet."""
+        return self.patience
+
+    def open_config(self) -> Json:
+        return self.config
+
+    def may_stay_busy(self) -> bool:
+        """Whether the profile allows the writer not to go quiet just now."""
+        return False
+
+    def let_timers_finish(self) -> None:  # noqa: B027
+        """Called just before a rest, for a profile whose writers may leave work to a timer."""
+
+    # The scenario as a whole.
 
     @property
     def scenario(self) -> Scenario:
@@ -110,94 +152,127 @@ class Run(ABC):
         return Scenario(self.profile, self.first_config, [step.as_json() for step in self.steps])
 
     def __enter__(self) -> Self:
-        self.target.begin(self.role_of, self.record)
-        self.target.warm_crashes, self.target.crashed_warm = self._warm, False
-        self.disk, self.gate = self.target.disk, self.target.gate
-        self.gate.records_looks = self.observer.needs_looks or bool(self._listener) or not self._warm
+        simulation = self.simulation
+        simulation.begin(self.role_of, self.record, shared=self._shared)
+        self.disk, self.gate = simulation.disk, simulation.gate
+        if self._shared:
+            self.turns = Turns(simulation, self.patience_for("emit"), synchronous=self.synchronous)
+        elif self._fast:
+            simulation.driver.optimise_for_search(enabled=True)
+            self.gate.records_looks = self.observer.needs_looks or bool(self._listener)
         if self.makes_dir:
             self.disk.make_dir()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.over, self.crashed_warm = True, self.target.crashed_warm
-        self.faults_fired = self.gate.fired + self.observer.unseen_faults
-        if self.instance == "open" or self.target.pending:
-            self.target.kill()
-        self.target.end()
-
-    @abstractmethod
-    def role_of(self, name: str | None) -> Role | None:
-        """None for a file that is never faulted. `name` is None for a file that has lost its name."""
+        strikes = sum(player.strikes for player in self.players.values())
+        self.faults_fired = self.gate.fired + self.observer.unseen_faults + strikes
+        self.over, self.acted_out_a_kill = True, self.simulation.acted_out_a_kill
+        self.refused |= self.simulation.refused
+        self.longest_wait = max(self.longest_wait, self.turns.longest_wait if self.turns else 0)
+        self.simulation.end()
 
     def record(self, record: Record) -> None:
+        if not self.records_calls and isinstance(record, Call):
+            return
         if self._listener:
             self._listener(record)
         self.judge.see(record)
+        for player in self.players.values():
+            player.see(record)
 
     def play(self, step: Step) -> None:
         if not self.over:
             self.steps.append(step)
             self.record(Stepped(len(self.steps) - 1, step))
-            self._guarded(lambda: self.perform(step), hurry=step.hurry)
+            self._attempt(lambda: self._dispatch(step), hurry=step.hurry)
 
     def finish(self) -> None:
         if not self.over:
-            self.record(Stepped(len(self.steps), Close()))
-            self._guarded(self.shut)
+            self.record(Stepped(len(self.steps), steps.Close()))
+            self._attempt(self.shut)
             self.over = True
-        self.target.confirm_history()
+        self.simulation.driver.confirm_history()
 
-    def _guarded(self, action: Callable[[], object], *, hurry: bool = False) -> None:
+    def _dispatch(self, step: Step) -> None:
+        if not any(player.perform(step) for player in self.players.values()):
+            self.perform(step)
+
+    def _attempt(self, action: Callable[[], object], *, hurry: bool = False) -> None:
+        """Carry out one step, and record the kill, exit or hang that may cut it short."""
         try:
             action()
             if not hurry:
                 self.come_to_rest()
-        except NoInstance:
+        except SkipStep:
             pass
-        except Gone as gone:
-            self.instance, self._rest_due = "none", False
-            self.target.confirm_history()
-            files = self.disk.look()
-            self.record(Killed(files) if gone.how is None else Died(gone.how, files))
-        except Stuck as stuck:
-            op = self.target.pending or self.target.last_reply.op
-            self.record(Hung(op, stuck.seconds, stuck.state, stuck.certain))
-            self.cut_off = f"{op} got no reply"
-            self.over = True
+        except ProcessEnded as ended:
+            self.record_end(ended)
+        except Timeout as timeout:
+            writer = next(iter(self.simulation.unfinished_writers()), self.simulation.writers[0])
+            self.record(Hung(writer.last_op, timeout.seconds, timeout.state, timeout.certain, writer.number))
+            self.cut_off, self.over = f"{writer.last_op} got no reply", True
         self.gate.end_step()
-        if self.observer.gave_up:
-            self.cut_off, self.over = self.observer.gave_up, True
+        if why := self.observer.gave_up or (NEVER_QUIET if self.turns and self.turns.never_quiet else None):
+            self.cut_off, self.over = why, True
 
-    # Requests.
+    def record_end(self, ended: ProcessEnded) -> None:
+        self._rest_due = False
+        self.simulation.driver.confirm_history()
+        files = self.disk.look()
+        if ended.cause or not any(player.takes_over_crash() for player in self.players.values()):
+            for record in ended.records(files):
+                self.record(record)
+
+    # Instances and requests.
+
+    @property
+    def instance(self) -> Instance:
+        """That of writer 0, which is usually the only one."""
+        return self.simulation.writers[0].instance
+
+    @instance.setter
+    def instance(self, state: Instance) -> None:
+        self.simulation.writers[0].instance = state
 
     def request(self, op: str, fields: Json | None = None) -> Reply | None:
-        """None if the reply is waiting for a held write. It is recorded whenever it comes."""
+        """Ask the only writer. None if the reply waits for a held write; it is recorded whenever it comes."""
         self.drain()
         self._rest_due = op in ("flush", "close")
-        self.target.send(op, fields or {})
-        # Only flush and close are meant to wait. Others get time to show that they really do.
+        self.simulation.send(op, fields or {})
+        # Only `flush` and `close` are meant to wait. Other requests get time to show that they really do.
         if not self.await_reply(0 if self._rest_due else self.patience / 4):
             self.record(Waiting(op))
             return None
-        reply = self.target.last_reply
-        if op in _EVERY_ADAPTER_HAS and reply.body.get("refused") == "unsupported":
+        reply = self.simulation.last_reply
+        if op in _REQUIRED_OPS and reply.body.get("refused") == "unsupported":
             raise NoVerdict(f"the adapter calls {op!r} unsupported; every adapter must answer it")
         return reply
 
-    def patience_for(self, op: str) -> float:
-        """For a reply or, with "settle", for quiet."""
-        return self.patience
+    def request_of_all(self, op: str) -> None:
+        """Send a request without fields to each writer that has an open instance."""
+        for writer in self.simulation.open_writers():
+            writer.instance = "closed" if op == "close" else "open"
+            if self.turns:
+                writer.queue.append((op, dict))
+            else:
+                self.request(op)
+        if self.turns:
+            self.turns.finish()
+            self._rest_due = op in ("flush", "close")
 
     def await_reply(self, grace: float = 0) -> bool:
-        began = self.target.now()
-        replied = self.target.await_reply(self.patience_for(self.target.pending or ""), grace)
-        if replied:  # otherwise the wait was for a hold of ours
-            self.longest_wait = max(self.longest_wait, self.target.now() - began)
+        began = self.simulation.now()
+        replied = self.simulation.await_reply(self.patience_for(self.simulation.pending or ""), grace)
+        if replied:  # otherwise it was the checker's hold that took the time
+            self.longest_wait = max(self.longest_wait, self.simulation.now() - began)
         return replied
 
     def drain(self) -> None:
-        """If a request is waiting for a held write, let go of everything and see it through."""
-        if self.target.pending:
+        """If a request is still unanswered, release every held or paused call and wait for the reply."""
+        if self.turns:
+            self.turns.finish()
+        elif self.simulation.pending:
             self.gate.release()
             self.await_reply()
             self.come_to_rest()
@@ -208,11 +283,9 @@ class Run(ABC):
         self.shut()
         self.request("open", {"dir": self.disk.dir, "config": self.open_config()})
         self.drain()
-        reply = self.target.last_reply
-        self.instance = "open" if reply.ok else "none"
-        if not reply.ok:
-            self.refused |= "refused" in reply.body
-            raise NoInstance
+        if not self.simulation.last_reply.ok:
+            raise SkipStep
+        self.instance = "open"
         if not self.gate.delaying:
             self.settle()
 
@@ -220,7 +293,7 @@ class Run(ABC):
     def starting_up(self) -> Iterator[None]:
         """Open a new instance, and keep the file calls that it leaves to other threads from finishing yet."""
         self.shut()
-        self.gate.delaying = not self.target.setting.in_process
+        self.gate.delaying = not self.simulation.setting.in_process
         try:
             self.ensure_open()
             yield
@@ -228,74 +301,15 @@ class Run(ABC):
             self.gate.delaying = False
             self.gate.admit_delayed()
 
-    def open_config(self) -> Json:
-        return self.config
-
     def shut(self) -> None:
-        """Close the instance, if one is open, and leave nothing held."""
-        if self.instance == "open":
-            self.close()
-        if self.target.pending or self.gate.held:
+        """Close every instance, and leave nothing held."""
+        self.close()
+        if self.simulation.pending or self.gate.held:
             self.gate.release()
             self.drain()
             self.settle()
         if self._rest_due:
             self.come_to_rest()
-
-    def settle(self) -> bool:
-        """Let the process run until it is quiet. False if it never was."""
-        if self.synchronous or self.instance == "none":
-            return True
-        quiet = self.target.settle(self.patience_for("settle"))
-        if quiet:
-            self.record(Quiet(self.target.look(), len(self.gate.held), self.target.now()))
-        return quiet
-
-    def come_to_rest(self) -> None:
-        self._try_to_rest(REST_TRIES)
-
-    def _try_to_rest(self, tries: int) -> None:
-        quiet = self.settle()
-        if self.target.pending and not self.gate.held:
-            self.await_reply()
-            quiet = self.settle()
-        if not self._rest_due or self.target.pending or self.gate.held:
-            return
-        if not quiet:
-            self.cut_off = self.cut_off or (None if self.may_stay_busy() else NEVER_QUIET)
-            return
-        self.let_timers_finish()
-        while_quiet = self.target.look()
-        rest = self._look_at_rest()
-        if rest and rest.files != while_quiet and tries > 1:
-            self._rest_due = True  # a timer has gone off meanwhile, and may be halfway through its work
-            self._try_to_rest(tries - 1)
-        elif rest:
-            self.record(rest)
-
-    def _look_at_rest(self) -> Rest | None:
-        closed = self.instance == "closed"
-        descriptors = self._leaks() if closed else None
-        if not (reply := self.request("stats")):
-            return None
-        stats = reply.body.get("stats") if reply.ok else None
-        if reply.ok and not isinstance(stats, dict):
-            raise NoVerdict('the reply to "stats" must hold an object under the key "stats"')
-        return Rest(self.target.look(), stats, closed, descriptors)
-
-    def may_stay_busy(self) -> bool:
-        """Whether the profile allows the writer not to go quiet just now."""
-        return False
-
-    def let_timers_finish(self) -> None:  # noqa: B027
-        """Just before a rest, for a profile whose writers may leave work to a timer."""
-
-    def _leaks(self) -> list[str]:
-        if not self.target.descriptors():
-            return []
-        self.target.settle(self.patience)  # a runtime may close in the background
-        self.target.pause(self.patience / 50)
-        return self.target.descriptors()
 
     def place(self, name: str, data: bytes, mode: int = 0o644, *, hole: int = 0) -> None:
         """Put a file in the directory, between two instances."""
@@ -303,27 +317,92 @@ class Run(ABC):
         self.disk.put(name, data, mode, hole=hole)
         self.record(Placed(name, self.disk.files))
 
+    # Quiet and rest, as `spec/common.md` defines them.
+
+    def pause(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+        """Let the writers run for some time, or until the condition holds."""
+        (self.turns or self.simulation).pause(seconds, until)
+
+    def settle(self) -> bool:
+        """Let the writer run until it is quiet. False if it never was."""
+        if self.turns:
+            return not self.turns.never_quiet  # each writer has settled at the end of its turn
+        if self.synchronous or self.instance == "none":
+            return True
+        quiet = self.simulation.settle(self.patience_for("settle"))
+        if quiet:
+            self.record(Quiet(self.simulation.look(), len(self.gate.held), self.simulation.now()))
+        return quiet
+
+    def come_to_rest(self) -> None:
+        """Let the writer go quiet and, if `flush` or `close` has replied, record the rest."""
+        for tries_left in reversed(range(REST_TRIES)):
+            if not self._is_ready_for_rest():
+                return
+            self.let_timers_finish()
+            while_quiet = self.simulation.look()
+            if not (rest := self._look_at_rest()):
+                return
+            if rest.files == while_quiet or not tries_left:
+                self.record(rest)
+                return
+            self._rest_due = True  # a timer has gone off meanwhile, and may be halfway through its work
+
+    def _is_ready_for_rest(self) -> bool:
+        quiet = self.settle()
+        if self.simulation.pending and not self.gate.held:
+            self.await_reply()
+            quiet = self.settle()
+        if not self._rest_due or self.simulation.pending or self.gate.held:
+            return False
+        if not quiet and not self.may_stay_busy():
+            self.cut_off = self.cut_off or NEVER_QUIET
+        return quiet
+
+    def _look_at_rest(self) -> Rest | None:
+        """None if `stats` waits for a held call."""
+        if self.turns:  # no rule adds up the stats of several writers
+            self._rest_due = False
+            return Rest(self.disk.files, None, not self.simulation.open_writers(), None)
+        closed = self.instance == "closed"
+        descriptors = self.leaked_descriptors() if closed else None
+        if not (reply := self.request("stats")):
+            return None
+        stats = reply.body.get("stats") if reply.ok else None
+        if reply.ok and not isinstance(stats, dict):
+            raise NoVerdict('the reply to "stats" must hold an object under the key "stats"')
+        return Rest(self.simulation.look(), stats, closed, descriptors)
+
+    def leaked_descriptors(self) -> list[str]:
+        if not self.simulation.descriptors():
+            return []
+        self.simulation.settle(self.patience)  # a runtime may close in the background
+        self.simulation.pause(self.patience / 50)
+        return self.simulation.descriptors()
+
     # The steps that all profiles have.
 
     def perform(self, step: Step) -> None:
         match step:
-            case Flush():
+            case steps.Flush():
                 self.flush()
-            case Close():
+            case steps.Close():
                 self.close()
-            case Restart():
-                self.restart(step.config)
-            case Kill():
+            case steps.Restart():
+                self.config = self.config if step.config is None else step.config
+                self.shut()
+                self.ensure_open()
+            case steps.Kill():
                 self.kill()
-            case Fault() | Hold():
+            case steps.Fault() | steps.Hold():
                 self.gate.arm(step)
-            case Release():
+            case steps.Release():
                 self.gate.release(step)
-            case ReadOnly():
+            case steps.ReadOnly():
                 self.gate.make_read_only()
-            case Heal():
+            case steps.Heal():
                 self.heal()
-            case Wait():
+            case steps.Wait():
                 self.wait(step.ms / 1000)
             case _:
                 raise TypeError(f"the {self.profile} profile has no step {step.do}")
@@ -333,24 +412,17 @@ class Run(ABC):
         self.request("flush")
 
     def close(self) -> None:
-        if self.instance == "open":
-            self.drain()
-            self.instance = "closed"
-            self.request("close")
-
-    def restart(self, config: Json | None) -> None:
-        self.config = self.config if config is None else config
-        self.shut()
-        self.ensure_open()
+        if self.turns or self.instance == "open":
+            self.drain()  # first, so that no writer has to wait until another has closed
+            self.request_of_all("close")
 
     def kill(self) -> None:
-        if self.instance == "open" or self.target.pending:
+        if self.simulation.active_writers():
             self.gate.fired += 1
-            self.target.crash()
-            raise Gone(None)
+            raise self.simulation.crash()
 
     def heal(self) -> None:
         self.gate.heal()
 
     def wait(self, seconds: float) -> None:
-        self.target.pause(seconds)
+        self.pause(seconds)

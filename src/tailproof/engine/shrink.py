@@ -20,10 +20,12 @@ class OutOfTime(Exception):
 
 
 def shrink(scenario: Scenario, fails: Fails, plain_config: Json) -> Scenario:
+    """The shortest failing scenario found. `plain_config` is tried in place of an unusual config."""
     shrinker = _Shrinker(scenario, fails)
     try:
         while True:
             before = shrinker.best
+            shrinker.drop_a_hazard()
             shrinker.drop_steps()
             if shrinker.best.config != plain_config and shrinker.best.config:
                 shrinker.attempt(replace(shrinker.best, config=plain_config))
@@ -43,13 +45,14 @@ class _Shrinker:
         self._tried = {scenario.dumps()}
 
     def attempt(self, candidate: Scenario, changed: Json | None = None) -> bool:
+        """Keep the candidate, up to its failing step, if it fails. `changed` is a step to validate."""
         text = candidate.dumps()
         if text in self._tried or (changed and not self._is_valid(changed)):
             return False
         self._tried.add(text)
         try:
             step = self._fails(candidate)
-        except ScenarioTooLarge:  # merging steps can make one so
+        except ScenarioTooLarge:  # merged steps can emit more than a scenario may
             return False
         if step is not None:
             self.best = candidate.with_steps(candidate.steps[: step + 1])
@@ -65,7 +68,15 @@ class _Shrinker:
             self.best.with_steps(steps[:start] + ([step] if step else []) + steps[end:]), step
         )
 
+    def drop_a_hazard(self) -> None:
+        """Where two hazards meet, one of them may be enough."""
+        hazards = self.best.hazards()
+        for hazard in hazards if len(hazards) > 1 else ():
+            if self.attempt(self.best.without_hazards(hazard)):
+                return
+
     def drop_steps(self) -> None:
+        """Try without each half of the steps, then each quarter, and so on."""
         length = len(self.best.steps)
         while length := length // 2 if length > 1 else 0:
             start = 0
@@ -97,6 +108,7 @@ class _Shrinker:
 
 
 def _simpler(step: Json) -> Iterator[Json]:
+    """The step without one field, with a lower count, or with a shorter list."""
     for key in [key for key in step if key != "do"]:
         yield {name: value for name, value in step.items() if name != key}
     for key, value in step.items():

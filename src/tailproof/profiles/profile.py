@@ -1,17 +1,12 @@
 """Everything that belongs to one profile, in one object."""
 
 from dataclasses import dataclass
-from importlib.resources import files
-from pathlib import Path
 from typing import Literal
 
 from tailproof.audit.findings import Audit
 from tailproof.engine.run import Run
-from tailproof.engine.sweep import Sweep
-from tailproof.engine.target import Target
 from tailproof.properties.machine import Machine
 from tailproof.spec.history import Json
-from tailproof.spec.scenario import Scenario, load_fixture
 
 
 @dataclass(frozen=True)
@@ -44,21 +39,7 @@ class Profile:
     template: Template
     audit: type[Audit] | None = None
     plotted: Plotted = Plotted()
-    sweep: type[Sweep] = Sweep
-    hazard: str | None = None  # in a variant
-    in_process: bool = True  # the simulated injector can serve
-    needs_calls: bool = False  # the portable injector cannot
 
     @property
     def name(self) -> str:
         return self.run.profile
-
-    def fixtures_for(self, target: Target, folder: str = "") -> dict[str, Scenario]:
-        """By name, and fitted to the target."""
-        return {path.stem: self.run.fit(target, load_fixture(path)) for path in self.fixture_paths(folder)}
-
-    def fixture_paths(self, folder: str = "") -> list[Path]:
-        """The fixed scenarios or, with folder "sweep", the bases of the sweep."""
-        return sorted(
-            Path(str(files("tailproof")), "fixtures", self.hazard or "", self.name, folder).glob("*.json")
-        )

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from tailproof.hazards.power.rules.promises import describe
 from tailproof.report.text import printable
 from tailproof.spec.history import File, PowerLost
-from tailproof.spec.rules.power.promises import describe
 
 _FILES_SHOWN = 12
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tailproof.hazards.memory.rules.growth import MIB
 from tailproof.report.plot import BOTTOM, LEFT, RIGHT, TOP
 from tailproof.spec.history import Measured
-from tailproof.spec.rules.memory.growth import MIB
 
 
 @dataclass(frozen=True)

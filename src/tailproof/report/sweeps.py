@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tailproof.check import Result
 from tailproof.engine.sweep import Coverage, Units
-from tailproof.profiles import VARIANTS
+from tailproof.variants import VARIANTS
 
 
 def swept(result: Result) -> Iterator[str]:
@@ -32,8 +32,8 @@ def _by_units(results: Sequence[Result]) -> dict[Units, Coverage]:
     totals: defaultdict[Units, Coverage] = defaultdict(Coverage)
     for result in results:
         for hazard in None, *result.hazards:
-            units = VARIANTS[result.profile, hazard].sweep.units
-            totals[units] += result.tally.sweeps.get(hazard, Coverage())
+            if sweep := VARIANTS[result.profile, hazard].sweep:
+                totals[sweep.units] += result.tally.sweeps.get(hazard, Coverage())
     return totals
 
 

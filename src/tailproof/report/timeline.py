@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from tailproof.check import Result
-from tailproof.profiles import PROFILES, play
+from tailproof.profiles import PROFILES
 from tailproof.report.crash_state import Comparison, compare
 from tailproof.report.lanes import Lanes
 from tailproof.report.text import counted, printable
@@ -34,6 +34,7 @@ from tailproof.spec.history import (
     Waiting,
 )
 from tailproof.spec.steps.peers import PeerStep
+from tailproof.variants import play
 
 MarkKind = Literal["trim", "rotation", "reset", "fault", "kill", "outside", "power"]
 
@@ -187,7 +188,7 @@ def timelines(result: Result) -> dict[str, Timeline]:
         with result.subject.start() as target:
             for rule, finding in result.tally.findings.items():
                 timeline = Timeline(result.profile, finding.scenario.config)
-                run = play(target, finding.scenario, patience=result.patience.full, observer=timeline.see)
+                run = play(target, finding.scenario, patience=result.patience.full, listener=timeline.see)
                 timeline.failed_again = rule in run.judge.failures
                 found[rule] = timeline
     except NoVerdict:

@@ -5,8 +5,6 @@ collector then show what did. The switches and the file's content outlive an ins
 parts are made anew at each `open`.
 """
 
-from typing import assert_never
-
 from tailproof.spec import history
 from tailproof.spec.history import Call, Died, Files, Hung, Json, Posted, Reply, Request, Rest
 from tailproof.spec.rules.daemon.model import Fate, Interval, Model, Span
@@ -79,62 +77,35 @@ class DaemonObserver(Observer):
         """A symlink is at the file's path, and every span of the instance has met it."""
         return bool(self._planted and self._planted.meets_every_span and self._planted.is_symlink)
 
-    def see(self, record: history.Record) -> None:
-        match record:
-            case Call():
-                self.on_call(record)
-            case Request():
-                self.on_request(record)
-            case Reply():
-                self.on_reply(record)
-            case history.Quiet():
-                self._look(record.files)
-                self._fault_is_fresh &= bool(record.held)
-                self.export.on_quiet(record.time, held=bool(record.held))
-            case history.Stepped():
-                self.on_stepped(record)
-                self._playing = record.step
-            case Rest():
-                self.on_rest(record)
-            case history.Placed():
-                self._on_placed(record.files)
-            case history.Held() | history.Waiting():
-                self._pending.met_a_hold = True
-            case history.Hindered():
-                self.on_hindered(record)
-                self.file.writes.excuse_unsettled()
-                self._switches.doubt_storage()
-                self._content.unseen_tears |= record.what == "size-limit"
-            case history.Healed():
-                self._fault_is_fresh |= self.obstacle_set
-                self.on_healed(record)
-            case history.Killed():
-                self.on_killed(record)
-                self._on_gone(record.files)
-            case Died():
-                if self.instance_faulted or not self._upset_by_planted(f"the process's end: {record.how}"):
-                    self.on_died(record)
-                self._on_gone(record.files)
-            case Hung():
-                self.on_hung(record)
-            case Posted():
-                self._on_posted(record)
-            case history.PostAnswered():
-                self.tell(record)
-                self.export.on_answered(record)
-            case history.PostAbandoned():
-                self.export.on_abandoned(record)
-            case history.CollectorChanged():
-                self._collector_healthy = record.healthy
-                self.export.on_collector_changed(record)
-            case history.Stderr():
-                pass
-            case history.PowerLost():
-                pass  # only the observer of `power` is shown one
-            case history.Measured():
-                pass  # only in a flood, which has an observer of its own
-            case _:
-                assert_never(record)
+    def on_stepped(self, record: history.Stepped) -> None:
+        self._playing = record.step
+
+    # Faults.
+
+    def on_held(self, record: history.Held) -> None:
+        self._pending.met_a_hold = True
+
+    def on_waiting(self, record: history.Waiting) -> None:
+        self._pending.met_a_hold = True
+
+    def on_hindered(self, record: history.Hindered) -> None:
+        super().on_hindered(record)
+        self.file.writes.excuse_unsettled()
+        self._switches.doubt_storage()
+        self._content.unseen_tears |= record.what == "size-limit"
+
+    def on_healed(self, record: history.Healed) -> None:
+        self._fault_is_fresh |= self.obstacle_set
+        super().on_healed(record)
+
+    def on_killed(self, record: history.Killed) -> None:
+        super().on_killed(record)
+        self._on_gone(record.files)
+
+    def on_died(self, record: Died) -> None:
+        if self.instance_faulted or not self._upset_by_planted(f"the process's end: {record.how}"):
+            super().on_died(record)
+        self._on_gone(record.files)
 
     # Requests and replies.
 
@@ -237,7 +208,9 @@ class DaemonObserver(Observer):
         else:
             super().on_hung(record)
 
-    def _on_posted(self, post: Posted) -> None:
+    # The collector.
+
+    def on_posted(self, post: Posted) -> None:
         if post.redirected:
             self.tell(RedirectFollowed(post))
             self.gave_up = "a redirect was followed"
@@ -249,9 +222,21 @@ class DaemonObserver(Observer):
         if not self.gave_up:
             self.export.on_posted(post, [span for span in batch if span])
 
+    def on_post_answered(self, record: history.PostAnswered) -> None:
+        self.tell(record)
+        self.export.on_answered(record)
+
+    def on_post_abandoned(self, record: history.PostAbandoned) -> None:
+        self.export.on_abandoned(record)
+
+    def on_collector_changed(self, record: history.CollectorChanged) -> None:
+        self._collector_healthy = record.healthy
+        self.export.on_collector_changed(record)
+
     # The directory.
 
-    def _on_placed(self, files: Files) -> None:
+    def on_placed(self, placed: history.Placed) -> None:
+        files = placed.files
         running = isinstance(self._playing, PlantLink | RemoveLink)
         # An instance that has had a file may go on writing to it through its descriptor.
         may_have_file = running and (TRACE in self._files or self.model.recorded)
@@ -289,6 +274,11 @@ class DaemonObserver(Observer):
         self._files = files
         if not self._planted:
             self.file.look(files)
+
+    def on_quiet(self, quiet: history.Quiet) -> None:
+        self._look(quiet.files)
+        self._fault_is_fresh &= bool(quiet.held)
+        self.export.on_quiet(quiet.time, held=bool(quiet.held))
 
     def _on_gone(self, files: Files) -> None:
         self._look(files)

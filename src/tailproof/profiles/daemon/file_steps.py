@@ -18,7 +18,7 @@ def _observer(run: Run) -> DaemonObserver:
 
 
 def _cap(run: Run) -> int:
-    return limit_in_force("maxBytes", run.config, run.target.setting.features)
+    return limit_in_force("maxBytes", run.config, run.simulation.setting.features)
 
 
 def place(run: Run, step: steps.Place) -> None:
@@ -63,7 +63,7 @@ def _put_special(run: Run, kind: Literal["symlink", "dangling", "hardlink", "fif
 def fit(run: Run, step: steps.Fit) -> None:
     """Record a span whose line leaves exactly `spare` bytes in a full file, or under a tiny cap."""
     by_cap, spare = step.into == "cap", step.spare
-    if by_cap and "limits" not in run.target.setting.features:
+    if by_cap and "limits" not in run.simulation.setting.features:
         return
     config = run.config
     size = _probe(run)
@@ -76,7 +76,7 @@ def fit(run: Run, step: steps.Fit) -> None:
         else:
             place(run, steps.Place(room=size + spare, torn=step.torn))
         size, planned = _probe(run), size
-        if size == planned or (not size and "control" in run.target.setting.features):
+        if size == planned or (not size and "control" in run.simulation.setting.features):
             break
     if by_cap:
         run.shut()
@@ -86,7 +86,7 @@ def fit(run: Run, step: steps.Fit) -> None:
 def _probe(run: Run) -> int | None:
     """Record a span like the last such, and return the size of its line if it was written."""
     run.ensure_open()
-    if "control" in run.target.setting.features:  # only a sample's duration is ours to choose
+    if "control" in run.simulation.setting.features:  # only a sample's duration is ours to choose
         run.perform(steps.OptIn())
         run.perform(steps.Sample(bare=True))
     else:

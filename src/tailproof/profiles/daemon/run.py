@@ -8,12 +8,8 @@ import itertools
 from collections.abc import Callable
 from typing import ClassVar
 
-from tailproof.engine.process import ProcessTarget
-from tailproof.engine.run import NoInstance, Run
-from tailproof.engine.simulated import SimulatedTarget
-from tailproof.faults.collector import IPV4, IPV6, Collector, Network
-from tailproof.faults.collector.loopback import LoopbackNetwork
-from tailproof.faults.collector.simulated import SimulatedNetwork
+from tailproof.engine.run import Run, SkipStep
+from tailproof.faults.collector import IPV4, IPV6, Collector
 from tailproof.profiles.daemon import file_steps, inputs
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Reply, Role
@@ -44,20 +40,12 @@ class DaemonRun(Run):
 
     def __enter__(self) -> "DaemonRun":
         super().__enter__()
-        self.features = self.target.hello.features
-        self.collector = Collector(self._network(), self.record, self.target.now)
+        self.features = self.simulation.hello.features
+        self.collector = Collector(self.simulation.driver.network(), self.record, self.simulation.now)
         self._next_number = itertools.count().__next__
         self._handles: dict[object, str] = {}  # of the open instance's spans and connections
         self._reported = True  # nothing has been asked of the instance since its last report
         return self
-
-    def _network(self) -> Network:
-        if isinstance(self.target, ProcessTarget):
-            return LoopbackNetwork(self.target.loop)
-        assert isinstance(self.target, SimulatedTarget)
-        network = SimulatedNetwork(self.target.scheduler)
-        self.target.swap("socket", network)
-        return network
 
     def __exit__(self, *details: object) -> None:
         try:
@@ -67,6 +55,14 @@ class DaemonRun(Run):
 
     def role_of(self, name: str | None) -> Role | None:
         return "log" if name == TRACE else None
+
+    @classmethod
+    def sized_config(cls, cap: int, keep: int) -> Json:
+        return {"daemonWide": True, "maxBytes": cap}
+
+    def sized_emit(self, size: int, count: int, text: str) -> Step:
+        """The size of a span's line is not ours to choose."""
+        return steps.Emit(count=count)
 
     def limit(self, key: str) -> int:
         return limit_in_force(key, self.config, self.features)
@@ -103,9 +99,7 @@ class DaemonRun(Run):
             case steps.PlantLink():
                 file_steps.plant_link(self, step.kind)
             case steps.RemoveLink():
-                file_steps.remove_link(
-                    self,
-                )
+                file_steps.remove_link(self)
             case steps.Fit():
                 file_steps.fit(self, step)
             case steps.ChangeCollector():
@@ -125,7 +119,8 @@ class DaemonRun(Run):
         config = {key: value for key, value in self.config.items() if key not in unsent}
         self.collector.retire()
         if "collector" in self.config:
-            self.target.warm_crashes = False  # an instance that lived on would go on exporting
+            # An instance that outlived a kill which was only acted out would go on exporting.
+            self.simulation.driver.optimise_for_search(enabled=False)
             host, path = inputs.COLLECTORS[self.config["collector"]]
             config |= {"endpoint": f"http://{self.collector.listen(host)}{path}", "token": TOKEN}
             self.collector.drip_seconds = self.limit("deadlineMs") / 5000
@@ -161,13 +156,13 @@ class DaemonRun(Run):
 
     def come_to_rest(self) -> None:
         super().come_to_rest()
-        if self.instance != "open" or self.target.pending or self.gate.held or self.observer.gave_up:
+        if self.instance != "open" or self.simulation.pending or self.gate.held or self.observer.gave_up:
             return
         if not self._reported or self.observer.counters.owed_until:
             self.request("stats")
         while (until := self.observer.counters.owed_until) and not self.observer.gave_up:
-            overdue = self.target.now() > until
-            self.target.pause(POLL_SECONDS)
+            overdue = self.simulation.now() > until
+            self.pause(POLL_SECONDS)
             self._report()
             if overdue:
                 break
@@ -178,7 +173,7 @@ class DaemonRun(Run):
 
     def _need(self, feature: str) -> None:
         if feature not in self.features:
-            raise NoInstance  # which skips the step
+            raise SkipStep  # which skips the step
         self.ensure_open()
 
     # Spans.
@@ -266,12 +261,12 @@ class DaemonRun(Run):
         if len(export.waiting) == 1:  # a span may wait for the next one
             self._emit(steps.Emit())
             self.drain()
-        until = self.target.now() + PROMPT_DEADLINES * export.deadline + export.grace + POLL_SECONDS
+        until = self.simulation.now() + PROMPT_DEADLINES * export.deadline + export.grace + POLL_SECONDS
 
         def sent() -> bool:
             return len(export.waiting) < 2 or bool(export.in_flight() or self.observer.gave_up)
 
-        while not sent() and self.target.now() < until:
+        while not sent() and self.simulation.now() < until:
             self.settle()  # each quiet tells the observer that the request's deadline has not started yet
             self._await(sent, export.deadline / GLANCES_A_DEADLINE)
 
@@ -279,11 +274,11 @@ class DaemonRun(Run):
         """Until the open request has been given up, or should have been."""
         self._await_export()
         for exchange in self.observer.export.in_flight()[:1] if self.instance == "open" else ():
-            limit = self.observer.export.due(exchange) - self.target.now() + POLL_SECONDS
+            limit = self.observer.export.due(exchange) - self.simulation.now() + POLL_SECONDS
             self._await(lambda exchange=exchange: not exchange.open, limit)
 
     def _await(self, condition: Callable[..., object], seconds: float) -> None:
-        self.target.pause(seconds, lambda: self.observer.gave_up or condition())
+        self.pause(seconds, lambda: self.observer.gave_up or condition())
         self._reported = False
 
     def wait(self, seconds: float) -> None:

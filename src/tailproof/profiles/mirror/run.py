@@ -29,6 +29,13 @@ class MirrorRun(Run):
     def role_of(self, name: str | None) -> Role | None:
         return "log" if name == CURRENT else "old" if name in (OLD, None) else "other"
 
+    @classmethod
+    def sized_config(cls, cap: int, keep: int) -> Json:
+        return {"maxFileBytes": cap, "maxQueuedBytes": 100_000}
+
+    def sized_emit(self, size: int, count: int, text: str) -> Emit:
+        return Emit(bytes=size, count=count, text=text)
+
     def perform(self, step: Step) -> None:
         match step:
             case Emit():

@@ -1,15 +1,18 @@
 """The steps of the `rotating` profile, and the waiting that a logger's declarations call for."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import ClassVar
 from weakref import WeakKeyDictionary
 
-from tailproof.engine.run import NoInstance, Run
-from tailproof.engine.target import Stuck, Target
+from tailproof.engine.run import Run, SkipStep
+from tailproof.engine.simulation import Simulation
+from tailproof.engine.waiting import Timeout
 from tailproof.profiles.rotating import bystanders
 from tailproof.profiles.rotating.caps import find_caps
 from tailproof.profiles.rotating.fitting import fitted
 from tailproof.spec.errors import ScenarioTooLarge
-from tailproof.spec.history import Json, Killed, Role
+from tailproof.spec.history import Json, Role
 from tailproof.spec.rules.rotating import RULES
 from tailproof.spec.rules.rotating.declared import Caps, Declared, Policy, is_log
 from tailproof.spec.rules.rotating.observer import RotatingObserver
@@ -24,7 +27,7 @@ TIDYING_SECONDS = 0.05  # given to any logger whose directory looks wrong, in ca
 PROBE_SECONDS = 3.0  # for a refusal; an `open` that takes longer is not one
 LONG_AGO = 10**9  # seconds since the epoch
 
-_caps_found: WeakKeyDictionary[Target, Caps] = WeakKeyDictionary()
+_caps_found: WeakKeyDictionary[Simulation, Caps] = WeakKeyDictionary()
 
 
 class RotatingRun(Run):
@@ -37,11 +40,29 @@ class RotatingRun(Run):
     _bytes_made = 0
 
     @classmethod
-    def fit(cls, target: Target, scenario: Scenario) -> Scenario:
-        declared = Declared.from_json(target.hello.declares)
-        if target not in _caps_found:
-            _caps_found[target] = find_caps(declared.caps, lambda cap: _accepts(target, cap))
-        return fitted(scenario, declared, _caps_found[target])
+    def fit(cls, simulation: Simulation, scenario: Scenario) -> Scenario:
+        declared = Declared.from_json(simulation.hello.declares)
+        if simulation not in _caps_found:
+            _caps_found[simulation] = find_caps(declared.caps, lambda cap: _accepts(simulation, cap))
+        return fitted(scenario, declared, _caps_found[simulation])
+
+    @classmethod
+    def sized_config(cls, cap: int, keep: int) -> Json:
+        return {"maxBytes": cap, "keep": keep}
+
+    def sized_emit(self, size: int, count: int, text: str) -> Emit:
+        return Emit(bytes=size, count=count, paced=True, text="multibyte" if text == "multibyte" else "ascii")
+
+    def room(self) -> int:
+        log = self.observer.log
+        active = log.logs.newest()
+        return (
+            int(self.config["maxBytes"]) - (log.directory.wrapping or 0) - (len(active.data) if active else 0)
+        )
+
+    def event_makers(self, emit: Step) -> Iterator[Callable[[], object]]:
+        assert isinstance(emit, Emit)
+        return (partial(self._record, size, emit) for size in self._sizes_of(emit))
 
     @property
     def _declared(self) -> Declared:
@@ -62,7 +83,7 @@ class RotatingRun(Run):
         cap = self.config["maxBytes"]
         if self._declared.caps.nearest(cap) != cap:  # the logger might take another cap in silence
             self.refused = True
-            raise NoInstance
+            raise SkipStep
         return self.config | {"keep": 1} if self._declared.trims else self.config
 
     def patience_for(self, op: str) -> float:
@@ -73,13 +94,13 @@ class RotatingRun(Run):
     def await_reply(self, grace: float = 0) -> bool:
         if "block" in self._declared.on_fault.values():
             try:
-                return self.target.await_reply(BLOCKED_SECONDS, grace)
-            except Stuck:
+                return self.simulation.await_reply(BLOCKED_SECONDS, grace)
+            except Timeout:
                 if "block" in self._policies:
                     self.gate.heal()
         try:
             return super().await_reply(grace)
-        except Stuck:
+        except Timeout:
             if "block" not in self._policies:
                 raise
         return self.await_reply(grace)  # it met the fault only after the first, short wait
@@ -88,16 +109,18 @@ class RotatingRun(Run):
         return "block" in self._policies
 
     def let_timers_finish(self) -> None:
-        if not self.observer.is_tidy(self.target.look()):
-            self.target.pause(
+        if not self.observer.is_tidy(self.simulation.look()):
+            self.pause(
                 self._declared.settle_seconds + TIDYING_SECONDS,
-                lambda: self.observer.is_tidy(self.target.look()),
+                lambda: self.observer.is_tidy(self.simulation.look()),
             )
             self.settle()
 
-    def _leaks(self) -> list[str]:
+    def leaked_descriptors(self) -> list[str]:
         return [
-            name for name in super()._leaks() if is_log(name.removesuffix(" (deleted)"), self._declared.files)
+            name
+            for name in super().leaked_descriptors()
+            if is_log(name.removesuffix(" (deleted)"), self._declared.files)
         ]
 
     def close(self) -> None:
@@ -109,7 +132,7 @@ class RotatingRun(Run):
         recovering = self.instance == "open" and self._policies - {"block", "stop"}
         super().heal()
         if recovering:
-            self.target.pause(self._declared.settle_seconds)
+            self.pause(self._declared.settle_seconds)
 
     def perform(self, step: Step) -> None:
         match step:
@@ -122,11 +145,14 @@ class RotatingRun(Run):
             case _:
                 super().perform(step)
 
-    def emit(self, step: Emit) -> None:
-        sizes = step.sizes
-        self._bytes_made += sum(sizes)
+    def _sizes_of(self, step: Emit) -> list[int]:
+        self._bytes_made += sum(step.sizes)
         if self._bytes_made > MOST_EMITTED_BYTES:
             raise ScenarioTooLarge(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
+        return step.sizes
+
+    def emit(self, step: Emit) -> None:
+        sizes = self._sizes_of(step)
         if step.cold:
             with self.starting_up():
                 self.request("emit", {"events": [self._record(size, step) for size in sizes]})
@@ -150,9 +176,7 @@ class RotatingRun(Run):
             self.drain()
             self.come_to_rest()
         if self.instance == "open":
-            self.target.crash()
-            self.instance, self._rest_due = "none", False
-            self.record(Killed(self.disk.look()))
+            self.record_end(self.simulation.crash())
         self.shut()
         if newest := self.observer.log.logs.newest():
             assert newest.file
@@ -172,8 +196,8 @@ class RotatingRun(Run):
                 self.disk.os.utime(self.disk.path(name), (LONG_AGO, LONG_AGO))  # the oldest file goes first
 
 
-def _accepts(target: Target, cap: int) -> bool:
-    with RotatingRun(target, RotatingRun.plain_config | {"maxBytes": cap}, patience=PROBE_SECONDS) as run:
+def _accepts(simulation: Simulation, cap: int) -> bool:
+    with RotatingRun(simulation, RotatingRun.plain_config | {"maxBytes": cap}, patience=PROBE_SECONDS) as run:
         run.play(Restart(hurry=True))
         run.finish()
     return not run.refused

@@ -1,8 +1,11 @@
 """The steps of the `sink` profile: turning sizes and shapes into events and files."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import ClassVar
 
 from tailproof.engine.run import Run
+from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Role
 from tailproof.spec.lines import encode, padded
 from tailproof.spec.rules.sink import DEFAULT_CAP, RULES
@@ -37,6 +40,26 @@ class SinkRun(Run):
 
     def role_of(self, name: str | None) -> Role | None:
         return "log" if name and name.endswith(SUFFIX) and name.count(".") == 1 else "other"
+
+    @classmethod
+    def sized_config(cls, cap: int, keep: int) -> Json:
+        return {"maxBytes": cap}
+
+    def sized_emit(self, size: int, count: int, text: str) -> Emit:
+        return Emit(bytes=size, count=count, text=text)
+
+    def room(self) -> int:
+        return int(self.config["maxBytes"]) - self.size_of(Emit.session)
+
+    def event_makers(self, emit: Step) -> Iterator[Callable[[], object]]:
+        assert isinstance(emit, Emit)
+
+        def make(serial: int) -> Json:
+            return self._event(emit.session, self._event_size(emit.session, emit, serial), emit)
+
+        if emit.unsafe:
+            raise NoVerdict("a scenario with several writers cannot have unsafe session ids")
+        return (partial(make, serial) for serial in range(emit.count))
 
     def size_of(self, session: str) -> int:
         return self.disk.files.get(session + SUFFIX, NO_FILE).size
@@ -80,7 +103,7 @@ class SinkRun(Run):
                 doubts += 1
                 if doubts <= PROMPT_READINGS:
                     self._read_stats()
-        if (doubts or "ledger" in self.target.hello.features) and self.target.last_reply.op == "emit":
+        if (doubts or "ledger" in self.simulation.hello.features) and self.simulation.last_reply.op == "emit":
             self._read_stats()
 
     def _event_size(self, session: str, step: Emit, serial: int) -> int:

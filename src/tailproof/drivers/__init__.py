@@ -1,0 +1,29 @@
+"""The ways to run an implementation under the checker. Each folder has one `Driver`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tailproof.drivers.adapter import AdapterDriver
+from tailproof.drivers.in_process import InProcessDriver
+from tailproof.engine.driver import Driver
+from tailproof.engine.simulation import Simulation
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What to check: an adapter's command or, without one, the reference of a profile."""
+
+    command: tuple[str, ...] = ()
+    profile: str = ""
+    injector: str = "auto"
+    package: str | None = None  # a patched copy of the reference, to run in its place
+    driver: str | None = None  # a key of DRIVERS, unless `command` decides it
+
+    def start(self) -> Simulation:
+        return Simulation(DRIVERS[self.driver or ("adapter" if self.command else "in-process")](self))
+
+
+DRIVERS: dict[str, Callable[[Subject], Driver]] = {
+    "adapter": lambda subject: AdapterDriver(subject.command, subject.injector),
+    "in-process": lambda subject: InProcessDriver(subject.profile, subject.package),
+}

@@ -1,0 +1,129 @@
+"""What the engine needs in order to run an implementation. `tailproof.drivers` has the ways to do so.
+
+A driver starts processes, carries requests to them and passes their file calls to the gate. It decides
+nothing about waiting. Each process is known by the number of its writer, which is 0 if there is only one.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from tailproof.faults.collector import Network
+from tailproof.faults.crash import CrashState
+from tailproof.faults.disk import Disk
+from tailproof.faults.gate import Gate, Recorder, RoleOf
+from tailproof.spec.errors import NoVerdict
+from tailproof.spec.history import Json
+
+OnReply = Callable[[int, Json], None]  # receives the writer's number and the reply
+
+
+@dataclass(frozen=True)
+class Hello:
+    """What an implementation says about itself, in its reply to `hello`."""
+
+    name: str
+    profile: str
+    features: frozenset[str]
+    declares: Json
+
+
+class EncodedEvents(list[str]):
+    """Events that are JSON text already. For a very large request, encoding costs more than sending."""
+
+
+class Driver(ABC):
+    hello: Hello
+    injector: str  # "simulated", "seccomp" or "portable"
+    notice: str | None = None  # for the user, such as why the portable injector was chosen
+    disk: Disk  # of the current scenario
+    gate: Gate
+
+    # How many times longer than an idle writer a busy one is waited for. It allows for a slow machine.
+    busy_factor: ClassVar[int] = 10
+
+    # Scenarios.
+
+    @abstractmethod
+    def begin(self, role_of: RoleOf, record: Recorder, on_reply: OnReply, *, shared: bool) -> None:
+        """Make a new `disk` and `gate`. With `shared`, several writers take turns at a `TurnGate`."""
+
+    @abstractmethod
+    def end(self) -> None:
+        """Remove the scenario's files. Every writer must be idle or killed."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Leave no process and no file behind."""
+
+    def confirm_history(self) -> None:  # noqa: B027
+        """Raise NoVerdict if something has happened to the logs that the history does not have."""
+
+    # Writers.
+
+    @abstractmethod
+    def start(self, writer: int) -> None:
+        """Have a process ready for this writer, unless it has one."""
+
+    @abstractmethod
+    def send(self, writer: int, request: Json) -> None: ...
+
+    @abstractmethod
+    def serve(self, timeout: float) -> bool:
+        """Handle the calls, replies and timers that come within `timeout` seconds. False if none did."""
+
+    @abstractmethod
+    def is_asleep(self, writer: int) -> bool:
+        """Whether none of its threads can run, apart from any that the next `serve` would let go on."""
+
+    @abstractmethod
+    def cause_of_exit(self, writer: int, *, thorough: bool) -> str | None:
+        """How its process has ended by itself, if it has. A thorough look costs more."""
+
+    @abstractmethod
+    def descriptors(self, writer: int) -> list[str]:
+        """The names of the files that it has open under the directory."""
+
+    def resident_bytes(self, writer: int) -> int:
+        """The memory of its whole process tree."""
+        raise NoVerdict("memory can be measured only in real processes: give an adapter's command")
+
+    # Kills.
+
+    @abstractmethod
+    def kill(self, writer: int) -> None:
+        """End its process at once, if it has one. The kernel's locks are freed, and lock files stay."""
+
+    def discard_processes(self) -> None:  # noqa: B027
+        """Between scenarios: the next one gets processes that no earlier one has affected."""
+
+    def optimise_for_search(self, *, enabled: bool) -> None:  # noqa: B027
+        """For this scenario, allow shortcuts that a writer could notice, such as `act_out_kill`."""
+
+    @property
+    def kills_cheaply(self) -> bool:
+        """Whether a kill would now cost no new process."""
+        return True
+
+    def act_out_kill(self) -> bool:
+        """Leave the files as a kill of the only writer would, but keep its process. False if it cannot."""
+        return False
+
+    @abstractmethod
+    def restore(self, state: CrashState) -> None:
+        """After a kill: replace the files with these."""
+
+    # Time and the network.
+
+    @abstractmethod
+    def now(self) -> float:
+        """Seconds since the epoch, on the writers' clock."""
+
+    @abstractmethod
+    def monotonic(self) -> float:
+        """Seconds that never go back, to measure a wait by."""
+
+    @abstractmethod
+    def network(self) -> Network:
+        """For this scenario: a network on which the writer can reach a collector."""

@@ -1,0 +1,41 @@
+"""A player adds the steps of one hazard to a run, of whichever profile."""
+
+from collections.abc import Mapping
+from typing import Any, Generic, Protocol, TypeVar
+
+from tailproof.spec.listener import Listener
+from tailproof.spec.rules.hazard import HazardObserver
+from tailproof.spec.steps.step import Step
+
+RunT = TypeVar("RunT")
+ObserverT = TypeVar("ObserverT")
+
+
+class Player(Listener, Generic[RunT, ObserverT]):
+    """It also follows the history, just behind the judge."""
+
+    def __init__(self, run: RunT, observer: ObserverT) -> None:
+        self.run = run
+        self.observer = observer  # the hazard's own
+        self.strikes = 0  # how often the hazard has really hit the writer
+
+    def perform(self, step: Step) -> bool:
+        """Play the step and return True, or return False to leave it to the other hazards and the profile."""
+        return False
+
+    def takes_over_crash(self) -> bool:
+        """The checker has just killed every writer. True if this hazard has recorded that in its own way."""
+        return False
+
+
+class PlayableHazard(Protocol):
+    """What a run needs of a hazard."""
+
+    @property
+    def observers(self) -> Mapping[str, type[HazardObserver[Any]]]: ...  # by profile
+
+    @property
+    def player(self) -> type[Player[Any, Any]]: ...
+
+    @property
+    def has_several_writers(self) -> bool: ...

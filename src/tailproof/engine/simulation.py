@@ -1,0 +1,246 @@
+"""The simulation owns the world (files, gate and clock) and the writers in it, whatever drives them.
+
+One writer at a time is the *current* one, which requests go to and waits are about. With a single writer
+it is always that one. Several take turns (`turns.py`), and between two turns there is none.
+
+A reply is awaited for as long as the files change. It is given up after `patience` seconds of sleep or of
+retrying failed calls, and after a multiple of that of any other work.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from tailproof.engine.driver import Driver
+from tailproof.engine.waiting import SAMPLE_SECONDS, Stopwatch, Timeout
+from tailproof.faults.gate import Recorder, RoleOf
+from tailproof.spec.history import Died, Files, Json, Killed, Reply, Request, Setting
+
+POLL_SECONDS = 0.001  # while a call waits at the gate, so that the writer is soon found to be quiet
+FAILED_CALLS_AN_EVENT = 20  # more than this, with no progress, are a retry loop and not a long burst
+UNSEEN_LOCK_SECONDS = 0.1  # of sleep, after which a writer is taken to wait for an unfinished peer
+
+Instance = Literal["none", "open", "closed"]
+
+
+class ProcessEnded(Exception):
+    """`cause` says how a process ended by itself, and is None if the checker killed these writers."""
+
+    def __init__(self, writers: list[int], cause: str | None = None) -> None:
+        self.writers, self.cause = writers, cause
+
+    def records(self, files: Files) -> list[Killed | Died]:
+        cause = self.cause
+        return [Killed(files, each) if cause is None else Died(cause, files, each) for each in self.writers]
+
+
+@dataclass
+class Writer:
+    number: int
+    instance: Instance = "none"  # as it will be once the queue is done
+    pending: str | None = None  # the request that awaits its reply
+    last_op: str = "open"
+    # Requests for its next turn. Their fields are made when they are sent, so events are numbered in order.
+    queue: deque[tuple[str, Callable[[], Json]]] = field(default_factory=deque)
+
+
+class Simulation:
+    """Lasts for a whole check. Each scenario, from `begin` to `end`, has new files and a new gate."""
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+        self.hello, self.injector, self.notice = driver.hello, driver.injector, driver.notice
+        self.setting = Setting(
+            self.hello.features,
+            self.hello.declares,
+            sees_calls=self.injector != "portable",
+            in_process=self.injector == "simulated",
+        )
+        self.now = driver.now
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.driver.close()
+
+    def begin(self, role_of: RoleOf, record: Recorder, *, shared: bool = False) -> None:
+        self.driver.begin(role_of, record, self._receive, shared=shared)
+        self.disk, self.gate = self.driver.disk, self.driver.gate
+        self.writers = {0: Writer(0)}
+        self.current = None if shared else self.writers[0]
+        self.last_reply: Reply
+        self.replies = 0
+        self.refused = False  # a writer has refused its config
+        self.acted_out_a_kill = False
+        self._shared = shared
+        self._events_sent = 0
+
+    def end(self) -> None:
+        if self.gate.kill_due or self.gate.waiting():  # some thread is still stopped at a call
+            self.kill(list(self.writers.values()))
+        self.kill(self.active_writers())
+        self.driver.end()
+
+    def look(self) -> Files:
+        """The directory now. An injector that sees every call has kept it up to date."""
+        return self.disk.files if self.setting.sees_calls else self.disk.look()
+
+    # The writers.
+
+    def writer(self, number: int) -> Writer:
+        return self.writers.setdefault(number, Writer(number))
+
+    def open_writers(self) -> list[Writer]:
+        return [each for _, each in sorted(self.writers.items()) if each.instance == "open"]
+
+    def unfinished_writers(self) -> list[Writer]:
+        """Those with a request to answer, or a call that waits for their next turn."""
+        return [
+            each
+            for number, each in sorted(self.writers.items())
+            if each.pending or each.queue or self.gate.has_parked(number)
+        ]
+
+    def active_writers(self) -> list[Writer]:
+        """Those that a kill would interrupt."""
+        unfinished = self.unfinished_writers()
+        return [each for each in self.writers.values() if each.instance == "open" or each in unfinished]
+
+    def peers_are_unfinished(self) -> bool:
+        return self._shared and any(each is not self.current for each in self.unfinished_writers())
+
+    def descriptors(self) -> list[str]:
+        """The names of the files that any writer has open under the directory."""
+        return [name for number in self.writers for name in self.driver.descriptors(number)]
+
+    # Requests.
+
+    @property
+    def pending(self) -> str | None:
+        return self.current.pending if self.current else None
+
+    def send(self, op: str, fields: Json) -> None:
+        writer = self.current
+        assert writer
+        self.driver.start(writer.number)  # before the request's time is taken
+        self._events_sent += len(fields.get("events", ()))
+        self.gate.record(Request(op, fields, self.now(), writer.number))
+        writer.pending = writer.last_op = op
+        self.driver.send(writer.number, {"op": op, **fields})
+
+    def _receive(self, number: int, body: Json) -> None:
+        writer = self.writers[number]
+        assert writer.pending
+        reply = self.last_reply = Reply(writer.pending, body, self.now(), self.look(), number)
+        writer.pending = None
+        self.replies += 1
+        if reply.op == "open" and not reply.ok:
+            self.refused |= "refused" in body
+            writer.instance = "none"
+            writer.queue.clear()
+        self.gate.record(reply)
+
+    # Letting the writers run. Each of these raises ProcessEnded if the current writer's process ends.
+
+    def serve(self, timeout: float) -> bool:
+        """Handle what happens within `timeout` seconds. False if nothing did."""
+        served = not self.gate.kill_due and self.driver.serve(timeout)
+        if self.gate.kill_due:
+            raise self.crash()
+        writer = self.current
+        if writer and (cause := self.driver.cause_of_exit(writer.number, thorough=not served)):
+            self.kill([writer])
+            raise ProcessEnded([writer.number], cause)
+        return served
+
+    def is_quiet(self) -> bool:
+        """Whether no thread of the current writer can run."""
+        return not self.current or (self.driver.is_asleep(self.current.number) and not self.serve(0))
+
+    def stopwatch(self) -> Stopwatch:
+        return Stopwatch(self.gate, self.driver.monotonic)
+
+    def await_reply(self, patience: float, grace: float = 0) -> bool:
+        """Raises Timeout if the writer hangs. False if it has good reason not to reply yet.
+
+        That is so if its turn is over, if it waits for a peer, or if one of its calls is held and it has
+        made no progress for `grace` seconds.
+        """
+        gate, wait = self.gate, self.stopwatch()
+        while self.pending and not gate.turn_is_over():
+            served = self.serve(POLL_SECONDS if gate.waiting() else SAMPLE_SECONDS / 4)
+            if not self.pending:
+                break
+            wait.update()
+            overdue = wait.seconds > patience * self.driver.busy_factor
+            if gate.delayed:
+                if wait.seconds > patience / 4 or (not served and self.is_quiet() and self.pending):
+                    gate.admit_delayed()  # the reply is waiting for them
+            elif gate.held:
+                if overdue or (not served and wait.since_progress >= grace and self.is_quiet()):
+                    break
+            elif overdue:
+                raise Timeout(wait.seconds, "busy")
+            elif self._is_blocked(wait, patience, idle=not served):
+                break
+        return not self.pending
+
+    def _is_blocked(self, wait: Stopwatch, patience: float, *, idle: bool) -> bool:
+        """Whether it seems to wait for a peer's lock that no call shows. With no such peer it hangs."""
+        if idle and wait.needs_sample:
+            wait.sample(asleep=self.is_quiet() and bool(self.pending))
+        if self.peers_are_unfinished():
+            return wait.asleep > UNSEEN_LOCK_SECONDS or wait.since_progress > patience
+        if wait.since_progress > patience and wait.failed_calls > FAILED_CALLS_AN_EVENT * (
+            self._events_sent + 5
+        ):
+            raise Timeout(wait.seconds, "retrying")
+        if wait.asleep > patience:
+            raise wait.slept_too_long("asleep")
+        return False
+
+    def settle(self, patience: float) -> bool:
+        """Run until the current writer is quiet. False if it made no progress for `patience` seconds."""
+        if self.is_quiet():  # the usual case
+            return True
+        wait, timeout = self.stopwatch(), 0.0
+        while self.serve(timeout) or not self.is_quiet():
+            wait.update()
+            if wait.since_progress > patience or wait.seconds > patience * self.driver.busy_factor:
+                return False
+            timeout = POLL_SECONDS / 10
+        return True
+
+    def pause(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+        """Run for some time, or until the condition holds."""
+        wait = self.stopwatch()
+        while not until() and wait.seconds < seconds:
+            # The floor keeps a rounding error from stalling a simulated clock just short of the end.
+            self.serve(max(min(seconds - wait.seconds, SAMPLE_SECONDS), 1e-6))
+            wait.update()
+
+    # Kills.
+
+    def crash(self) -> ProcessEnded:
+        """Kill every writer, as a scenario asks. The caller raises the result, which abandons the step."""
+        if not self._shared and self.driver.act_out_kill():
+            self.acted_out_a_kill = True
+            self._forget(self.writers[0])
+            return ProcessEnded([0])
+        writers = self.active_writers() if self._shared else [self.writers[0]]
+        self.kill(writers)
+        self.gate.kill_due = False
+        return ProcessEnded([each.number for each in writers])
+
+    def kill(self, writers: list[Writer]) -> None:
+        """Really end their processes. The next request to each goes to a new one."""
+        for writer in writers:
+            self.driver.kill(writer.number)
+            self._forget(writer)
+
+    def _forget(self, writer: Writer) -> None:
+        self.gate.process_gone(writer.number)
+        writer.instance, writer.pending = "none", None
+        writer.queue.clear()

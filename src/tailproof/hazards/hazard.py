@@ -1,0 +1,23 @@
+"""Everything that a hazard adds to a profile, in one value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tailproof.engine.player import Player
+from tailproof.engine.sweep import Sweep
+from tailproof.properties.machine import Machine
+from tailproof.spec.rules.hazard import HazardObserver
+
+
+@dataclass(frozen=True, eq=False)
+class Hazard:
+    name: str
+    observers: Mapping[str, type[HazardObserver[Any]]]  # by each profile that it applies to; with its rules
+    player: type[Player[Any, Any]]  # plays its steps
+    machine: type[Machine]  # its rules for the random search, which are mixed into another machine
+    sweep: type[Sweep]
+    keeps_profile_machine: bool = False  # else its rules are mixed into a machine that only writes
+    has_several_writers: bool = False
+    needs_calls: bool = False  # so the portable injector cannot serve
+    needs_processes: bool = False  # so the in-process driver cannot serve

@@ -1,0 +1,36 @@
+"""What each profile is handed in a flood."""
+
+import json
+from collections.abc import Callable
+
+from tailproof.spec.rules.rotating.records import record_text
+
+_COUNTS = (
+    *("seq", "attempt", "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"),
+    *("firstTokenMs", "cols", "rows", "backlog"),
+)
+_IDS = {"sessionId": "ses", "turnId": "trn", "commandId": "cmd"}
+
+# The largest span that is valid and recorded under either switch, with gaps for what differs.
+_METADATA = {
+    **{key: f"{prefix}_<id>" for key, prefix in _IDS.items()},
+    "role": "memoryConsolidator",
+    **dict.fromkeys(_COUNTS, "<count>"),
+}
+_SPAN = json.dumps(
+    {"name": "session.llm", "operation": "o" + "0" * 37 + "<id>", "metadata": _METADATA, "status": "ok"},
+    separators=(",", ":"),
+)
+
+
+def _span(number: int, size: int) -> str:
+    """The same kind of span, whatever the size."""
+    return _SPAN.replace("<id>", f"{number:026}").replace('"<count>"', str(2**52 + number))
+
+
+# Each makes an event as JSON text from its number and size. No two are alike, so none can share memory.
+EVENT_MAKERS: dict[str, Callable[[int, int], str]] = {
+    "rotating": lambda number, size: f'"{record_text(number, size)}"',
+    "mirror": lambda number, size: f'{{"n":{number},"text":"{number:x<{size}}"}}',
+    "daemon": _span,
+}

@@ -1,0 +1,29 @@
+"""The random search under `memory`: a flood at the end of whatever the profile's machine has led up to."""
+
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize
+
+from tailproof.properties.invariants import headline
+from tailproof.properties.machine import Machine
+from tailproof.spec.steps.memory import DISK_STATES, DiskState, Flood
+
+
+class FloodMachine(Machine):
+    """A flood ends its scenario, so it is drawn first and played last."""
+
+    _flood: Flood | None = None
+
+    @initialize(disk=st.sampled_from(DISK_STATES))
+    def choose_the_outage(self, disk: DiskState) -> None:
+        self._flood = Flood(disk=disk)
+
+    def teardown(self) -> None:
+        try:
+            if self._sound and self._flood:
+                self.play(self._flood)
+        finally:
+            super().teardown()
+
+    @headline("memory.bounded")
+    def memory_levels_off(self) -> None:
+        """However much is handed in while the disk is down."""

@@ -1,0 +1,109 @@
+"""A variant is a profile with the hazards that are added to it. Every scenario is played under one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+from tailproof.engine.fault_sweep import FaultSweep
+from tailproof.engine.run import PATIENCE, Run
+from tailproof.engine.simulation import Simulation
+from tailproof.engine.sweep import Sweep
+from tailproof.faults.gate import Recorder
+from tailproof.hazards import HAZARDS
+from tailproof.hazards.hazard import Hazard
+from tailproof.profiles import PROFILES
+from tailproof.profiles.profile import Profile
+from tailproof.properties.machine import Machine
+from tailproof.properties.writing import WritingMachine
+from tailproof.spec.book import MEETINGS
+from tailproof.spec.scenario import Scenario, load_fixture
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    profile: Profile
+    hazards: tuple[Hazard, ...] = ()
+
+    @property
+    def hazard_names(self) -> tuple[str, ...]:
+        return tuple(hazard.name for hazard in self.hazards)
+
+    @property
+    def label(self) -> str | None:
+        """Such as `peers` or `peers+power`, and None for the plain profile."""
+        return "+".join(self.hazard_names) or None
+
+    @property
+    def run(self) -> type[Run]:
+        return self.profile.run
+
+    @property
+    def sweep(self) -> type[Sweep] | None:
+        """Where two hazards meet there is none: the fixed scenarios and the random search cover that."""
+        if len(self.hazards) > 1:
+            return None
+        return self.hazards[0].sweep if self.hazards else FaultSweep
+
+    @cached_property
+    def machine(self) -> type[Machine]:
+        """Hypothesis finds a machine's rules on its class, so the hazards' rules are mixed into one."""
+        if not self.hazards:
+            return self.profile.machine
+        keep = all(hazard.keeps_profile_machine for hazard in self.hazards)
+        bases = *(hazard.machine for hazard in self.hazards), self.profile.machine if keep else WritingMachine
+        return type(f"Machine[{self.profile.name}+{self.label}]", bases, {"profile": self.profile.name})
+
+    def fixture_paths(self, folder: str = "") -> list[Path]:
+        """The fixed scenarios or, with folder "sweep", the bases of the sweep."""
+        home = Path(str(files("tailproof")), "fixtures", self.label or "", self.profile.name, folder)
+        return sorted(home.glob("*.json"))
+
+    def fixtures_for(self, simulation: Simulation, folder: str = "") -> dict[str, Scenario]:
+        """By name, and fitted to the writer."""
+        paths = self.fixture_paths(folder)
+        return {path.stem: self.run.fit(simulation, load_fixture(path)) for path in paths}
+
+
+def variants_of(profile: str) -> list[Variant]:
+    """The plain one, then one for each hazard that applies, then one for each pair of those that can meet."""
+    return [
+        Variant(PROFILES[profile], tuple(HAZARDS[name] for name in names))
+        for names in [(), *((name,) for name in HAZARDS), *MEETINGS]
+        if all(profile in HAZARDS[name].observers for name in names)
+    ]
+
+
+VARIANTS = {(profile, each.label): each for profile in PROFILES for each in variants_of(profile)}
+
+
+def variant_of(scenario: Scenario) -> Variant:
+    return VARIANTS[scenario.profile, "+".join(scenario.hazards()) or None]
+
+
+def fixture_paths(profile: str, folder: str = "") -> list[Path]:
+    return VARIANTS[profile, None].fixture_paths(folder)
+
+
+def fixtures(profile: str, folder: str = "") -> list[Scenario]:
+    return [load_fixture(path) for path in fixture_paths(profile, folder)]
+
+
+def play(
+    simulation: Simulation,
+    scenario: Scenario,
+    *,
+    patience: float = PATIENCE,
+    listener: Recorder | None = None,
+    fast: bool = False,
+) -> Run:
+    """Run a scenario to its end. The verdicts are in the result's `judge`, and `Run` explains the options."""
+    variant = variant_of(scenario)
+    run = variant.run(
+        simulation, scenario.config, variant.hazards, patience=patience, listener=listener, fast=fast
+    )
+    with run:
+        for step in scenario.typed_steps():
+            run.play(step)
+        run.finish()
+    return run
