@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tailproof.mutants import Patch, mutant
+from tailproof.mutants import Mutant, Patch, mutant
 
 sink, mirror, daemon = partial(Patch, "sink"), partial(Patch, "mirror"), partial(Patch, "daemon.file")
 lines, example = partial(Patch, "lines"), partial(Patch, "example")
@@ -32,6 +32,22 @@ SYNC_THE_NAME = sink(MEND, sync("os.path.dirname(path)", indent=8) + MEND)
 SYNC_THE_RENAME = sink(RENAME, RENAME + sync("os.path.dirname(path)", indent=8))
 
 MUTANTS = [
+    Mutant(
+        "sink-skips-the-sync-beside-a-peer",
+        "power.keeps-data",
+        "To hold the lock for less time, a trim is not synced if another writer has used the file.",
+        (
+            sink("        self._lost = 0\n", "        self._lost, self._ends = 0, {}\n"),
+            sink(MEND, "        beside_a_peer = self._ends.pop(path, size) != size\n" + MEND),
+            sink(APPEND, APPEND + "            self._ends[path] = size + len(ending + line)\n"),
+            sink(
+                "        kept, cut = trim\n",
+                "        kept, cut = trim\n        Sink.syncs = not beside_a_peer\n",
+            ),
+            sink(SYNC_THE_TRIM, "    Sink.syncs and os.fsync(fd)  #"),
+        ),
+        also_needs=("peers",),
+    ),
     mutant("sink-renames-before-it-syncs", "power.keeps-data", "A trim never syncs its temp file.", NO_SYNC),
     mutant(
         "sink-syncs-after-the-rename",

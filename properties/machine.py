@@ -118,6 +118,7 @@ class Machine(RuleBasedStateMachine):
         self._stack = ExitStack()
         self._sound = False  # begun, and not interrupted in the middle of a step
         self._openings: list[Callable[[], object]] = []
+        self.endings: list[Callable[[], object]] = []  # a hazard's steps to play after the last rule
 
     def begin(self, config: Json) -> None:
         bench, variant = self.bench, self.bench.variant
@@ -182,6 +183,8 @@ class Machine(RuleBasedStateMachine):
 
     def teardown(self) -> None:
         with _escaping(), self._stack:
+            while self._sound and self.endings:
+                self.endings.pop(0)()
             if self._sound:
                 self.run.finish()
         if self._sound:

@@ -46,7 +46,7 @@ def test_patience_follows_a_slow_writer_so_that_its_loss_is_found(monkeypatch):
     monkeypatch.setattr(patience, "RULE_BOOK_SECONDS", 0.1)
     plan = Plan(budget=0, rules=("rotating.closed",), shrink_seconds=0)
     result = check(Subject(tuple(awkward("SlowAndLossy"))), plan)
-    assert result.patience.hasty >= 3 * 0.6
+    assert result.patience.after_a_hang >= 3 * 0.6
     assert "rotating.closed" in result.tally.findings
     assert not result.tally.cut_off
 

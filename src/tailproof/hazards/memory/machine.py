@@ -11,18 +11,9 @@ from tailproof.spec.steps.memory import DISK_STATES, DiskState, Flood
 class FloodMachine(Machine):
     """A flood ends its scenario, so it is drawn first and played last."""
 
-    _flood: Flood | None = None
-
     @initialize(disk=st.sampled_from(DISK_STATES))
     def choose_the_outage(self, disk: DiskState) -> None:
-        self._flood = Flood(disk=disk)
-
-    def teardown(self) -> None:
-        try:
-            if self._sound and self._flood:
-                self.play(self._flood)
-        finally:
-            super().teardown()
+        self.endings.append(lambda: self.play(Flood(disk=disk)))
 
     @headline("memory.bounded")
     def memory_levels_off(self) -> None:

@@ -5,6 +5,7 @@ common rules add failed calls, such as a failed sync, and kills, which leave dat
 """
 
 from dataclasses import replace
+from typing import Any
 
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, precondition, rule
@@ -21,6 +22,12 @@ _where = {"undo": st.sampled_from([0, 0, 0, 1, 2, 3, 5, 99]), "only": st.sampled
 losses = st.builds(
     LosePower, unsynced=st.sampled_from(["gone", "nuls", "nuls", "whole"]), **_where
 ) | st.builds(LosePower, unsynced=st.just("cut"), keep=st.integers(-60, -1) | st.integers(0, 300), **_where)
+safe_records_moving: dict[str, Any] = {
+    "small": st.integers(4, 9),
+    "large": st.integers(1, 2),
+    "after": st.integers(0, 8),
+    "loss": losses,
+}
 
 
 class PowerMachine(Machine):
@@ -36,6 +43,16 @@ class PowerMachine(Machine):
             self._write_share(percent, count)
 
         self.once_begun(opening)
+
+    @initialize(**safe_records_moving)
+    def lose_power_at_least_once(self, small: int, large: int, after: int, loss: LosePower) -> None:
+        """Among the rules of two hazards, many a short scenario would otherwise draw none that loses it."""
+
+        def ending() -> None:
+            if not self.run.players["power"].strikes:
+                self.lose_power_as_safe_records_move(small, large, after, loss)
+
+        self.endings.append(ending)
 
     @rule(percent=percents, count=counts, text=texts, flush=st.booleans())
     def write_more(self, percent: int, count: int, text: str, flush: bool) -> None:
@@ -59,7 +76,7 @@ class PowerMachine(Machine):
         self._write_share(percent, count)
         self._write_share(then, 1, flush=True)
 
-    @rule(small=st.integers(4, 9), large=st.integers(1, 2), after=st.integers(0, 8), loss=losses)
+    @rule(**safe_records_moving)
     def lose_power_as_safe_records_move(self, small: int, large: int, after: int, loss: LosePower) -> None:
         """Records that a trim would keep become safe, and larger ones then call for room."""
         self._write_share(10, small)
