@@ -8,9 +8,9 @@ import pytest
 from support import ROOT
 
 from tailproof.check import Plan, Subject, check, investigation
+from tailproof.hazards.memory.events import EVENT_MAKERS
 from tailproof.hazards.memory.rules.growth import MIB, RECORD_STAGES, SPAN_BYTES, Growth
 from tailproof.loggers import ADAPTER
-from tailproof.profiles.hazards.memory.runs import DaemonFloodRun
 from tailproof.reference.daemon_schema import is_valid_entry
 from tailproof.report.memory_plot import memory_plot
 from tailproof.spec.history import Measured
@@ -65,7 +65,7 @@ def test_the_plot_of_a_writer_that_keeps_everything_ends_on_the_dashed_line():
 
 
 def test_a_span_of_a_flood_is_valid_and_as_large_as_it_counts():
-    span = json.loads(DaemonFloodRun.flood_event(None, 140 * MIB, SPAN_BYTES))
+    span = json.loads(EVENT_MAKERS["daemon"](140 * MIB, SPAN_BYTES))
     assert all(is_valid_entry(*entry) for entry in span["metadata"].items())
     assert len(encode(span)) >= SPAN_BYTES
 
