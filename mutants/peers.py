@@ -11,7 +11,7 @@ APPEND = "            _write_line(fd, ending + line)\n"
 TRIM = "        trim = _trimmed("
 START = "        self._lost = 0\n"
 STORE = "        return with_descriptors(self._append, session, line)\n"
-LET_GO = "fcntl.flock(descriptors._directory, fcntl.LOCK_UN)\n"
+LET_GO = "fcntl.flock(descriptors._locked[0], fcntl.LOCK_UN)\n"
 MAKE_THE_DIRECTORY = "        os.makedirs(self._directory, exist_ok=True)\n"
 IMPORT_FCNTL = sink("import io\n", "import fcntl\nimport io\n")
 
@@ -95,7 +95,7 @@ MUTANTS = [
             APPEND,
             "            write_all(fd, ending + line[:40])\n"
             f"            {LET_GO}"
-            "            fcntl.flock(descriptors._directory, fcntl.LOCK_EX)\n"
+            "            fcntl.flock(descriptors._locked[0], fcntl.LOCK_EX)\n"
             "            write_all(fd, line[40:])\n",
         ),
     ),

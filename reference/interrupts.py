@@ -1,8 +1,10 @@
 """Locks and descriptors that stay sound when a signal handler runs in the middle of a writer's call.
 
-A handler runs between any two steps of the main thread. It may raise, as Ctrl-C does, so clean-up is
-written to be repeated and is run twice: an exception can cut one run short, but not both. It may also
-call a writer, which `in_turn` puts off until the interrupted call has ended.
+A handler may raise, as Ctrl-C does. Python runs handlers only when a function begins, a call returns or
+a loop goes round, so each clean-up here is one call to built-in code, and the first in its block.
+A debugger or tracer can raise before any line, so the clean-up is itself within a block that repeats it.
+
+A handler may also call a writer, which `in_turn` puts off until the interrupted call has ended.
 """
 
 import fcntl
@@ -12,13 +14,13 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import starmap
+from itertools import chain, repeat, starmap
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
 _calls: dict[int, deque[Callable[[], object]]] = {}  # yet to run, for each thread that is in a writer
-_locked_directories: set[int] = set()
+_open_directories: set[int] = set()  # descriptors that are locked, or about to be
 
 
 def in_a_writer() -> bool:
@@ -59,23 +61,31 @@ def holding(lock: Any, action: Callable[..., Result], *arguments: object) -> Res
     if lock._is_owned():
         return action(*arguments)
     try:
-        try:
-            lock.acquire()
-            return action(*arguments)
-        finally:
-            if lock._is_owned():
-                lock.release()
-    finally:
-        if lock._is_owned():
+        lock.acquire()
+        result = action(*arguments)
+        lock.release()
+    except BaseException:
+        try:  # noqa: SIM105, as `suppress` is not built in
             lock.release()
+        except RuntimeError:
+            pass  # this thread did not hold it at that moment
+        raise
+    return result
 
 
 class Descriptors:
-    """Open files, and perhaps a locked directory, that are closed together."""
+    """Open files, and perhaps a locked directory, that are closed together and for good."""
 
     def __init__(self) -> None:
         self._open: list[int] = []
-        self._directory: int | None = None
+        self._directories: list[int] = []
+        self._locked: list[int] = []
+        # Lazy: `list(closing)` does all that is left to do, with no Python code for a signal to interrupt.
+        self.closing = chain(
+            map(fcntl.flock, self._locked, repeat(fcntl.LOCK_UN)),  # as a child may have a copy
+            map(_open_directories.discard, self._directories),
+            map(os.close, self._open),
+        )
 
     def open(self, path: str, *flags_and_mode: int) -> int:
         # Unlike `append(os.open(...))`, this leaves no moment at which a signal could lose the descriptor.
@@ -85,20 +95,20 @@ class Descriptors:
     def lock(self, directory: str) -> None:
         """Make the directory if it is missing, and wait for its `flock`."""
         try:
-            self._directory = self.open(directory, os.O_RDONLY)
+            fd = self.open(directory, os.O_RDONLY)
         except FileNotFoundError:
             os.makedirs(directory, exist_ok=True)
-            self._directory = self.open(directory, os.O_RDONLY)
-        _locked_directories.add(self._directory)
-        flock(self._directory, fcntl.LOCK_EX)
+            fd = self.open(directory, os.O_RDONLY)
+        self._directories.append(fd)
+        _open_directories.add(fd)
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX)
+        except OSError:
+            return  # a filesystem without locks still serves one process
+        self._locked.append(fd)
 
     def close(self) -> None:
-        if self._directory is not None:
-            flock(self._directory, fcntl.LOCK_UN)  # closing would not do while a child process has a copy
-            _locked_directories.discard(self._directory)
-            self._directory = None
-        while self._open:
-            os.close(self._open.pop())
+        list(self.closing)
 
 
 def with_descriptors(action: Callable[..., Result], *arguments: object) -> Result:
@@ -108,21 +118,14 @@ def with_descriptors(action: Callable[..., Result], *arguments: object) -> Resul
         try:
             return action(descriptors, *arguments)
         finally:
-            descriptors.close()
+            list(descriptors.closing)
     finally:
-        descriptors.close()
-
-
-def flock(fd: int, operation: int) -> None:
-    try:  # noqa: SIM105, as `suppress` would cost as much as the call
-        fcntl.flock(fd, operation)
-    except OSError:
-        pass  # a filesystem without locks still serves one process
+        list(descriptors.closing)
 
 
 def forget_the_parent() -> None:
     """For a forked child. Its copy of a descriptor would keep the lock alive if the parent died."""
     _calls.clear()
-    while _locked_directories:
+    while _open_directories:
         with suppress(OSError):
-            os.close(_locked_directories.pop())
+            os.close(_open_directories.pop())

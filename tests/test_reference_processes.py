@@ -169,6 +169,39 @@ def test_real_signals_that_emit_and_raise_cost_at_most_the_event_in_hand(tmp_pat
     assert len(set(stored)) == len(stored)
 
 
+@pytest.mark.parametrize("writer", ["Sink", "Mirror"])
+def test_a_storm_of_signals_that_raise_leaves_no_lock_held_and_no_descriptor_open(tmp_path, writer):
+    script = """
+        import threading
+        writer, armed = {"Sink": Sink, "Mirror": Mirror}[sys.argv[1]]("logs", 3000), False
+
+        def handler(*_):
+            if armed:
+                raise KeyboardInterrupt
+
+        before = len(os.listdir("/dev/fd")) - isinstance(writer, Mirror)
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.0001, 0.0001)
+        for n in range(5000):
+            try:
+                armed = True
+                writer.emit({"sessionId": "a", "n": n})
+                writer.flush()
+                armed = False
+            except KeyboardInterrupt:
+                armed = False
+        signal.setitimer(signal.ITIMER_REAL, 60)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        thread = threading.Thread(target=writer.emit, args=[{"sessionId": "a", "n": "last"}])
+        thread.start()
+        thread.join()
+        writer.close()
+        assert len(os.listdir("/dev/fd")) == before
+    """
+    run(script, tmp_path, writer)
+    assert "last" in [event.get("n") for path in (tmp_path / "logs").iterdir() for event in events_in(path)]
+
+
 def test_a_daemon_and_its_forked_child_each_export_their_own_spans_by_the_exit(tmp_path, collector):
     url, received = collector
     script = """

@@ -270,7 +270,7 @@ def test_a_forked_child_closes_its_copy_of_a_locked_directory_and_no_other_file(
     Sink(tmp_path).emit(EVENT)
     with (tmp_path / "a.ndjson").open() as file:  # gets the number that the directory had
         interrupts.Descriptors().lock(str(tmp_path))
-        interrupts._locked_directories.add(2**20)  # closed by someone else
+        interrupts._open_directories.add(2**20)  # closed by someone else
         lifetime._in_child()
         assert not is_locked(tmp_path)
         assert json.load(file) == EVENT
