@@ -27,13 +27,15 @@ print((time.perf_counter() - start) * 100)
 STRACE = ["strace", "-f", "--seccomp-bpf", "-e", "trace=%file,%desc", "-o", os.devnull]
 
 
-def _supervised(command: list[str], disk: Disk) -> float:
+def _supervised(command: list[str], disk: Disk, *, share_core: bool) -> float:
     loop, output = Loop(), bytearray()
     child = SeccompChild(command, loop)
     try:
         child.on_stdout = child.on_stderr = output.extend
         disk.look()
         child.attach(Gate(disk, lambda name: "log", lambda record: None))
+        if share_core:
+            child.share_core()
         while child.exit_status() is None:
             loop.turn(0.1)
     finally:
@@ -50,17 +52,23 @@ def cost_of_a_call() -> list[Row]:
             command = [sys.executable, "-I", "-S", "-c", PROGRAM.format(call=call), disk.path("file")]
             rounds = [
                 (
-                    _supervised(command, disk),
+                    _supervised(command, disk, share_core=False),
+                    _supervised(command, disk, share_core=True),
                     float(subprocess.check_output([*STRACE, *command])),
                     float(subprocess.check_output(command)),
                 )
                 for _ in range(ROUNDS)
             ]
-            ours, strace, native = map(statistics.median, zip(*rounds, strict=True))
+            ours, shared, strace, native = map(statistics.median, zip(*rounds, strict=True))
             rows.append(
                 (
-                    f"{name} under the seccomp injector, under strace, and untraced",
-                    f"{ours:.0f} µs, {strace:.0f} µs and {native:.1f} µs",
+                    f"{name} under the seccomp injector, the same on a shared core, under strace, and untraced",
+                    f"{ours:.0f} µs, {shared:.0f} µs, {strace:.0f} µs and {native:.1f} µs",
                 )
             )
     return rows
+
+
+if __name__ == "__main__":
+    for row in cost_of_a_call():
+        print(*row, sep=": ")

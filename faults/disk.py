@@ -67,11 +67,24 @@ class Disk:
             return ".." + path[len(self.root) :]
         return None
 
+    def plain_name(self, path: str) -> str | None:
+        """The name of a path that leads straight into `dir`, and not to a symlink. That is the usual case."""
+        directory, _, name = path.rpartition("/")
+        if directory != self.dir or name in ("", ".", ".."):
+            return None
+        return None if name in self.files and self.files[name].kind == "symlink" else name
+
     def path(self, name: str) -> str:
         return os.path.normpath(f"{self.dir}/{name}")
 
     def name_of(self, inode: int | None) -> str | None:
         return next((name for name, file in self.files.items() if file.inode == inode), None)
+
+    def names_of(self, inode: int | None) -> list[str]:
+        return [name for name, file in self.files.items() if file.inode == inode]
+
+    def known_inode(self, number: int) -> int | None:
+        return self._inodes.get(number)
 
     def inode_of(self, name: str | None) -> int | None:
         file = self.files.get(name or "")
@@ -235,9 +248,11 @@ class Disk:
             files[name] = self._file(path, status)
         return files
 
-    def look_at_write(self, inode: int | None, offset: int, length: int) -> None:
-        """After a write of that many bytes."""
-        names = [name for name, file in self.files.items() if file.inode == inode]
+    def look_at_write(
+        self, inode: int | None, offset: int, length: int, written: bytes | None = None
+    ) -> None:
+        """After a write of that many bytes. They are read back, unless the caller is certain of them."""
+        names = self.names_of(inode)
         if not names:
             return
         old, path = self.files[names[0]], self.path(names[0])
@@ -245,7 +260,8 @@ class Disk:
         if status.st_size != max(old.size, end):
             self.unseen.add(names[0])
         elif status.st_size <= WHOLE_FILE_BYTES:
-            data = old.data[:offset].ljust(offset, b"\0") + self._read(path, offset, length) + old.data[end:]
+            written = written or self._read(path, offset, length)
+            data = old.data[:offset].ljust(offset, b"\0") + written + old.data[end:]
             new = File(old.inode, "file", len(data), stat.S_IMODE(status.st_mode), data)
             self.files = {**self.files, **dict.fromkeys(names, new)}
             return

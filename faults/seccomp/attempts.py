@@ -130,7 +130,11 @@ class Write(Stopped):
         if stored < length and self.disk.is_full():
             raise self.disk.full()
         call.stored = stored
-        self.disk.look_at_write(call.inode, call.offset or 0, stored)
+        # Another thread could have changed the buffer after we read it, and a copy has its own source.
+        is_certain = self.thread.is_alone and self._length_at == 2
+        self.disk.look_at_write(
+            call.inode, call.offset or 0, stored, call.data[:stored] if is_certain else None
+        )
 
     @contextmanager
     def _shortened(self, length: int) -> Iterator[None]:

@@ -6,6 +6,7 @@ A write needs no check, because its descriptor has passed this one when it was o
 import os
 from typing import NamedTuple
 
+from tailproof.faults.disk import Disk
 from tailproof.faults.protection import PROTECTION, opens_for_change
 from tailproof.faults.seccomp.kernel import Thread
 from tailproof.faults.seccomp.paths import AT_FDCWD, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW, absolute, resolve
@@ -38,8 +39,8 @@ CHANGED_FILES = {
 }
 
 
-def protected_file(thread: Thread, call: str) -> str | None:
-    """The file's real path. `call` is a key of CHANGED_FILES."""
+def protected_file(thread: Thread, call: str, disk: Disk | None) -> str | None:
+    """The file's real path. `call` is a key of CHANGED_FILES, and `disk` is that of the current scenario."""
     arguments, open_flags = thread.arguments, _open_flags(thread, call)
     if open_flags is not None and not opens_for_change(open_flags):
         return None
@@ -49,6 +50,8 @@ def protected_file(thread: Thread, call: str) -> str | None:
             follows = not follows
         start = AT_FDCWD if file.descriptor is None else arguments[file.descriptor]
         named = absolute(thread, start, "" if file.path is None else thread.string(arguments[file.path]))
+        if disk and disk.plain_name(named):
+            continue
         path = resolve(thread.tid, named, follow=follows)
         if PROTECTION.covers(path, opening=open_flags is not None):
             return path

@@ -142,9 +142,9 @@ class Decoder:
 
     def _write_call(self, fd: int, data: Callable[[], bytes], offset: int = -1, options: int = 0) -> Call:
         """An `offset` of -1 is the descriptor's own. `options` are the RWF flags."""
-        call = self.places.on_fd("write", fd)
+        call, position, flags = self.places.with_offset("write", fd)
+        call.flags = flags
         found = self.disk.files.get(call.name or "")
-        position, call.flags = self.thread.fd_state(c_int(fd))
         if (found and found.kind != "file") or call.flags & os.O_ACCMODE == os.O_RDONLY:
             raise Elsewhere
         call.data = data()
@@ -195,7 +195,7 @@ class Decoder:
             if not stat.S_ISREG(status.st_mode):
                 raise Elsewhere
             with open(path, "rb") as file:
-                file.seek(offset_at(source_at) if source_at else self.thread.fd_state(c_int(source))[0])
+                file.seek(offset_at(source_at) if source_at else self.thread.descriptor(c_int(source))[0])
                 return file.read(min(length % 2**64, status.st_size, MOST_WRITE_BYTES))
 
         call = self._write_call(fd, data, offset_at(at))
@@ -210,8 +210,8 @@ class Decoder:
         return Write(self._copy_call(fd, 0, source, source_at, length), self.thread, self.disk, length_at=3)
 
     def splice(self, source: int, source_at: int, fd: int, *_: int) -> Stopped:
-        call = self.places.on_fd("write", fd)
-        if not self.thread.fd_state(c_int(fd))[1] & os.O_APPEND:
+        call, _offset, flags = self.places.with_offset("write", fd)
+        if not flags & os.O_APPEND:
             self._refuse(call, "a splice from a pipe")
         raise Elsewhere
 

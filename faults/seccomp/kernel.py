@@ -18,6 +18,9 @@ _OPTIONS = 0x1 | 0x2 | 0x4 | 0x8 | 0x10 | 0x80 | 0x100000
 _CALL = struct.Struct("4xI16xq6q")  # struct ptrace_syscall_info: architecture, number, arguments
 _RESULT = struct.Struct("24xq")
 _PATH_MAX = 4096
+_MOST_PROC_FILES = 16  # that are kept open for one thread
+
+FileId = tuple[bytes, int]  # a mount and an inode number
 
 _buffer = ctypes.create_string_buffer(128)  # reused, as making one costs more than filling it
 _BUFFER_BYTES = c_long(len(_buffer))
@@ -48,9 +51,16 @@ class Thread:
         self.tid, self.pid = tid, pid
         self.stopped = False  # the harness has seen it stop, and has not resumed it
         self.suspended = False  # by a signal such as SIGSTOP
+        self.is_alone = False  # its program has no other thread or process, as of its latest call
         self.arguments: tuple[int, ...] = ()  # of its latest call
         self._architecture = architecture
-        self._proc_files: dict[str, int] = {}
+        self._strings: dict[int, str] = {}  # those that have been read for that call, by address
+        self._proc_files: dict[
+            str, int
+        ] = {}  # kept open, as opening one costs several times more than reading it
+        self._descriptors: dict[
+            int, tuple[FileId, str]
+        ] = {}  # the latest file of each, and its link in /proc
 
     # Its call.
 
@@ -59,7 +69,7 @@ class Thread:
         if _ptrace(_GET_CALL, self.tid, _BUFFER_BYTES, _buffer) < 0:
             raise _error()
         fields: tuple[int, ...] = _CALL.unpack_from(_buffer)
-        self.arguments = fields[2:]
+        self.arguments, self._strings = fields[2:], {}
         return fields[1] if fields[0] == self._architecture.audit_id else None
 
     def read_result(self) -> int:
@@ -138,10 +148,12 @@ class Thread:
         _ptrace(_POKE, self.tid, c_long(address), c_long(value))
 
     def string(self, address: int) -> str:
-        text = self.memory(address, 256)
-        if b"\0" not in text:
-            text = self.memory(address, _PATH_MAX)
-        return os.fsdecode(text.partition(b"\0")[0])
+        if address not in self._strings:
+            text = self.memory(address, 256)
+            if b"\0" not in text:
+                text = self.memory(address, _PATH_MAX)
+            self._strings[address] = os.fsdecode(text.partition(b"\0")[0])
+        return self._strings[address]
 
     def words(self, address: int, count: int) -> tuple[int, ...]:
         data = self.memory(address, 8 * count)
@@ -157,17 +169,23 @@ class Thread:
     def fd_path(self, fd: int) -> str:
         return f"/proc/{self.tid}/fd/{fd}"
 
-    def fd_target(self, fd: int) -> str:
-        """What the link at `fd_path` says."""
-        return os.readlink(str(fd), dir_fd=self._proc_file("fd"))
+    def descriptor(self, fd: int) -> tuple[int, int, int, str]:
+        """A descriptor's offset and flags, its file's inode number, and what the link at `fd_path` says.
 
-    def fd_state(self, fd: int) -> tuple[int, int]:
-        """A descriptor's offset and flags."""
-        words = proc_text(f"/proc/{self.tid}/fdinfo/{fd}").split(maxsplit=4)
-        return int(words[1]), int(words[3], 8)
+        The link is read again only when the descriptor has another file, so a rename can outdate it.
+        """
+        words = os.pread(self._proc_file(f"fdinfo/{fd}"), 128, 0).split()  # pos, flags, mnt_id and ino
+        has_inode = words[6:7] == [b"ino:"]  # since Linux 5.14
+        file = (words[5], int(words[7]) if has_inode else 0)
+        known = self._descriptors.get(fd)
+        if not (known and known[0] == file and has_inode):
+            known = self._descriptors[fd] = (file, os.readlink(self.fd_path(fd)))
+        return int(words[1]), int(words[3], 8), file[1], known[1]
 
     def _proc_file(self, name: str) -> int:
         if name not in self._proc_files:
+            if len(self._proc_files) == _MOST_PROC_FILES:
+                self.close_proc_files()
             self._proc_files[name] = os.open(f"/proc/{self.pid}/task/{self.tid}/{name}", os.O_RDONLY)
         return self._proc_files[name]
 

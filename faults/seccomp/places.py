@@ -18,13 +18,26 @@ class Places:
         self._thread, self._disk = thread, disk
 
     def on_fd(self, kind: CallKind, fd: int) -> Call:
-        return self._on_proc_link(kind, self._thread.fd_path(c_int(fd)))
+        return self.with_offset(kind, fd)[0]
+
+    def with_offset(self, kind: CallKind, fd: int) -> tuple[Call, int, int]:
+        """The record of a call on a descriptor, with the descriptor's offset and flags."""
+        thread, disk, fd = self._thread, self._disk, c_int(fd)
+        offset, flags, number, link = thread.descriptor(fd)
+        if not link.startswith("/"):  # a pipe, a socket or the like
+            raise Elsewhere
+        if link.startswith(disk.root) and len(names := disk.names_of(disk.known_inode(number))) == 1:
+            return Call(kind, names[0], None, disk.files[names[0]].inode), offset, flags
+        return self._on_proc_link(kind, thread.fd_path(fd)), offset, flags
 
     def on_path(self, kind: CallKind, at: int, address: int, *, follow: bool) -> Call:
         """A symlink in the directory keeps its name, but stands for the inode that it leads to."""
         path = self._thread.string(address)
         if not path:
             return self.on_fd(kind, at)  # AT_EMPTY_PATH
+        path = absolute(self._thread, at, path)
+        if name := self._disk.plain_name(path):
+            return self._named(kind, name, name)
         path = self.resolve(at, path)
         name = self._disk.name(path)
         file = self._disk.files.get(name or "")
@@ -54,10 +67,7 @@ class Places:
     def resolve(self, at: int, path: str) -> str:
         """Up to its last part."""
         path = absolute(self._thread, at, path)
-        directory, _, last = path.rpartition("/")
-        if directory == self._disk.dir and last not in ("", ".", ".."):
-            return path  # the usual case needs no search
-        return resolve(self._thread.tid, path, follow=False)
+        return path if self._disk.plain_name(path) else resolve(self._thread.tid, path, follow=False)
 
     def _on_proc_link(self, kind: CallKind, link: str) -> Call:
         path = os.readlink(link)

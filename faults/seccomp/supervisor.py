@@ -46,7 +46,8 @@ class SeccompChild(Child):
         self._changes = {
             number: name for name, number in architecture.numbers.items() if name in CHANGED_FILES
         }
-        self._write, self._writev = architecture.numbers["write"], architecture.numbers["writev"]
+        self._writev = architecture.numbers["writev"]
+        self._writes = (architecture.numbers["write"], self._writev)
         self._threads: dict[int, Thread] = {}
         self._killed = False
         self._is_starting = True  # it has not been part of a scenario yet
@@ -139,9 +140,10 @@ class SeccompChild(Child):
             number = thread.read_call()
             if number is None:
                 raise NoVerdict("the target is built for another architecture; try --injector portable")
-            if number in (self._write, self._writev) and self._take_output(thread, number):
+            if number in self._writes and thread.arguments[0] in (1, 2) and self._take_output(thread, number):
                 return
-            if number in self._changes and (path := protected_file(thread, self._changes[number])):
+            disk = self.gate.disk if self.gate else None
+            if number in self._changes and (path := protected_file(thread, self._changes[number], disk)):
                 self._refuse_change(thread, path)
                 return
             if not self.gate or number not in self._decoders:  # another number is from a filter of its own
@@ -149,6 +151,7 @@ class SeccompChild(Child):
             if number in self._looks and self.gate.overlooks(self._looks[number]):
                 thread.resume()
                 return
+            thread.is_alone = len(self._threads) == 1
             decode = partial(self._decode, thread, self._decoders[number])
             attempt = decode()
         except PermissionError as error:
@@ -194,7 +197,7 @@ class SeccompChild(Child):
         pipe; waking from one moves a process to an idle core, which is slow.
         """
         fd, address, length = thread.arguments[:3]
-        pipe = thread.fd_target(fd) if fd in (1, 2) else None
+        pipe = thread.descriptor(fd)[3]
         if pipe not in (self._stdout_pipe, self._stderr_pipe):
             return False
         if number == self._writev:

@@ -9,6 +9,7 @@ import signal
 import time
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from typing import Protocol
 
 from tailproof.faults.loop import Loop
@@ -20,6 +21,8 @@ from tailproof.faults.seccomp.kernel import Thread, status_number
 _TRACED_ONLY = -0x80000000
 _AT_RESULT = signal.SIGTRAP | 0x80
 LONGEST_ROW_SECONDS = 0.005
+SPIN_SECONDS = 0.0001
+LONGEST_SPIN_PAUSE = 255  # in waits
 
 Stop = tuple[int, int]  # a thread's id and its status
 
@@ -47,13 +50,14 @@ class Tracer:
         self.owners: dict[int, Owner] = {}  # by thread id
         self._stops: deque[Stop] = deque()  # received, and not yet served
         self._users = 0
+        self._spin_pause = self._spins_to_skip = 0
 
     def join(self, loop: Loop) -> None:
         """Raises ValueError outside the main thread. Each `join` needs a `leave`."""
         if not self._users:
             self._bell = Bell()
         self._users += 1
-        loop.readers[self._bell.fd], loop.poll = self._serve_waiting, self._poll
+        loop.readers[self._bell.fd], loop.poll = partial(self._serve_waiting, loop), partial(self._poll, loop)
 
     def leave(self, loop: Loop) -> None:
         self._users -= 1
@@ -61,45 +65,64 @@ class Tracer:
             loop.forget(self._bell.fd)
             self._bell.close()
 
-    def _serve_waiting(self) -> None:
-        """Only those that wait now, so that a busy program cannot hold up the loop."""
+    def _serve_waiting(self, loop: Loop) -> None:
         self._bell.clear()
-        self._stops.extend(iter(_next_stop, None))
-        for _ in range(len(self._stops)):
-            if self._stops:
-                self._serve(*self._stops.popleft())
-        self._ring_if_any_wait()
+        self._bell.mute()
+        self._serve_in_a_row(loop, may_wait=False)
 
-    def _poll(self, may_sleep: bool) -> bool:
-        """A program that shares our core runs as soon as it is resumed, so its next stop is usually there.
+    def _poll(self, loop: Loop, may_sleep: bool) -> bool:
+        """Serve the stops that can be had without a signal, and say whether there were any.
 
-        While that goes on, the bell is muted. It is on again before a loop sleeps.
+        While stops follow each other closely the bell is muted. It is on again before a loop sleeps.
         """
-        if not self._users:
+        if not self._users or not (self._bell.muted or SHARED_CORE.guest):
             return False
-        sharing = SHARED_CORE.guest is not None
-        if sharing and self._serve_in_a_row():
+        if self._serve_in_a_row(loop, may_wait=may_sleep):
             return True
-        if not self._bell.muted or (sharing and not may_sleep):
-            return False
-        if sharing:
-            os.sched_yield()  # in case it has not had the core yet
-            if self._serve_in_a_row():
-                return True
-        self._bell.unmute()
-        self._stops.extend(iter(_next_stop, None))
-        self._ring_if_any_wait()
+        if may_sleep and self._bell.muted:
+            self._bell.unmute()
+            self._stops.extend(iter(_next_stop, None))
+            self._ring_if_any_wait()
         return False
 
-    def _serve_in_a_row(self) -> bool:
+    def _serve_in_a_row(self, loop: Loop, *, may_wait: bool) -> bool:
+        """Until none is left, a reply has come, or the loop's other work has waited long enough."""
         served, end = False, time.monotonic() + LONGEST_ROW_SECONDS
-        while stop := self._stops.popleft() if self._stops else _next_stop():
-            served = True
-            self._bell.mute()
+        while (
+            stop := self._stops.popleft()
+            if self._stops
+            else _next_stop() or (may_wait and self._wait_briefly())
+        ):
+            if not served:
+                served = True
+                self._bell.mute()
             self._serve(*stop)
-            if time.monotonic() > end:
+            if loop.postponed or time.monotonic() > end:
                 break
         return served
+
+    def _wait_briefly(self) -> Stop | None:
+        if not SHARED_CORE.guest:
+            return self._spin()
+        os.sched_yield()  # a program that shares our core has usually run already, as soon as it was resumed
+        return _next_stop()
+
+    def _spin(self) -> Stop | None:
+        """Wait briefly for a stop without sleeping, because waking an idle core takes longer than a call.
+
+        On a busy machine the program may need this very core, so each miss doubles the number of waits
+        that are left to the kernel.
+        """
+        if self._spins_to_skip:
+            self._spins_to_skip -= 1
+            return None
+        deadline = time.monotonic() + SPIN_SECONDS
+        while not (stop := _next_stop()) and time.monotonic() < deadline:
+            pass
+        self._spins_to_skip = self._spin_pause = (
+            0 if stop else min(2 * self._spin_pause + 1, LONGEST_SPIN_PAUSE)
+        )
+        return stop
 
     def _ring_if_any_wait(self) -> None:
         if self._stops:
@@ -128,7 +151,8 @@ class Tracer:
         """
         thread.resume_until_result()
         while True:
-            tid, status = os.waitpid(-1, _TRACED_ONLY)
+            stop = self._spin() if SHARED_CORE.guest is None else None
+            tid, status = stop or os.waitpid(-1, _TRACED_ONLY)
             if tid == thread.tid and status >> 8 == _AT_RESULT:
                 thread.stopped = True
                 try:

@@ -14,14 +14,22 @@ class LoggerHost(Host):
     def __init__(self, factory: Callable[[str, int, int], Any], name: str, declares: Json) -> None:
         super().__init__(factory, name, "rotating", declares=declares)
         self._limits = LIMITS
+        self._is_known_logger = False
 
     @classmethod
     def of(cls, logger: Logger, version: str, factory: Callable[[str, int, int], Any]) -> Self:
         """A host that says and accepts what the logger's manifest does."""
         host = cls(factory, logger.title(version), logger.declares)
         host.hello["features"] = logger.features
-        host._limits = logger.limits
+        host._limits, host._is_known_logger = logger.limits, True
         return host
+
+    def serve(self) -> None:
+        if self._is_known_logger:
+            sys.tracebacklimit = (
+                0  # its error reports are only counted, and a traceback costs dozens of calls
+            )
+        super().serve()
 
     def op_open(self, request: Json) -> None:
         self.instance = None  # if this fails, the last instance's errors must not be counted again
