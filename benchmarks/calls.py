@@ -62,7 +62,7 @@ def cost_of_a_call() -> list[Row]:
             ours, shared, strace, native = map(statistics.median, zip(*rounds, strict=True))
             rows.append(
                 (
-                    f"{name} under the seccomp injector, the same on a shared core, under strace, and untraced",
+                    f"{name} under the seccomp injector, also on a shared core, under strace, and untraced",
                     f"{ours:.0f} µs, {shared:.0f} µs, {strace:.0f} µs and {native:.1f} µs",
                 )
             )
