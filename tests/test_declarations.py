@@ -24,7 +24,7 @@ from tailproof.spec.scenario import Scenario, load
 from tailproof.variants import VARIANTS, fixture_paths, play
 
 WRITERS = ROOT / "tests/subjects/trimming_writers.py"
-PLAIN = Declared.from_json(VARIANTS["rotating", None].template.declares)
+PLAIN = Declared.from_json(VARIANTS["rotating", None].profile.template.declares)
 
 
 @pytest.mark.parametrize("writer", ["JsonTrace", "TextLog"])

@@ -108,4 +108,4 @@ def test_a_finding_costs_one_more_flood_and_has_one_step(monkeypatch):
     subject = Subject((sys.executable, "-m", "tailproof.mutants", "rotating-full-backlog-throws"))
     finding = check(subject, Plan(budget=0, rules=("memory.no-throw",))).tally.findings["memory.no-throw"]
     assert finding.recurs and [step["do"] for step in finding.scenario.steps] == ["flood"]
-    assert played.count({"memory"}) == 1
+    assert played.count(("memory",)) == 1

@@ -40,8 +40,8 @@ def test_the_sweep_and_the_machine_flood(process, profile):
 
     bases = [load_fixture(path) for path in variant.fixture_paths("sweep")]
     sweep = variant.sweep(process.setting, bases, player, lambda number: number == 1)  # a stalled disk
-    assert sweep.schedule.advance() and not sweep.schedule.advance()
+    sweep.schedule.run_through()
     assert sweep.coverage.points_tried == sweep.coverage.points == 1
     explore(Bench(process, variant, patience=PATIENCE, ran=runs.append), 0, 1, steps=2)
     assert len(runs) > 1
-    assert all(run.scenario.hazards() == {"memory"} and not run.judge.failures for run in runs)
+    assert all(run.scenario.hazards() == ("memory",) and not run.judge.failures for run in runs)
