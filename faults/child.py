@@ -1,4 +1,4 @@
-"""What an injector offers for one target process and its descendants."""
+"""The interface of an injector for real programs: a target process with its descendants."""
 
 import os
 import signal
@@ -19,10 +19,12 @@ class Unavailable(Exception):
 
 
 class Child(ABC):
+    """A target process that has been started under an injector, with pipes for stdin, stdout and stderr."""
+
     process: subprocess.Popen[bytes]
-    gate: Gate | None = None  # without one, every call passes
-    actor = 0  # for the records of its calls
-    # For output that the injector takes before it reaches the pipe.
+    gate: Gate | None = None  # without one, calls are neither faulted nor recorded
+    actor = 0  # the writer's number in the history, where several share a directory
+    # These receive the output that an injector intercepts before it reaches the pipes.
     on_stdout: Callable[[bytes], object]
     on_stderr: Callable[[bytes], object]
 
@@ -31,6 +33,7 @@ class Child(ABC):
 
     @staticmethod
     def new_gate(disk: Disk, role_of: RoleOf, record: Recorder) -> Gate:
+        """Make the kind of gate that this injector needs for a scenario."""
         return Gate(disk, role_of, record)
 
     def _start(self, command: Sequence[str], prepare: Callable[[], None] | None = None) -> None:
@@ -52,28 +55,29 @@ class Child(ABC):
         )
 
     def attach(self, gate: Gate | None) -> None:
+        """Send the process's file calls through this gate from now on, or through none."""
         self.gate = gate
 
     def share_core(self) -> None:  # noqa: B027
-        """Until it is detached, it may run on the checker's core alone, if that is faster."""
+        """Allow the process to be pinned to the harness's CPU core until its gate is detached."""
 
     def let_go(self) -> None:  # noqa: B027
-        """Let every call that waits for the gate go on, unrecorded."""
+        """Resume every call that is waiting for the gate, without recording it."""
 
     def exit_status(self) -> int | None:
-        """None while it lives, and negative for a signal."""
+        """None while the process runs, and the negated number of a signal that has killed it."""
         return self.process.poll()
 
     @abstractmethod
     def is_quiet(self) -> bool:
-        """Whether no thread can run."""
+        """Whether all threads are asleep or held, so that nothing happens until the next request."""
 
     @abstractmethod
     def open_paths(self) -> list[str]: ...
 
     @abstractmethod
     def pids(self) -> set[int]:
-        """Of the process and its descendants."""
+        """The ids of the process and of its descendants."""
 
     def resident_bytes(self) -> int:
         total = 0

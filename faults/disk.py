@@ -1,8 +1,12 @@
-"""The scratch directory of one scenario: putting files there, and looking at what is there.
+"""The scratch directory of one scenario, and a snapshot of the files in it.
 
-`files` is what the history knows. An injector that sees every call keeps it up to date by reading
-only what the call changed. If a file turns out to differ in some other way, then something has
-changed it unseen, and its name goes into `unseen`.
+The harness places and changes files through `Disk`, and the history records the snapshot, `Disk.files`. An
+injector that sees every call keeps the snapshot up to date by reading only what that call changed. If a
+file differs from the snapshot in any other way, something has changed it without the injector seeing that,
+and its name is added to `Disk.unseen`.
+
+Files are named by their path relative to the log directory. Their `inode` is an id that the snapshot
+assigns, because a filesystem reuses its inode numbers.
 """
 
 import errno
@@ -24,7 +28,7 @@ _KINDS: dict[int, Literal["dir", "symlink", "fifo"]] = {
 }
 FULL_BELOW_BYTES = 64 * 1024
 
-Entry = tuple[str, str, os.stat_result]  # a file's name in the history, its path and its status
+Entry = tuple[str, str, os.stat_result]  # a file's name in the snapshot, its path and its status
 
 
 def scratch_is_full(path: str) -> NoVerdict:
@@ -35,6 +39,7 @@ def scratch_is_full(path: str) -> NoVerdict:
 
 @contextmanager
 def needing_space(path: str) -> Iterator[None]:
+    """Turn a really full filesystem into an error that says so."""
     try:
         yield
     except OSError as error:
@@ -44,21 +49,21 @@ def needing_space(path: str) -> Iterator[None]:
 
 
 class Disk:
-    """`dir` is the directory under test. It lies in `root`, so that a stray write can be seen."""
+    """`dir` is the log directory. It lies inside `root`, so that a write beside it is seen too."""
 
     def __init__(self, root: str, system: Any = os) -> None:
         self.os = system
         self.root = root
         self.dir = root + "/logs"
         self.files: Files = {}  # replaced, never changed, so that records can share it
-        self.locked = False  # `dir` is really read-only
+        self.locked = False  # the portable injector has made `dir` read-only
         self.unseen: set[str] = set()
         self._placed_fifos: set[int] = set()
         self._inodes: dict[int, int] = {}
         self._new_inode = itertools.count(1).__next__
 
     def name(self, path: str) -> str | None:
-        """The name that a history has for a normalised path, or None outside the scratch directory."""
+        """The snapshot's name for a normalised absolute path, or None if that lies outside `root`."""
         if path.startswith(self.dir + "/"):
             return path[len(self.dir) + 1 :]
         if path == self.dir:
@@ -68,7 +73,7 @@ class Disk:
         return None
 
     def plain_name(self, path: str) -> str | None:
-        """The name of a path that leads straight into `dir`, and not to a symlink. That is the usual case."""
+        """The name of a path that lies directly in `dir` and is no symlink, and otherwise None."""
         directory, _, name = path.rpartition("/")
         if directory != self.dir or name in ("", ".", ".."):
             return None
@@ -84,6 +89,7 @@ class Disk:
         return [name for name, file in self.files.items() if file.inode == inode]
 
     def known_inode(self, number: int) -> int | None:
+        """The snapshot's id for an inode number of the filesystem, if it has one."""
         return self._inodes.get(number)
 
     def inode_of(self, name: str | None) -> int | None:
@@ -91,18 +97,18 @@ class Disk:
         return file.inode if file else None
 
     def inode(self, number: int, *, created: bool = False) -> int:
-        """Filesystems reuse inode numbers, so a history has its own."""
+        """The snapshot's id for an inode number of the filesystem. A file just `created` gets a new one."""
         if created or number not in self._inodes:
             self._inodes[number] = self._new_inode()
         return self._inodes[number]
 
     def inode_with(self, status: os.stat_result) -> int | None:
-        """Of a file with several names, if the history has met it."""
+        """The snapshot's id for a regular file with several hard links, if it has one."""
         ours = status.st_nlink > 1 and status.st_dev == os.stat(self.root).st_dev
         return self._inodes.get(status.st_ino) if ours and stat.S_ISREG(status.st_mode) else None
 
     def is_special(self, name: str | None) -> bool:
-        """Whether it is a socket, FIFO or device of the target's own. No history has those."""
+        """Whether it is a socket, FIFO or device that the target made. The snapshot leaves those out."""
         try:
             return name is not None and self._is_left_out(os.lstat(f"{self.dir}/{name}"))
         except OSError:
@@ -124,7 +130,7 @@ class Disk:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        """For a change by the harness, which no read-only `dir` stops and which `files` then has."""
+        """Let the harness change files even if `dir` is read-only, and update the snapshot afterwards."""
         if self.locked:
             self.os.chmod(self.dir, 0o755)
         try:
@@ -137,7 +143,7 @@ class Disk:
 
     @contextmanager
     def _replacing(self, name: str) -> Iterator[str]:
-        """Make way for a new file, and give its path."""
+        """Remove whatever has this name, and yield the path for the file that replaces it."""
         self.make_dir()
         with self._changing():
             path = self.path(name)
@@ -168,12 +174,12 @@ class Disk:
             self.inode(self.os.lstat(path).st_ino, created=True)
 
     def move_to(self, root: str) -> None:
-        """Begin again in an empty directory. The history's inodes go on."""
+        """Remove all files and continue in the empty directory `root`. No id is given out again."""
         self._clear()
         self.root, self.dir, self.files, self._inodes = root, root + "/logs", {}, {}
 
     def put_back(self, name: str, file: File, modified: int | None) -> None:
-        """Make a file or directory of the history again. A second name becomes a hard link."""
+        """Recreate a file or directory of an earlier snapshot. A second name becomes a hard link."""
         path = self.path(name)
         with needing_space(self.root):
             self.os.makedirs(path if file.kind == "dir" else os.path.dirname(path), exist_ok=True)
@@ -198,7 +204,7 @@ class Disk:
     def put_special(
         self, name: str, kind: Literal["symlink", "hardlink", "fifo", "dir"], to: str = ""
     ) -> None:
-        """Replace a file with something else. A link leads to the file named `to`."""
+        """Replace a file with a link, FIFO or directory. A link leads to the file named `to`."""
         with self._replacing(name) as path:
             if kind == "symlink":
                 self.os.symlink(self.path(to), path)
@@ -211,7 +217,7 @@ class Disk:
                 self.os.mkdir(path)
 
     def look(self) -> Files:
-        """Read everything afresh."""
+        """Read all files again, and return the new snapshot."""
         files = {}
         for name, path, status in self._walk(self.root):
             with suppress(FileNotFoundError):
@@ -220,11 +226,11 @@ class Disk:
         return files
 
     def look_at_names(self, rewritten: int | None = None) -> None:
-        """After a call that changed names or modes, and at most the content of one inode."""
+        """Update the snapshot after a call that changed names, modes or the content of `rewritten`."""
         self.files = self._files_among(self._walk(self.root), rewritten)
 
     def look_at_entries(self, *names: str) -> None:
-        """After a call that made, removed or moved these names, and changed nothing else."""
+        """Update the snapshot after a call that only created, removed or renamed these names."""
         if any("/" in name or name == "." or self._is_dir(name) for name in names):
             self.look_at_names()
             return
@@ -235,7 +241,7 @@ class Disk:
         return name in self.files and self.files[name].kind == "dir"
 
     def _files_among(self, entries: Iterable[Entry], rewritten: int | None = None) -> dict[str, File]:
-        """It reads only those that are new, or are not as the history has them."""
+        """The snapshot of these entries. Only files that are new or have changed are read."""
         known = {file.inode: file for file in self.files.values() if file.inode != rewritten}
         files = {}
         for name, path, status in entries:
@@ -251,7 +257,7 @@ class Disk:
     def look_at_write(
         self, inode: int | None, offset: int, length: int, written: bytes | None = None
     ) -> None:
-        """After a write of that many bytes. They are read back, unless the caller is certain of them."""
+        """Update the snapshot after a write. The data is read back, unless it is given as `written`."""
         names = self.names_of(inode)
         if not names:
             return
@@ -268,7 +274,7 @@ class Disk:
         self.files = {**self.files, **dict.fromkeys(names, self._file(path, status))}
 
     def look_for_unseen_changes(self) -> set[str]:
-        """The files that have differed from the history, now or earlier."""
+        """Compare all files with the snapshot. Returns the names of those that have ever differed."""
         recorded, real = self.files, self.look()
         for name in recorded.keys() | real.keys():
             old, new = (files.get(name) for files in (recorded, real))
@@ -284,13 +290,13 @@ class Disk:
         return self._entries(directory, names)
 
     def _entries(self, directory: str, names: Iterable[str]) -> Iterator[Entry]:
-        """Those of these names that the directory has, and everything below them."""
+        """Yield those of these names that exist in the directory, and everything below them."""
         for name in names:
             path = f"{directory}/{name}"
             try:
                 status = self._status(path)
             except (FileNotFoundError, PermissionError):
-                continue  # a target that is not supervised may just have moved it
+                continue  # under the portable injector, the target may just have moved it
             if path != self.dir and not self._is_left_out(status):
                 yield self.name(path) or "", path, status
             if stat.S_ISDIR(status.st_mode):
@@ -316,7 +322,7 @@ class Disk:
     def _read(self, path: str, start: int, length: int) -> bytes:
         try:
             fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-        except PermissionError:  # the target made it write-only; it is ours, so we may look
+        except PermissionError:  # the target made it write-only, but as its owner we can change that
             mode = stat.S_IMODE(os.lstat(path).st_mode)
             os.chmod(path, mode | stat.S_IRUSR)
             fd = os.open(path, os.O_RDONLY)

@@ -1,4 +1,4 @@
-"""The harness's one event loop. With a single thread, a history has a single order."""
+"""The harness's event loop. It has a single thread, so that the events of a history have one order."""
 
 import heapq
 import itertools
@@ -13,8 +13,9 @@ class Loop:
     def __init__(self) -> None:
         self.readers: dict[int, Callback] = {}
         self.writers: dict[int, Callback] = {}
-        self.postponed: list[Callback] = []  # until the next turn begins
-        # Serves what no descriptor tells of, and says if there was any. It is told if the turn may sleep.
+        self.postponed: list[Callback] = []  # run at the start of the next iteration
+        # Handles events that have no descriptor, and returns whether there were any.
+        # Its argument says whether the loop is going to sleep if there were none.
         self.poll: Callable[[bool], bool] = lambda may_sleep: False
         self._timers: list[tuple[float, int, Callback]] = []
         self._serial = itertools.count()
@@ -27,15 +28,19 @@ class Loop:
         heapq.heappush(self._timers, (time.monotonic() + seconds, next(self._serial), callback))
 
     def catch_up(self) -> None:
+        """Run the callbacks that have been postponed."""
         while self.postponed:
             self.postponed.pop()()
 
     def turn(self, timeout: float) -> bool:
-        """Serve what is ready within `timeout` seconds, oldest registration first. False if nothing was."""
+        """Run one iteration, waiting up to `timeout` seconds for an event. False if there was none.
+
+        Descriptors are served in the order of their registration, and timers after them.
+        """
         self.catch_up()
         polled = self.poll(timeout > 0)
         if polled and self.postponed:
-            return True  # the next turn is due at once, and will look at the descriptors
+            return True  # the next iteration follows at once, and will check the descriptors
         if polled:
             timeout = 0
         elif self._timers:
@@ -54,7 +59,8 @@ class Loop:
     def _ready(self, timeout: float) -> tuple[list[int], list[int]]:
         try:
             return select.select(self.readers, self.writers, (), timeout)[:2]
-        except ValueError:  # a descriptor from 1,024 up; `poll` takes it, but cannot wait under a millisecond
+        except ValueError:
+            # `select` refuses descriptors from 1,024 up. `poll` cannot wait for less than a millisecond.
             poller = select.poll()
             for fd in self.readers.keys() | self.writers.keys():
                 poller.register(

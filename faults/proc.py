@@ -1,10 +1,10 @@
-"""Reading Linux's /proc, quickly."""
+"""Reads and parses files in Linux's /proc."""
 
 import os
 
 
 def proc_text(path: str) -> bytes:
-    """Several times faster than `open().read()`, which matters for a file read at every write."""
+    """The content of a small file. This is several times faster than `open().read()`."""
     fd = os.open(path, os.O_RDONLY)
     try:
         return os.read(fd, 8192)
@@ -13,11 +13,12 @@ def proc_text(path: str) -> bytes:
 
 
 def proc_field(text: bytes, label: bytes) -> bytes:
+    """The rest of the line after `label`, as in a `status` file."""
     start = text.index(label) + len(label)
     return text[start : text.index(b"\n", start)].strip()
 
 
 def state_in(stat: bytes) -> bytes:
-    """The letter in a `stat` file: S is asleep, Z has ended, and R and D are at work."""
+    """A thread's state from its `stat` file: S is asleep, Z has ended, and R and D are busy."""
     start = stat.rindex(b")") + 2
     return stat[start : start + 1]

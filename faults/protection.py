@@ -2,7 +2,7 @@
 
 A file is protected if it was created before the check began and lies outside the scratch directories,
 the caches of toolchains and the paths that the user has declared writable. The seccomp injector enforces
-this (`seccomp/changes.py`), and so does the adapter for a user's Python config (`loggers/own/fence.py`).
+this (`seccomp/changed_files.py`), as does the adapter for a user's Python config (`loggers/own/fence.py`).
 
 The settings travel in an environment variable, so that they reach a check's workers and adapters.
 """

@@ -1,4 +1,7 @@
-"""A private directory for one target's scenarios, guarded by a watchdog process."""
+"""The temporary directory in which a target's scenarios run.
+
+A watchdog process (`watchdog.py`) removes it, and kills the targets, if the harness dies without doing so.
+"""
 
 import itertools
 import os
@@ -17,7 +20,7 @@ MEMORY_NEEDED = 1 << 30  # a filesystem that really fills up would cause faults 
 
 
 def _parent() -> str | None:
-    """Memory is several times faster than a disk, but the user's TMPDIR comes first."""
+    """Where to make the directory: in memory, which is faster, unless the user has set TMPDIR."""
     usable = "TMPDIR" not in os.environ and os.access(MEMORY_DIRECTORY, os.W_OK)
     return MEMORY_DIRECTORY if usable and shutil.disk_usage(MEMORY_DIRECTORY).free >= MEMORY_NEEDED else None
 
@@ -39,17 +42,18 @@ class Scratch:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             bufsize=0,
-            start_new_session=True,  # out of Ctrl-C's reach
+            start_new_session=True,  # so that Ctrl-C does not end it
         )
 
     def new_root(self) -> str:
-        """Never the same path twice, so that a straggler from one scenario cannot touch the next."""
+        """Make an empty directory. No path is reused, so that no late call can touch the next scenario."""
         root = f"{self._path}/{next(self._serial)}"
         with needing_space(self._path):
             os.mkdir(root)
         return root
 
     def guard(self, group: int) -> None:
+        """Have the watchdog kill this process group if the harness dies."""
         self._tell(f"+{group}\n")
 
     def unguard(self, group: int) -> None:

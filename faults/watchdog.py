@@ -1,7 +1,7 @@
 """Cleans up after a harness, however it ends. Run as a script: `watchdog.py SCRATCH_DIRECTORY`.
 
-It reads `+N` when process group N starts and `-N` when it has ended. At the end of input it kills
-the groups that are left and removes the scratch directory.
+The harness writes the line `+N` to its stdin when process group N starts, and `-N` when that has ended.
+The input ends when the harness dies. It then kills the remaining groups and removes the directory.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The harness's OTLP collector, which misbehaves on demand."""
+"""An OTLP/HTTP collector for testing trace exporters. It answers badly, or not at all, on demand."""
 
 from tailproof.faults.collector.answers import ANSWERS, SLOW, Answer
 from tailproof.faults.collector.network import IPV4, IPV6, Acceptor, Link, Network

@@ -1,4 +1,4 @@
-"""The ways in which the collector can answer a request, and whether each makes the batch succeed."""
+"""The responses that the collector can give, by the names that scenarios use."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +10,12 @@ LARGEST_RESPONSE_BYTES = 4 * 1024 * 1024  # a client may read this much, as OTLP
 
 @dataclass(frozen=True)
 class Answer:
+    """`succeeds` is whether the client must count its batch as delivered.
+
+    `framing` is how the response ends: properly, by its length, by chunks or by closing the connection; or
+    cut off, not sent at all, or not HTTP.
+    """
+
     succeeds: bool
     body: str = "{}"
     status: int = 200
@@ -17,6 +23,7 @@ class Answer:
 
 
 def _object_of(size: int) -> str:
+    """A JSON object of exactly that many bytes."""
     return '{"padding":"' + "x" * (size - 14) + '"}'
 
 
@@ -53,4 +60,4 @@ ANSWERS = {
     "cut-chunked": Answer(False, framing="cut-chunked"),
     "garbage": Answer(False, framing="garbage"),
 }
-SLOW = ("stall", "drip")  # these keep a request open until the next change
+SLOW = ("stall", "drip")  # these leave a request unanswered until the collector's behaviour changes

@@ -85,7 +85,7 @@ class _Link:
             del self._unsent[: self._sock.send(self._unsent)]
         except BlockingIOError:
             pass
-        except OSError:  # the client has gone; reading will say so
+        except OSError:  # the client has disconnected, which the next read will report
             self._unsent.clear()
         if self._unsent:
             writers[fd] = self._write

@@ -1,4 +1,4 @@
-"""What carries the collector's bytes: `loopback` for a real process, `simulated` for one in this process."""
+"""The collector's transport: `loopback` serves a real process, and `simulated` an in-process writer."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -12,16 +12,16 @@ class Link(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def close(self) -> None:
-        """Hang up, once everything has been sent."""
+        """Close the connection, once everything has been sent."""
 
 
-# Takes a new connection, and returns what takes its bytes. Empty bytes are the end.
+# Is called with a new connection, and returns the callback for its incoming data, which is empty at the end.
 Acceptor = Callable[[Link], Callable[[bytes], None]]
 
 
 class Network(Protocol):
     def listen(self, host: str, accept: Acceptor) -> str:
-        """Listen on that loopback address or, failing that, on IPv4's. Returns host and port as in a URL."""
+        """Listen on that loopback address, or on 127.0.0.1 if it is missing. Returns `host:port`."""
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> None: ...
 

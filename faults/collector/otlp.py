@@ -1,8 +1,10 @@
-"""Decodes an export request with OpenTelemetry's own library, and adds the checks that it leaves out.
+"""Decodes an OTLP/JSON export request with OpenTelemetry's own library, and adds the checks that it lacks.
 
-The library takes any length of id, any size of integer and several values of a oneof, and refuses some
-spellings of a number that protobuf's JSON allows. So each message is first checked and respelt here,
-by the fields of the library's class for it. Unknown fields are ignored, as OTLP demands.
+The library accepts ids of any length, integers of any size and several values in a oneof, and refuses some
+notations of a number that protobuf's JSON allows. So each message is first validated and normalised here,
+guided by the fields of the library's class for it. Unknown fields are ignored, as OTLP demands.
+
+The text of each ValueError names what the request had, such as "no resourceSpans".
 """
 
 import gzip
@@ -27,7 +29,7 @@ _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
 def inflate(headers: dict[str, str], body: bytes) -> bytes:
-    """OTLP lets a client compress with gzip. Raises ValueError if that went wrong."""
+    """Decompress the body if it is gzipped. Raises ValueError for another encoding, or damaged data."""
     encoding = headers.get("content-encoding", "identity").lower()
     if encoding == "identity":
         return body
@@ -58,7 +60,7 @@ def decode(headers: dict[str, str], body: bytes) -> list[WireSpan]:
     if document and "resourceSpans" not in document:
         raise ValueError("no resourceSpans")
     return [
-        _plain(span)
+        _wire_span(span)
         for resource in request.resource_spans
         for scope in resource.scope_spans
         for span in scope.spans
@@ -71,7 +73,7 @@ def _refuse_constant(word: str) -> NoReturn:
 
 @cache
 def _fields(message_class: Any) -> dict[str, tuple[str, Any, bool]]:
-    """By either spelling of a field: its key in JSON, the class of its values, and whether it repeats."""
+    """Maps both spellings of each field to its JSON key, the class of its values, and whether it repeats."""
     fields = {}
     for name, hint in get_type_hints(message_class).items():
         key = re.sub("_(.)", lambda match: match[1].upper(), name)
@@ -80,7 +82,7 @@ def _fields(message_class: Any) -> dict[str, tuple[str, Any, bool]]:
 
 
 def _message(written: object, message_class: Any) -> Json:
-    """Its known fields, spelt as the library takes them."""
+    """Validate one message, and return its known fields in the form that the library accepts."""
     if not isinstance(written, dict):
         raise ValueError(f"{written!r:.80} in place of an object for {message_class.__name__}")
     fields, message = _fields(message_class), {}
@@ -141,7 +143,7 @@ def _integer(key: str, value: object) -> int:
     raise ValueError(f"the {key} {value!s:.80}, which is not an integer from {least} to {beyond - 1}")
 
 
-def _plain(span: Any) -> WireSpan:
+def _wire_span(span: Any) -> WireSpan:
     if not (span.trace_id and span.span_id):
         raise ValueError("a span without its traceId or spanId")
     attributes = {pair.key: _value(pair.value) for pair in span.attributes}

@@ -1,8 +1,8 @@
-"""The collector's side of HTTP. It does no I/O: a `Network` carries its bytes.
+"""The collector's HTTP server. It does no I/O itself: a `Network` carries its bytes.
 
-Each connection is a `_Peer`, which parses requests and records them in the history. A whole request
-then waits until the collector's behaviour is one of the answers; "stall" and "drip" leave it waiting.
-Each instance of the daemon gets a listener of its own, and only the newest records anything.
+Each `_Connection` parses the requests of one client and records them in the history. A complete request is
+answered as the collector's current behaviour says (`answers.py`); under "stall" and "drip" it stays open.
+Each instance of the writer gets a listener of its own, and only the newest listener records anything.
 """
 
 import itertools
@@ -29,33 +29,33 @@ class Collector:
         self.drip_seconds = 0.1
         self.next_number = itertools.count().__next__
         self.bodies: Counter[int] = Counter()
-        self.waiting: list[_Peer] = []
+        self.waiting: list[_Connection] = []
         self._times: int | None = None
 
     def retire(self) -> None:
-        """The instance is over. A late request of its must not be taken for one of the next."""
+        """The writer's instance has ended. Stop recording, so that no late request counts for the next."""
         self.address = ""
-        for peer in list(self.waiting):
-            peer.respond("accept")
+        for connection in list(self.waiting):
+            connection.respond("accept")
 
     def listen(self, host: str = IPV4) -> str:
-        address: str = self.network.listen(host, lambda link: _Peer(self, link, address).receive)
+        address: str = self.network.listen(host, lambda link: _Connection(self, link, address).receive)
         self.address = address
         return address
 
     def behave(self, behaviour: str, times: int | None = None) -> None:
-        """Treat open and future requests so. After that many `times`, go back to accepting."""
+        """Answer the open and future requests in this way. After `times` requests, accept them again."""
         self.behaviour, self._times = behaviour, times
         self.record(CollectorChanged(behaviour in ANSWERS and ANSWERS[behaviour].succeeds, self.now()))
-        for peer in list(self.waiting):
-            if peer in self.waiting:  # when `times` runs out, the rest are accepted at once
-                self.serve(peer)
+        for connection in list(self.waiting):
+            if connection in self.waiting:  # when `times` runs out, the rest are accepted at once
+                self.serve(connection)
 
-    def serve(self, peer: "_Peer") -> None:
+    def serve(self, connection: "_Connection") -> None:
         if self.behaviour == "drip":
-            peer.start_dripping()
+            connection.start_dripping()
         elif self.behaviour != "stall":
-            peer.respond(self.behaviour)
+            connection.respond(self.behaviour)
             if self._times is not None:
                 self._times -= 1
                 if not self._times:
@@ -67,8 +67,8 @@ class Collector:
         self.network.close()
 
 
-class _Peer:
-    """One connection."""
+class _Connection:
+    """One connection of a client."""
 
     def __init__(self, collector: Collector, link: Link, address: str) -> None:
         self._collector, self._link, self._address = collector, link, address
@@ -79,7 +79,7 @@ class _Peer:
         self._dripping = self._closed = False
 
     @property
-    def _current(self) -> bool:
+    def _is_recorded(self) -> bool:
         return self._address == self._collector.address
 
     def receive(self, data: bytes) -> None:
@@ -91,13 +91,14 @@ class _Peer:
         elif not self._closed:
             self._http.receive_data(data)
             try:
-                while not self._closed and self._take(self._http.next_event()):
+                while not self._closed and self._handle(self._http.next_event()):
                     pass
             except h11.RemoteProtocolError as error:
-                self._post(self._request, b"", [], f"a broken HTTP request: {error}")
+                self._record_request(self._request, b"", [], f"a broken HTTP request: {error}")
                 self._hang_up()
 
-    def _take(self, event: object) -> bool:
+    def _handle(self, event: object) -> bool:
+        """Handle one event of the HTTP parser. False if the parser needs more data."""
         if isinstance(event, h11.Request):
             self._request, self._body = event, bytearray()
             if self._http.they_are_waiting_for_100_continue:
@@ -107,12 +108,12 @@ class _Peer:
             if len(self._body) > MAX_BODY_BYTES:
                 raise h11.RemoteProtocolError(f"a body of more than {MAX_BODY_BYTES:,} bytes")
         elif isinstance(event, h11.EndOfMessage):
-            self._arrived()
+            self._on_complete_request()
         else:
             return False
         return True
 
-    def _arrived(self) -> None:
+    def _on_complete_request(self) -> None:
         assert self._request
         collector, headers = self._collector, dict(_headers(self._request))
         body, spans, flaw = bytes(self._body), [], None
@@ -121,19 +122,19 @@ class _Peer:
             spans = decode(headers, body)
         except ValueError as error:
             flaw = str(error)
-        self._post(self._request, body, spans, flaw)
+        self._record_request(self._request, body, spans, flaw)
         collector.waiting.append(self)
         collector.bodies[hash(body)] += 1
-        if not self._current or self._request.target == MOVED.encode():
+        if not self._is_recorded or self._request.target == MOVED.encode():
             self.respond("accept")
         elif collector.bodies[hash(body)] <= MAX_REPEATS:
             collector.serve(self)
 
-    def _post(
+    def _record_request(
         self, request: h11.Request | None, body: bytes, spans: list[WireSpan], flaw: str | None
     ) -> None:
         self._number = self._collector.next_number()
-        if self._current:
+        if self._is_recorded:
             method, target = (request.method.decode(), request.target.decode()) if request else ("", "")
             headers, now = _headers(request) if request else [], self._collector.now()
             self._collector.record(
@@ -141,6 +142,7 @@ class _Peer:
             )
 
     def start_dripping(self) -> None:
+        """Begin a 200 response whose body grows by one space at a time, and does not end."""
         if not self._dripping:
             self._dripping = True
             self._send(h11.Response(status_code=200, headers=[("Content-Type", "application/json")]))
@@ -156,7 +158,7 @@ class _Peer:
             name = "accept" if ANSWERS[name].succeeds else "hang-up"
         answer = ANSWERS[name]
         self._collector.waiting.remove(self)
-        if self._current:
+        if self._is_recorded:
             self._collector.record(PostAnswered(self._number, name, answer.succeeds, self._collector.now()))
         if answer.framing in ("length", "chunked"):
             self._respond_properly(answer)

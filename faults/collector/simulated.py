@@ -1,4 +1,4 @@
-"""The collector's network for the in-process target: a stand-in for `socket`, on virtual time."""
+"""The collector's transport for an in-process writer: a replacement for `socket`, on the virtual clock."""
 
 from typing import Self
 
@@ -11,7 +11,7 @@ FIRST_PORT = 4318
 
 
 class SimulatedNetwork:
-    """Simulated code finds this under the name `socket`. Nothing leaves the process."""
+    """The simulated writer gets this object in place of the module `socket`. Nothing leaves the process."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
@@ -33,7 +33,7 @@ class SimulatedNetwork:
 
 
 class _Inbox:
-    """The collector's end: what it sends waits here for the client."""
+    """The collector's end of a connection. What it sends is kept here until the client reads it."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler

@@ -1,7 +1,8 @@
-"""The portable injector: real obstacles only, for machines where the seccomp injector cannot run.
+"""The portable injector, for machines where the seccomp injector cannot run.
 
-It can make the directory read-only, limit the size of files where the system lets one process
-limit another, and kill between steps. It sees no file calls, and ignores faults that need them.
+It sees no file calls, so it ignores faults that are aimed at one call, and sets real obstacles instead. It
+can make the log directory read-only, kill the target between steps and, on Linux, limit the size of the
+target's files, which shortens and fails writes.
 """
 
 import ctypes
@@ -26,20 +27,22 @@ from tailproof.spec.steps.common import Fault, Hold
 PR_CAPBSET_DROP = 24
 CAP_DAC_OVERRIDE = 1
 
-# Elsewhere the state of a process tells nothing: macOS calls every live one running.
+# Only Linux tells whether a thread is asleep. macOS reports every live process as running.
 KNOWS_THREAD_STATES = sys.platform == "linux"
-QUIET_SECONDS = 0.003
-BLIND_QUIET_SECONDS = 0.03  # long enough for a thread that can run to be given a core
+QUIET_SECONDS = 0.003  # between the two samples of `is_quiet`
+QUIET_SECONDS_WITHOUT_STATES = 0.03  # long enough for a runnable thread to get a core
 
 
 def _prepare() -> None:
-    """Runs in the child, before the program does."""
+    """Runs in the new process, just before it executes the target."""
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     if os.geteuid() == 0 and sys.platform == "linux":  # root would ignore a read-only directory
         ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, *map(ctypes.c_ulong, (CAP_DAC_OVERRIDE, 0, 0, 0)))
 
 
 class PortableGate(Gate):
+    """Turns a scenario's faults into real obstacles. No call ever passes through it."""
+
     child: "PortableChild | None" = None
     _size_limit: int | None = None
 
@@ -60,12 +63,12 @@ class PortableGate(Gate):
         if self.child and hasattr(resource, "prlimit"):
             hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
             limit = hard if self._size_limit is None else self._size_limit
-            for process in self.child.family():
+            for process in self.child.process_tree():
                 with suppress(OSError):
                     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (limit, hard))
 
     def bytes_written(self) -> int:
-        """At least."""
+        """A lower bound, since only the present sizes of the files are known."""
         return sum(file.size for file in self.disk.look().values())
 
     def make_read_only(self) -> None:
@@ -103,7 +106,7 @@ class PortableChild(Child):
             gate.child = self
             gate.apply_limit()
 
-    def family(self) -> list[psutil.Process]:
+    def process_tree(self) -> list[psutil.Process]:
         try:
             parent = psutil.Process(self.process.pid)
             return [parent, *parent.children(recursive=True)]
@@ -111,23 +114,23 @@ class PortableChild(Child):
             return []
 
     def pids(self) -> set[int]:
-        return {process.pid for process in self.family()}
+        return {process.pid for process in self.process_tree()}
 
     def is_quiet(self) -> bool:
-        """No thread is at work, and none has run between two looks."""
+        """Whether no thread is busy, and none has run between two samples."""
         first = self._activity()
         if first is None:
             return False
-        time.sleep(QUIET_SECONDS if KNOWS_THREAD_STATES else BLIND_QUIET_SECONDS)
+        time.sleep(QUIET_SECONDS if KNOWS_THREAD_STATES else QUIET_SECONDS_WITHOUT_STATES)
         return first == self._activity()
 
     def _activity(self) -> object | None:
-        """None while a thread is known to be at work. Otherwise a value that changes whenever one has run."""
+        """A value that changes whenever a thread has run, or None while one is known to be busy."""
         try:
-            family = self.family()
+            process_tree = self.process_tree()
             if not KNOWS_THREAD_STATES:
-                return [(process.cpu_times(), process.num_ctx_switches()) for process in family]
-            ids = [thread.id for process in family for thread in process.threads()]
+                return [(process.cpu_times(), process.num_ctx_switches()) for process in process_tree]
+            ids = [thread.id for process in process_tree for thread in process.threads()]
             if any(state_in(proc_text(f"/proc/{id}/task/{id}/stat")) in b"RD" for id in ids):
                 return None
             return [psutil.Process(id).num_ctx_switches() for id in ids]
@@ -136,13 +139,13 @@ class PortableChild(Child):
 
     def open_paths(self) -> list[str]:
         paths: list[str] = []
-        for process in self.family():
+        for process in self.process_tree():
             with suppress(psutil.Error):
                 paths += [file.path for file in process.open_files()]
         return paths
 
     def kill(self) -> None:
-        for process in self.family():  # some may have left the process group
+        for process in self.process_tree():  # some may have left the process group
             with suppress(psutil.Error):
                 process.kill()
         super().kill()

@@ -1,7 +1,8 @@
-"""Letting a stopped call go ahead, in full or in part, or failing it.
+"""A stopped system call as the gate sees it: it can be carried out in full or in part, or made to fail.
 
-The kernel carries out every call. Behind one that may change a file the thread stops again, so the
-harness learns the real result and looks at the files before anything else can happen to them.
+The kernel carries out every call. After one that may change a file, the thread stops a second time, so that
+the harness learns the real result and updates its snapshot of the files before anything else can change
+them.
 """
 
 import errno
@@ -16,8 +17,8 @@ from tailproof.faults.seccomp.kernel import Thread
 from tailproof.faults.seccomp.tracer import TRACER
 from tailproof.spec.history import Call
 
-# The kernel's own results for a call that a signal has interrupted.
-RESTART_IF_ASKED, RESTART_ALWAYS = 512, 513
+# The kernel's internal results for an interrupted call: restart it under SA_RESTART, or in any case.
+ERESTARTSYS, ERESTARTNOINTR = 512, 513
 
 
 class Elsewhere(Exception):
@@ -25,7 +26,7 @@ class Elsewhere(Exception):
 
 
 class Stopped(Attempt):
-    """A call that changes nothing. Its thread goes on without a second stop, and may block."""
+    """A call that changes nothing, and the base of the others. It has no second stop, so it may block."""
 
     decode_again: Callable[[], "Stopped"]
 
@@ -37,8 +38,8 @@ class Stopped(Attempt):
         try:
             fresh = self.decode_again()
         except (Elsewhere, OSError):
-            return Strayed(self.call, self.thread, self.disk)
-        for field in fields(Call):  # a history knows a held call by its identity
+            return DescriptorClosed(self.call, self.thread, self.disk)
+        for field in fields(Call):  # the history has recorded this very object as held
             setattr(self.call, field.name, getattr(fresh.call, field.name))
         fresh.call, fresh.decode_again = self.call, self.decode_again
         return fresh
@@ -52,14 +53,14 @@ class Stopped(Attempt):
         self.thread.resume()
 
     def _carry_out(self) -> int | None:
-        """The call's result, or None if there is nothing to learn from it."""
+        """Let the kernel run the call. Returns its result, or None if it failed or the thread died."""
         self._carried_out = True
         result = TRACER.complete_call(self.thread)
         if result is None:  # it died, before or after the kernel did the work
             self.disk.look()
-        elif result == -RESTART_IF_ASKED:
-            # Copies look for a signal before they begin, and our stop gave one time to come.
-            self.thread.set_result(-RESTART_ALWAYS)
+        elif result == -ERESTARTSYS:
+            # A copy checks for signals before it begins. This one came during our stop, so try again.
+            self.thread.set_result(-ERESTARTNOINTR)
             self.call.errno = errno.EINTR
             return None
         elif result < 0:
@@ -70,8 +71,8 @@ class Stopped(Attempt):
         return result
 
 
-class Strayed(Stopped):
-    """Another thread closed its descriptor while it waited, so it no longer reaches its file."""
+class DescriptorClosed(Stopped):
+    """A held call whose descriptor another thread has closed in the meantime. It fails with EBADF."""
 
     def perform(self, length: int) -> None:
         self._carried_out, self.call.errno = True, errno.EBADF
@@ -83,7 +84,7 @@ class Sync(Stopped):
 
 
 class Change(Stopped):
-    """Of names, modes or, by a truncate, of one file's content."""
+    """A call that changes names or modes, or truncates a file."""
 
     def perform(self, length: int) -> None:
         call = self.call
@@ -96,7 +97,7 @@ class Change(Stopped):
 
 
 class Open(Stopped):
-    """One that may create or empty a file."""
+    """An `open` that may create or truncate a file."""
 
     def perform(self, length: int) -> None:
         call, fd = self.call, self._carry_out()
@@ -112,7 +113,7 @@ class Open(Stopped):
 
 
 class Write(Stopped):
-    """`length_at` is the argument that has its length."""
+    """A write or a copy. `length_at` is the position of its length among the arguments."""
 
     def __init__(self, call: Call, thread: Thread, disk: Disk, length_at: int) -> None:
         super().__init__(call, thread, disk)
@@ -138,14 +139,14 @@ class Write(Stopped):
 
     @contextmanager
     def _shortened(self, length: int) -> Iterator[None]:
-        """A program may rely on a call to leave its registers as they were."""
+        """Lower the length for the call, and then restore it: a program may rely on its registers."""
         self.thread.set_argument(self._length_at, length)
         yield
         self.thread.set_argument(self._length_at, self.thread.arguments[self._length_at])
 
 
 class VectoredWrite(Write):
-    """`pieces` are the sizes in its array of (address, size), which is its second argument."""
+    """A `writev` or the like. `pieces` are the sizes in its array of iovecs, the second argument."""
 
     def __init__(self, call: Call, thread: Thread, disk: Disk, pieces: tuple[int, ...]) -> None:
         super().__init__(call, thread, disk, length_at=2)

@@ -1,6 +1,7 @@
-"""Turns a stopped system call into an attempt, if it concerns the scratch directory.
+"""Decodes a stopped system call into a `Call` for the history, and an attempt that the gate can decide on.
 
-A call that the kernel is sure to refuse, for a bad descriptor or address, is left to it.
+A call that does not concern the scratch directory raises `Elsewhere`, and is resumed unrecorded. So is one
+that the kernel is sure to refuse, for a bad descriptor or address.
 """
 
 import mmap
@@ -10,8 +11,8 @@ from collections.abc import Callable
 from typing import Literal
 
 from tailproof.faults.gate import Gate
+from tailproof.faults.seccomp.affinity import SHARED_CORE
 from tailproof.faults.seccomp.attempts import Change, Elsewhere, Open, Stopped, Sync, VectoredWrite, Write
-from tailproof.faults.seccomp.core import SHARED_CORE
 from tailproof.faults.seccomp.kernel import Thread
 from tailproof.faults.seccomp.paths import AT_FDCWD, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW, c_int
 from tailproof.faults.seccomp.places import OUTSIDE, Places
@@ -20,57 +21,59 @@ from tailproof.spec.history import Call, CallKind
 
 RWF_DSYNC, RWF_SYNC, RWF_APPEND, RWF_NOAPPEND = 0x2, 0x4, 0x10, 0x20
 FALLOC_KEEP_SIZE = 1
-MOST_PIECES = 1024  # IOV_MAX
+IOV_MAX = 1024
 MOST_WRITE_BYTES = 160 * 1024 * 1024
 
-# The calls whose kind is known from their name alone, and which change nothing.
-LOOKS: dict[Literal["stat", "read"], tuple[str, ...]] = {
+# The calls that never change a file, by their kind in the history.
+READ_ONLY_CALLS: dict[Literal["stat", "read"], tuple[str, ...]] = {
     "stat": ("stat", "lstat", "fstat", "fstatat", "statx", "access", "faccessat", "faccessat2"),
     "read": ("read", "pread", "readv", "preadv", "preadv2", "getdents"),
 }
 
 
-def bytes_of(thread: Thread, address: int, length: int) -> bytes:
+def read_buffer(thread: Thread, address: int, length: int) -> bytes:
     data = thread.memory(address, min(length % 2**64, MOST_WRITE_BYTES))
     if len(data) == MOST_WRITE_BYTES:
         raise NoVerdict(f"the target writes {MOST_WRITE_BYTES:,} bytes or more in one call")
     return data
 
 
-def pieces_of(thread: Thread, address: int, count: int) -> list[bytes]:
-    """The data of a vectored write."""
-    if not 0 <= c_int(count) <= MOST_PIECES:
+def read_iovecs(thread: Thread, address: int, count: int) -> list[bytes]:
+    """The buffers of a vectored write, such as `writev`."""
+    if not 0 <= c_int(count) <= IOV_MAX:
         raise Elsewhere
     words = thread.words(address, 2 * c_int(count))
-    return [bytes_of(thread, start, length) for start, length in zip(words[::2], words[1::2], strict=True)]
+    return [read_buffer(thread, start, length) for start, length in zip(words[::2], words[1::2], strict=True)]
 
 
 class Decoder:
-    """Has a method for each stopped call, with that call's name and arguments. Each may raise Elsewhere."""
+    """Has a method for each system call, with the call's name and its arguments as raw registers."""
 
     def __init__(self, thread: Thread, gate: Gate) -> None:
         self.thread, self.gate, self.disk = thread, gate, gate.disk
         self.places = Places(thread, gate.disk)
 
-    def _looks(self, call: Call) -> Stopped:
+    def _read_only(self, call: Call) -> Stopped:
         return Stopped(call, self.thread, self.disk)
 
-    def _changes(self, call: Call) -> Stopped:
+    def _changing(self, call: Call) -> Stopped:
         return Change(call, self.thread, self.disk)
 
-    def _changes_name(self, kind: CallKind, at: int, address: int) -> Stopped:
-        return self._changes(self.places.on_path(kind, at, address, follow=False))
+    def _changing_a_name(self, kind: CallKind, at: int, address: int) -> Stopped:
+        return self._changing(self.places.on_path(kind, at, address, follow=False))
 
     # Calls that change nothing.
 
     def read(self, fd: int, *_: int) -> Stopped:
-        return self._looks(self.places.on_fd("read", fd))
+        return self._read_only(self.places.on_fd("read", fd))
 
     def fstat(self, fd: int, *_: int) -> Stopped:
-        return self._looks(self.places.on_fd("stat", fd))
+        return self._read_only(self.places.on_fd("stat", fd))
 
     def statx(self, at: int, address: int, flags: int, *_: int) -> Stopped:
-        return self._looks(self.places.on_path("stat", at, address, follow=not flags & AT_SYMLINK_NOFOLLOW))
+        return self._read_only(
+            self.places.on_path("stat", at, address, follow=not flags & AT_SYMLINK_NOFOLLOW)
+        )
 
     def fstatat(self, at: int, address: int, buffer: int, flags: int, *_: int) -> Stopped:
         return self.statx(at, address, flags)
@@ -87,8 +90,8 @@ class Decoder:
     def mmap(self, address: int, length: int, protection: int, flags: int, fd: int, *_: int) -> Stopped:
         call = self.places.on_fd("read", fd)
         if protection & mmap.PROT_WRITE:
-            self._refuse(call, "a writable mmap")
-        return self._looks(call)
+            self._refuse_to_judge(call, "a writable mmap")
+        return self._read_only(call)
 
     pread = readv = preadv = preadv2 = getdents = read
     faccessat2 = fstatat
@@ -107,7 +110,7 @@ class Decoder:
         return attempt
 
     def sync(self, *_: int) -> Stopped:
-        """It has no way to fail, so it gets a name that no fault matches."""
+        """`sync` cannot fail, so its record gets a file name that no fault matches."""
         return Sync(Call("fsync", OUTSIDE, sync="filesystem"), self.thread, self.disk)
 
     def syncfs(self, fd: int, *_: int) -> Stopped:
@@ -127,7 +130,7 @@ class Decoder:
         if found and not exclusive:
             # Opening a FIFO may block, and must then block the target and not the harness.
             may_change = {"file": flags & os.O_TRUNC, "fifo": False}.get(found.kind, may_change)
-        return Open(call, self.thread, self.disk) if may_change else self._looks(call)
+        return Open(call, self.thread, self.disk) if may_change else self._read_only(call)
 
     def openat2(self, at: int, address: int, how: int, *_: int) -> Stopped:
         return self.openat(at, address, self.thread.words(how, 1)[0])
@@ -141,7 +144,7 @@ class Decoder:
     # Writing.
 
     def _write_call(self, fd: int, data: Callable[[], bytes], offset: int = -1, options: int = 0) -> Call:
-        """An `offset` of -1 is the descriptor's own. `options` are the RWF flags."""
+        """An `offset` of -1 means the descriptor's position. `options` are the RWF flags of `pwritev2`."""
         call, position, flags = self.places.with_offset("write", fd)
         call.flags = flags
         found = self.disk.files.get(call.name or "")
@@ -164,7 +167,7 @@ class Decoder:
         return self.pwrite(fd, address, length, -1)
 
     def pwrite(self, fd: int, address: int, length: int, offset: int, *_: int) -> Stopped:
-        call = self._write_call(fd, lambda: bytes_of(self.thread, address, length), offset)
+        call = self._write_call(fd, lambda: read_buffer(self.thread, address, length), offset)
         return Write(call, self.thread, self.disk, length_at=2)
 
     def writev(self, fd: int, address: int, count: int, *_: int) -> Stopped:
@@ -177,14 +180,14 @@ class Decoder:
         pieces: list[bytes] = []
 
         def data() -> bytes:
-            pieces.extend(pieces_of(self.thread, address, count))
+            pieces.extend(read_iovecs(self.thread, address, count))
             return b"".join(pieces)
 
         call = self._write_call(fd, data, offset, options)
         return VectoredWrite(call, self.thread, self.disk, tuple(map(len, pieces)))
 
     def _copy_call(self, fd: int, at: int, source: int, source_at: int, length: int) -> Call:
-        """`at` and `source_at` are the addresses of offsets, or 0 for the descriptors' own."""
+        """`at` and `source_at` are the addresses of offsets, or 0 for the descriptors' positions."""
 
         def offset_at(address: int) -> int:
             return self.thread.words(address, 1)[0] if address else -1
@@ -212,7 +215,7 @@ class Decoder:
     def splice(self, source: int, source_at: int, fd: int, *_: int) -> Stopped:
         call, _offset, flags = self.places.with_offset("write", fd)
         if not flags & os.O_APPEND:
-            self._refuse(call, "a splice from a pipe")
+            self._refuse_to_judge(call, "a splice from a pipe")
         raise Elsewhere
 
     # Other changes.
@@ -220,23 +223,23 @@ class Decoder:
     def ftruncate(self, fd: int, length: int, *_: int) -> Stopped:
         call = self.places.on_fd("truncate", fd)
         call.offset = length
-        return self._changes(call)
+        return self._changing(call)
 
     def truncate(self, address: int, length: int, *_: int) -> Stopped:
         call = self.places.on_path("truncate", AT_FDCWD, address, follow=True)
         call.offset = length
-        return self._changes(call)
+        return self._changing(call)
 
     def fallocate(self, fd: int, mode: int, *_: int) -> Stopped:
         if c_int(mode) == FALLOC_KEEP_SIZE:
             raise Elsewhere
-        return self._changes(self.places.on_fd("truncate", fd))
+        return self._changing(self.places.on_fd("truncate", fd))
 
     def fchmod(self, fd: int, *_: int) -> Stopped:
-        return self._changes(self.places.on_fd("chmod", fd))
+        return self._changing(self.places.on_fd("chmod", fd))
 
     def fchmodat2(self, at: int, address: int, mode: int, flags: int, *_: int) -> Stopped:
-        return self._changes(
+        return self._changing(
             self.places.on_path("chmod", at, address, follow=not flags & AT_SYMLINK_NOFOLLOW)
         )
 
@@ -247,32 +250,32 @@ class Decoder:
         return self.fchmodat(AT_FDCWD, address)
 
     def mkdirat(self, at: int, address: int, *_: int) -> Stopped:
-        return self._changes_name("mkdir", at, address)
+        return self._changing_a_name("mkdir", at, address)
 
     def mkdir(self, address: int, *_: int) -> Stopped:
         return self.mkdirat(AT_FDCWD, address)
 
     def unlinkat(self, at: int, address: int, *_: int) -> Stopped:
-        return self._changes_name("unlink", at, address)
+        return self._changing_a_name("unlink", at, address)
 
     def unlink(self, address: int, *_: int) -> Stopped:
         return self.unlinkat(AT_FDCWD, address)
 
     def renameat(self, at: int, address: int, target_at: int, target: int, *_: int) -> Stopped:
-        return self._changes(self.places.between("rename", (at, address), (target_at, target), follow=False))
+        return self._changing(self.places.between("rename", (at, address), (target_at, target), follow=False))
 
     def rename(self, address: int, target: int, *_: int) -> Stopped:
         return self.renameat(AT_FDCWD, address, AT_FDCWD, target)
 
     def linkat(self, at: int, address: int, target_at: int, target: int, flags: int, *_: int) -> Stopped:
         follow = bool(flags & AT_SYMLINK_FOLLOW)
-        return self._changes(self.places.between("link", (at, address), (target_at, target), follow=follow))
+        return self._changing(self.places.between("link", (at, address), (target_at, target), follow=follow))
 
     def link(self, address: int, target: int, *_: int) -> Stopped:
         return self.linkat(AT_FDCWD, address, AT_FDCWD, target, 0)
 
     def symlinkat(self, content: int, at: int, address: int, *_: int) -> Stopped:
-        return self._changes_name("link", at, address)
+        return self._changing_a_name("link", at, address)
 
     def symlink(self, content: int, address: int, *_: int) -> Stopped:
         return self.symlinkat(content, AT_FDCWD, address)
@@ -280,7 +283,7 @@ class Decoder:
     def mknodat(self, at: int, address: int, mode: int, *_: int) -> Stopped:
         if stat.S_IFMT(mode & 0o177777) not in (0, stat.S_IFREG):
             raise Elsewhere
-        return self._changes_name("link", at, address)
+        return self._changing_a_name("link", at, address)
 
     def mknod(self, address: int, mode: int, *_: int) -> Stopped:
         return self.mknodat(AT_FDCWD, address, mode)
@@ -288,16 +291,16 @@ class Decoder:
     rmdir = unlink
     renameat2 = renameat
 
-    # Its cores.
+    # CPU affinity.
 
     def sched_getaffinity(self, *_: int) -> Stopped:
-        """A program may size a pool of threads by the answer, so it first gets its own cores back."""
-        SHARED_CORE.part()
+        """A program may size a thread pool by the answer, so it is first unpinned (`affinity.py`)."""
+        SHARED_CORE.restore()
         raise Elsewhere
 
     sched_setaffinity = sched_getaffinity
 
-    def _refuse(self, call: Call, means: str) -> None:
-        """Unless the file is one that no rule looks at, such as a lock file."""
+    def _refuse_to_judge(self, call: Call, means: str) -> None:
+        """Raise NoVerdict, unless no rule is about this file, as with a lock file."""
         if self.gate.roles(call):
             raise NoVerdict(f"the target writes {call.name} by {means}, which cannot be watched or faulted")

@@ -1,4 +1,4 @@
-"""A traced thread: its state in /proc and, while it is stopped, its call, registers and memory."""
+"""A traced thread: its state in /proc and, while ptrace has it stopped, its call, registers and memory."""
 
 import ctypes
 import os
@@ -8,11 +8,12 @@ from ctypes import c_long
 from tailproof.faults.proc import proc_field, proc_text, state_in
 from tailproof.faults.seccomp.syscalls import Architecture
 
-_POKE, _POKE_REGISTER, _CONTINUE, _CONTINUE_TO_RESULT = 5, 6, 7, 24
-_GET_EVENT, _GET_REGISTERS, _SET_REGISTERS = 0x4201, 0x4204, 0x4205
-_SEIZE, _LISTEN, _GET_CALL = 0x4206, 0x4208, 0x420E
+# Requests, named as in ptrace(2).
+_POKEDATA, _POKEUSER, _CONT, _SYSCALL = 5, 6, 7, 24
+_GETEVENTMSG, _GETREGSET, _SETREGSET = 0x4201, 0x4204, 0x4205
+_SEIZE, _LISTEN, _GET_SYSCALL_INFO = 0x4206, 0x4208, 0x420E
 _GENERAL_REGISTERS, _ARM_CALL_NUMBER = 1, 0x404
-# Mark results; follow fork, vfork, clone and exec; stop at the filter; die with the harness.
+# PTRACE_O_TRACESYSGOOD, TRACEFORK, TRACEVFORK, TRACECLONE, TRACEEXEC, TRACESECCOMP and EXITKILL.
 _OPTIONS = 0x1 | 0x2 | 0x4 | 0x8 | 0x10 | 0x80 | 0x100000
 
 _CALL = struct.Struct("4xI16xq6q")  # struct ptrace_syscall_info: architecture, number, arguments
@@ -41,11 +42,12 @@ def seize(pid: int) -> None:
 
 
 def status_number(tid: int, label: bytes) -> int:
+    """A numeric field of the thread's `status` file in /proc, such as `Tgid`."""
     return int(proc_field(proc_text(f"/proc/{tid}/status"), b"\n" + label + b":"))
 
 
 class Thread:
-    """It can be killed at any moment. Methods that read then raise OSError; the others do nothing."""
+    """The thread can be killed at any moment. Methods that read then raise OSError; the others do nothing."""
 
     def __init__(self, tid: int, pid: int, architecture: Architecture) -> None:
         self.tid, self.pid = tid, pid
@@ -62,26 +64,26 @@ class Thread:
             int, tuple[FileId, str]
         ] = {}  # the latest file of each, and its link in /proc
 
-    # Its call.
+    # Its system call and registers.
 
     def read_call(self) -> int | None:
-        """Returns the call's number, or None if it is one of another architecture."""
-        if _ptrace(_GET_CALL, self.tid, _BUFFER_BYTES, _buffer) < 0:
+        """Read the arguments, and return the call's number, or None for a call of another architecture."""
+        if _ptrace(_GET_SYSCALL_INFO, self.tid, _BUFFER_BYTES, _buffer) < 0:
             raise _error()
         fields: tuple[int, ...] = _CALL.unpack_from(_buffer)
         self.arguments, self._strings = fields[2:], {}
         return fields[1] if fields[0] == self._architecture.audit_id else None
 
     def read_result(self) -> int:
-        """Negative for an errno."""
-        if _ptrace(_GET_CALL, self.tid, _BUFFER_BYTES, _buffer) < 0:
+        """The result of the call that has just ended: a negated errno if it failed."""
+        if _ptrace(_GET_SYSCALL_INFO, self.tid, _BUFFER_BYTES, _buffer) < 0:
             raise _error()
         result: int = _RESULT.unpack_from(_buffer)[0]
         return result
 
     def read_event(self) -> int:
-        """The new thread after a fork or clone; its own former id after an exec."""
-        if _ptrace(_GET_EVENT, self.tid, None, _buffer):
+        """After a fork or clone, the new thread's id. After an exec, this thread's former id."""
+        if _ptrace(_GETEVENTMSG, self.tid, None, _buffer):
             raise _error()
         return int(struct.unpack_from("Q", _buffer)[0])
 
@@ -92,30 +94,30 @@ class Thread:
         self._set_register(self._architecture.result_register, result)
 
     def skip_call(self, result: int) -> None:
-        """When resumed, it gets this result and the kernel does nothing."""
+        """Make the kernel skip the call, and return this result when the thread is resumed."""
         architecture = self._architecture
         if architecture.number_register is None:
-            self._transfer(_SET_REGISTERS, _ARM_CALL_NUMBER, ctypes.c_int(-1))
+            self._transfer(_SETREGSET, _ARM_CALL_NUMBER, ctypes.c_int(-1))
             self.set_result(result)
         else:
-            _ptrace(_POKE_REGISTER, self.tid, c_long(8 * architecture.number_register), c_long(-1))
-            _ptrace(_POKE_REGISTER, self.tid, c_long(8 * architecture.result_register), c_long(result))
+            _ptrace(_POKEUSER, self.tid, c_long(8 * architecture.number_register), c_long(-1))
+            _ptrace(_POKEUSER, self.tid, c_long(8 * architecture.result_register), c_long(result))
 
     def repeat_call(self) -> None:
-        """Behind a call: when resumed, it makes the same call again."""
+        """After a call has ended: make the thread repeat it when it is resumed."""
         architecture, registers = self._architecture, (c_long * 64)()
-        size = self._transfer(_GET_REGISTERS, _GENERAL_REGISTERS, registers)
+        size = self._transfer(_GETREGSET, _GENERAL_REGISTERS, registers)
         # The result has taken the place of the call's number on x86-64, and of its first argument on AArch64.
         number = architecture.number_register
         registers[architecture.result_register] = self.arguments[0] if number is None else registers[number]
         registers[architecture.counter_register] -= architecture.call_bytes
-        self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, registers, size)
+        self._transfer(_SETREGSET, _GENERAL_REGISTERS, registers, size)
 
     def _set_register(self, index: int, value: int) -> None:
         registers = (c_long * 64)()
-        size = self._transfer(_GET_REGISTERS, _GENERAL_REGISTERS, registers)
+        size = self._transfer(_GETREGSET, _GENERAL_REGISTERS, registers)
         registers[index] = value
-        self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, registers, size)
+        self._transfer(_SETREGSET, _GENERAL_REGISTERS, registers, size)
 
     def _transfer(self, request: int, register_set: int, data: "ctypes._CData", size: int = 0) -> int:
         vector = (c_long * 2)(ctypes.addressof(data), size or ctypes.sizeof(data))
@@ -127,25 +129,26 @@ class Thread:
     def resume(self, signal: int = 0) -> None:
         if self.stopped:
             self.stopped = False
-            _ptrace(_CONTINUE, self.tid, None, c_long(signal) if signal else None)
+            _ptrace(_CONT, self.tid, None, c_long(signal) if signal else None)
 
     def resume_until_result(self) -> None:
+        """Let the thread run its call, and stop again when that has ended."""
         self.stopped = False
-        _ptrace(_CONTINUE_TO_RESULT, self.tid, None, None)
+        _ptrace(_SYSCALL, self.tid, None, None)
 
     def stay_suspended(self) -> None:
-        """Until SIGCONT, as it would without a tracer."""
+        """Leave a thread that a signal has suspended so until SIGCONT, as it would be without a tracer."""
         self.stopped, self.suspended = False, True
         _ptrace(_LISTEN, self.tid, None, None)
 
     # Its memory.
 
     def memory(self, address: int, length: int) -> bytes:
-        """Fewer bytes if the rest is not mapped."""
+        """Read the thread's memory. The result is shorter if part of the range is not mapped."""
         return os.pread(self._proc_file("mem"), length, address) if address > 0 else b""
 
     def set_word(self, address: int, value: int) -> None:
-        _ptrace(_POKE, self.tid, c_long(address), c_long(value))
+        _ptrace(_POKEDATA, self.tid, c_long(address), c_long(value))
 
     def string(self, address: int) -> str:
         if address not in self._strings:
@@ -190,6 +193,6 @@ class Thread:
         return self._proc_files[name]
 
     def close_proc_files(self) -> None:
-        """When it has ended, or has another program's memory."""
+        """Needed when the thread has ended, and after an exec, which outdates the `mem` file."""
         while self._proc_files:
             os.close(self._proc_files.popitem()[1])

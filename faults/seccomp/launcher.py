@@ -1,7 +1,7 @@
-"""Waits until the harness traces it, installs the filter, and becomes the target.
+"""A script that waits until the harness traces it, installs the seccomp filter, and executes the target.
 
-Run as `python -I -S launcher.py FILTER_HEX COMMAND...`. It runs again after every kill, so it
-imports the bare C modules.
+Run as `python -I -S launcher.py FILTER_HEX COMMAND...`. It runs again after every kill, so it imports as
+little as it can: `_signal` in place of `signal`, for example.
 """
 
 import _signal  # type: ignore[import-not-found]

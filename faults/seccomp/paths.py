@@ -1,21 +1,21 @@
-"""Finds the file that a path means to a traced thread, through symlinks and `/proc/self`."""
+"""Resolves a path as the kernel would for a traced thread, through symlinks and `/proc/self`."""
 
 import os
 
 from tailproof.faults.seccomp.kernel import Thread
 
 DELETED = " (deleted)"
-MOST_LINKS = 40  # as in the kernel
+MAX_SYMLINKS = 40  # as in the kernel
 AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_SYMLINK_FOLLOW = -100, 0x100, 0x400
 
 
 def c_int(argument: int) -> int:
-    """An `int` argument: the upper half of its register is undefined."""
+    """The value of an argument of type `int`. The upper half of its register is undefined."""
     return (argument + 0x80000000 & 0xFFFFFFFF) - 0x80000000
 
 
 def absolute(thread: Thread, at: int, path: str) -> str:
-    """A relative path starts at the descriptor `at`. An empty one means the descriptor's own file."""
+    """Start a relative path at the descriptor `at`, as `openat` does. An empty path means `at` itself."""
     if path.startswith("/"):
         return path
     base = os.readlink(f"/proc/{thread.tid}/cwd" if c_int(at) == AT_FDCWD else thread.fd_path(c_int(at)))
@@ -23,9 +23,9 @@ def absolute(thread: Thread, at: int, path: str) -> str:
 
 
 def resolve(tid: int, path: str, *, follow: bool) -> str:
-    """`path` is absolute. `follow` is whether a symlink at its end counts as the file that it leads to.
+    """Resolve the symlinks in an absolute path; one in its last part only if `follow` is set.
 
-    The result has no symlinks, unless it is a link in /proc to a file that has lost its name.
+    A link in /proc to a deleted file is left as it is, since the file has no other path.
     """
     found, links = "", 0
     parts = path.split("/")[::-1]
@@ -34,10 +34,10 @@ def resolve(tid: int, path: str, *, follow: bool) -> str:
         if part == "..":
             found = found.rpartition("/")[0]
         elif found == "/proc" and part in ("self", "thread-self"):
-            found = f"/proc/{tid}"  # to the kernel, "self" would now be the harness
+            found = f"/proc/{tid}"  # or "self" would mean the harness
         elif part not in ("", "."):
             parent, found = found, f"{found}/{part}"
-            target = _link_target(found) if (parts or follow) and links < MOST_LINKS else None
+            target = _link_target(found) if (parts or follow) and links < MAX_SYMLINKS else None
             if target and not (found.startswith("/proc/") and target.endswith(DELETED)):
                 found, links = "" if target.startswith("/") else parent, links + 1
                 parts += target.split("/")[::-1]

@@ -1,4 +1,4 @@
-"""Which file in the scratch directory a descriptor or a path of a stopped call is about."""
+"""Finds the file in the scratch directory that a stopped call's descriptor or path refers to."""
 
 import os
 
@@ -12,7 +12,7 @@ OUTSIDE = "../elsewhere"  # the name of whatever lies outside the scratch direct
 
 
 class Places:
-    """Each method makes the record of a call, or raises Elsewhere."""
+    """The methods that return a `Call` raise Elsewhere if the file lies outside the scratch directory."""
 
     def __init__(self, thread: Thread, disk: Disk) -> None:
         self._thread, self._disk = thread, disk
@@ -31,7 +31,9 @@ class Places:
         return self._on_proc_link(kind, thread.fd_path(fd)), offset, flags
 
     def on_path(self, kind: CallKind, at: int, address: int, *, follow: bool) -> Call:
-        """A symlink in the directory keeps its name, but stands for the inode that it leads to."""
+        """`address` is that of the path. A followed symlink keeps its name, but gets the inode of its
+        target.
+        """
         path = self._thread.string(address)
         if not path:
             return self.on_fd(kind, at)  # AT_EMPTY_PATH
@@ -53,7 +55,9 @@ class Places:
     def between(
         self, kind: CallKind, source: tuple[int, int], target: tuple[int, int], *, follow: bool
     ) -> Call:
-        """For a rename or link. Each place is a directory's descriptor and the address of a path."""
+        """For a rename or link. `source` and `target` are each a directory's descriptor and a path's
+        address.
+        """
         target_name = self._disk.name(self.resolve(target[0], self._thread.string(target[1])))
         try:
             call = self.on_path(kind, *source, follow=follow)
@@ -65,7 +69,7 @@ class Places:
         return call
 
     def resolve(self, at: int, path: str) -> str:
-        """Up to its last part."""
+        """The absolute path, with the symlinks resolved in all but its last part."""
         path = absolute(self._thread, at, path)
         return path if self._disk.plain_name(path) else resolve(self._thread.tid, path, follow=False)
 

@@ -1,4 +1,4 @@
-"""Proves on a tiny program that the injector can see, shorten and fail a call on this machine."""
+"""Tests on a tiny program whether the seccomp injector can see, shorten and fail a call on this machine."""
 
 import errno
 import os
@@ -13,9 +13,9 @@ from tailproof.faults.seccomp import syscalls
 from tailproof.faults.seccomp.supervisor import SeccompChild
 from tailproof.spec.steps.common import Fault
 
-PATIENCE = 15.0
+TIMEOUT_SECONDS = 15.0
 
-# It exits with the error of its second write.
+# The first write is to be cut short, and the second to fail. The exit status is its errno.
 _PROGRAM = """
 import os, sys
 fd = os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT)
@@ -28,27 +28,27 @@ except OSError as error:
 
 
 def probe(root: str) -> None:
-    """Raises Unavailable, with the reason. `root` is an empty directory."""
+    """Raises Unavailable, with the reason, if it cannot. `root` is an empty directory."""
     if not syscalls.native():
         raise Unavailable("it needs Linux on x86-64 or AArch64")
-    loop, disk, complaints = Loop(), Disk(root), bytearray()
+    loop, disk, output = Loop(), Disk(root), bytearray()
     disk.make_dir()
     gate = Gate(disk, lambda name: "log", lambda record: None)
     gate.arm(Fault(effect="short", keep=2, errno="ESTALE"))
     child = SeccompChild([sys.executable, "-I", "-S", "-c", _PROGRAM, disk.path("probe")], loop)
     try:
-        child.on_stdout = child.on_stderr = complaints.extend
+        child.on_stdout = child.on_stderr = output.extend
         child.attach(gate)
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while (status := child.exit_status()) is None and time.monotonic() < deadline:
             loop.turn(0.05)
         if status is not None:
-            complaints += os.read(child.stderr, 1000)
+            output += os.read(child.stderr, 1000)
     finally:
         child.kill()
     seen = disk.files.get("probe")
     if status != errno.ESTALE or not seen or seen.data != b"ab":
-        said = complaints.decode(errors="replace").strip().rpartition("\n")[2]
+        last_line = output.decode(errors="replace").strip().rpartition("\n")[2]
         raise Unavailable(
-            said or "it needs Linux 5.3 or later, and a trial could not see and fail a call here"
+            last_line or "it needs Linux 5.3 or later, and a trial could not see and fail a call here"
         )

@@ -1,4 +1,8 @@
-"""Starts a program under the filter, follows its threads, and serves their stops."""
+"""Starts a target under the seccomp filter, follows its threads, and handles the system calls they stop at.
+
+A call that would change one of the user's files is refused. One that concerns the scratch directory is
+decoded and handed to the gate. Output on stdout and stderr is intercepted. Any other call is resumed.
+"""
 
 import errno
 import os
@@ -15,17 +19,17 @@ from tailproof.faults.gate import Gate
 from tailproof.faults.loop import Loop
 from tailproof.faults.protection import PROTECTION, refusal
 from tailproof.faults.seccomp import syscalls
+from tailproof.faults.seccomp.affinity import SHARED_CORE
 from tailproof.faults.seccomp.attempts import Elsewhere, Stopped
-from tailproof.faults.seccomp.changes import CHANGED_FILES, protected_file
-from tailproof.faults.seccomp.core import SHARED_CORE
-from tailproof.faults.seccomp.decoding import LOOKS, Decoder, pieces_of
+from tailproof.faults.seccomp.changed_files import CHANGED_FILES, protected_file
+from tailproof.faults.seccomp.decoding import READ_ONLY_CALLS, Decoder, read_iovecs
 from tailproof.faults.seccomp.kernel import Thread, seize, status_number
 from tailproof.faults.seccomp.tracer import TRACER
 from tailproof.spec.errors import NoVerdict
 
-MOST_TAKEN_BYTES = 2**24  # of one write to stdout or stderr; more than a reply may have
+MAX_OUTPUT_BYTES = 2**24  # of one write to stdout or stderr; more than a reply may have
 
-# Why a thread has stopped, apart from a signal.
+# The ptrace events that a thread can stop for.
 _NEW_THREAD = (1, 2, 3)  # fork, vfork, clone
 _EXEC, _FILTER, _GROUP_STOP = 4, 7, 128
 
@@ -35,15 +39,17 @@ class SeccompChild(Child):
 
     def __init__(self, command: Sequence[str], loop: Loop) -> None:
         architecture = syscalls.native(locks=hasattr(self.decoder, "flock"))
-        assert architecture, "the probe comes first"
+        assert architecture, "`probe` has found this machine supported"
         self._architecture, self._loop = architecture, loop
         self._decoders: dict[int, Callable[..., Stopped]] = {
             number: getattr(self.decoder, name)
             for name, number in architecture.numbers.items()
             if hasattr(self.decoder, name)
         }
-        self._looks = {architecture.numbers.get(name): kind for kind in LOOKS for name in LOOKS[kind]}
-        self._changes = {
+        self._read_only_kinds = {
+            architecture.numbers.get(name): kind for kind in READ_ONLY_CALLS for name in READ_ONLY_CALLS[kind]
+        }
+        self._changing_calls = {
             number: name for name, number in architecture.numbers.items() if name in CHANGED_FILES
         }
         self._writev = architecture.numbers["writev"]
@@ -52,7 +58,7 @@ class SeccompChild(Child):
         self._killed = False
         self._is_starting = True  # it has not been part of a scenario yet
         launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
-        SHARED_CORE.part()  # or the new process would inherit it
+        SHARED_CORE.restore()  # or the new process would inherit the pinning
         self._start([*launcher, architecture.filter().hex(), *command])
         self._stdout_pipe, self._stderr_pipe = self._pipe_name(self.stdout), self._pipe_name(self.stderr)
         self._trace()
@@ -73,26 +79,26 @@ class SeccompChild(Child):
             self.kill()
             raise Unavailable(f"it needs ptrace, which is refused here ({error.strerror})") from None
         self._add(self.process.pid, self.process.pid)
-        os.write(self.stdin, b"\n")  # the launcher waits for it
+        os.write(self.stdin, b"\n")  # the launcher waits for this byte
 
-    # Following the threads.
+    # Following the target's threads.
 
     def adopt(self, tid: int) -> None:
         with suppress(OSError):
-            if tid not in self._threads and status_number(tid, b"TracerPid"):  # or it has come and gone
+            if tid not in self._threads and status_number(tid, b"TracerPid"):  # it may have ended already
                 self._add(tid, status_number(tid, b"Tgid"))
 
     def _add(self, tid: int, pid: int) -> None:
-        if SHARED_CORE.guest in self._threads:
-            SHARED_CORE.pass_on(tid)
+        if SHARED_CORE.pinned_tid in self._threads:
+            SHARED_CORE.restore_with_child(tid)
         self._threads[tid], TRACER.owners[tid] = Thread(tid, pid, self._architecture), self
 
     def _remove(self, tid: int) -> None:
         if thread := self._threads.pop(tid, None):
             thread.close_proc_files()
             del TRACER.owners[tid]
-        if tid == SHARED_CORE.guest:
-            SHARED_CORE.forget_guest()
+        if tid == SHARED_CORE.pinned_tid:
+            SHARED_CORE.forget_pinned_thread()
 
     def share_core(self) -> None:
         if len(self._threads) == 1:
@@ -103,7 +109,7 @@ class SeccompChild(Child):
         if gate:
             self._is_starting = False
         else:
-            SHARED_CORE.part()
+            SHARED_CORE.restore()
 
     def serve(self, tid: int, status: int) -> None:
         if not os.WIFSTOPPED(status):
@@ -122,7 +128,7 @@ class SeccompChild(Child):
             self._follow(thread, event)
             thread.resume()
         else:
-            thread.resume(stop_signal)  # a signal on its way to the program
+            thread.resume(stop_signal)  # deliver the signal that it stopped for
 
     def _follow(self, thread: Thread, event: int) -> None:
         with suppress(ProcessLookupError):
@@ -130,25 +136,31 @@ class SeccompChild(Child):
                 self.adopt(thread.read_event())
             elif event == _EXEC:
                 thread.close_proc_files()
-                if (former := thread.read_event()) != thread.tid:  # it has taken over its process's id
+                if (former := thread.read_event()) != thread.tid:  # it now has the main thread's id
                     self._remove(former)
 
-    # Serving their calls.
+    # Handling their system calls.
 
     def _serve_call(self, thread: Thread) -> None:
         try:
             number = thread.read_call()
             if number is None:
                 raise NoVerdict("the target is built for another architecture; try --injector portable")
-            if number in self._writes and thread.arguments[0] in (1, 2) and self._take_output(thread, number):
+            if (
+                number in self._writes
+                and thread.arguments[0] in (1, 2)
+                and self._intercept_output(thread, number)
+            ):
                 return
             disk = self.gate.disk if self.gate else None
-            if number in self._changes and (path := protected_file(thread, self._changes[number], disk)):
+            if number in self._changing_calls and (
+                path := protected_file(thread, self._changing_calls[number], disk)
+            ):
                 self._refuse_change(thread, path)
                 return
-            if not self.gate or number not in self._decoders:  # another number is from a filter of its own
+            if not self.gate or number not in self._decoders:  # the target's own filter may stop others
                 raise Elsewhere
-            if number in self._looks and self.gate.overlooks(self._looks[number]):
+            if number in self._read_only_kinds and self.gate.overlooks(self._read_only_kinds[number]):
                 thread.resume()
                 return
             thread.is_alone = len(self._threads) == 1
@@ -164,7 +176,10 @@ class SeccompChild(Child):
             self.gate.enter(attempt)
 
     def _refuse_change(self, thread: Thread, path: str) -> None:
-        """In a scenario, the refusal would be a fault that no step asked for, so the check must end."""
+        """Fail a call that would change a protected file.
+
+        Once scenarios have begun, the failure would be a fault that no step asked for, so the check ends.
+        """
         thread.skip_call(-errno.EACCES)
         if not self._is_starting:
             raise NoVerdict(refusal(path))
@@ -178,32 +193,37 @@ class SeccompChild(Child):
         return attempt
 
     def _check_access(self, thread: Thread, error: PermissionError) -> None:
-        """A file that is closed to us is closed to the target too. But the target itself must be open."""
+        """Raise NoVerdict if the permission error means that we cannot inspect the target at all.
+
+        Otherwise it was about a file, which the target cannot reach either.
+        """
         try:
             os.readlink(f"/proc/{thread.tid}/cwd")
             thread.memory(1, 0)
         except PermissionError:
             if thread.state() != b"Z":
                 raise NoVerdict(
-                    f"cannot look into the target ({error.strerror}); try --injector portable"
+                    f"cannot inspect the target ({error.strerror}); try --injector portable"
                 ) from None
         except OSError:
             pass  # it has just been killed
 
-    def _take_output(self, thread: Thread, number: int) -> bool:
-        """Take a write to one of our own pipes straight from memory, so that it has its place in the history.
+    def _intercept_output(self, thread: Thread, number: int) -> bool:
+        """Intercept a write to our stdout or stderr pipe, so that it is recorded in order with the file
+        calls.
 
-        A reply ends only once the next request may have been sent. Then neither side sleeps on a
-        pipe; waking from one moves a process to an idle core, which is slow.
+        Returns False if the descriptor leads elsewhere. A thread that writes a reply is resumed only at the
+        loop's next iteration, when the next request may have been sent. Then neither side has to sleep on a
+        pipe, and be woken slowly on an idle core.
         """
         fd, address, length = thread.arguments[:3]
         pipe = thread.descriptor(fd)[3]
         if pipe not in (self._stdout_pipe, self._stderr_pipe):
             return False
         if number == self._writev:
-            data = b"".join(pieces_of(thread, address, length))
+            data = b"".join(read_iovecs(thread, address, length))
         else:
-            data = thread.memory(address, min(length % 2**64, MOST_TAKEN_BYTES))
+            data = thread.memory(address, min(length % 2**64, MAX_OUTPUT_BYTES))
         if not data:
             return False
         thread.skip_call(len(data))
@@ -219,13 +239,13 @@ class SeccompChild(Child):
         for thread in self._threads.values():
             thread.resume()
 
-    # Looking at the program.
+    # The target's state.
 
     def exit_status(self) -> int | None:
         return self.process.returncode  # never `poll`, which would take a stop away from the tracer
 
     def is_quiet(self) -> bool:
-        """Every thread is asleep or held, and none ran, to wake another, while we went through them."""
+        """Whether every thread is asleep or held, and none has run, and woken another, while we checked."""
         waiting = self.gate.waiting() if self.gate else []
         held = [attempt.thread for attempt in waiting if isinstance(attempt, Stopped)]
         try:
@@ -237,18 +257,19 @@ class SeccompChild(Child):
                     return False
             return before == self._cpu_times()
         except (OSError, ValueError):
-            return False  # a thread ended while we looked
+            return False  # a thread has just ended
 
     def _leads_others(self, leader: Thread) -> bool:
+        """A process's main thread is a zombie from its own end until that of the other threads."""
         return any(thread.pid == leader.tid != thread.tid for thread in self._threads.values())
 
     def pids(self) -> set[int]:
         return {thread.pid for thread in self._threads.values()}
 
     def _cpu_times(self) -> list[int]:
-        """The clock's id is what `clock_getcpuclockid` gives, which Python lacks."""
+        """Each process's CPU time. The clock id is that of `clock_getcpuclockid`, which Python lacks."""
         if len(self._threads) == 1:
-            return []  # it can wake no other
+            return []  # a single thread has no other to wake
         return [time.clock_gettime_ns(~pid << 3 | 2) for pid in self.pids()]
 
     def open_paths(self) -> list[str]:
@@ -262,7 +283,7 @@ class SeccompChild(Child):
 
     def kill(self) -> None:
         self._killed = True
-        SHARED_CORE.part()
+        SHARED_CORE.restore()
         for pid in self.pids():  # some may have left the process group
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""System call numbers, and the filter program that traps the file calls."""
+"""The numbers of the system calls on each architecture, and the seccomp filter that stops at them."""
 
 import errno
 import mmap
@@ -6,7 +6,7 @@ import platform
 import struct
 from dataclasses import dataclass
 
-_UNIFIED = {"io_uring_setup": 425, "openat2": 437, "faccessat2": 439, "fchmodat2": 452}
+_SAME_EVERYWHERE = {"io_uring_setup": 425, "openat2": 437, "faccessat2": 439, "fchmodat2": 452}
 
 # fmt: off
 _X86_64 = {
@@ -20,7 +20,8 @@ _X86_64 = {
     "mknod": 133, "mknodat": 259, "sync": 162, "syncfs": 306,
     "sched_setaffinity": 203, "sched_getaffinity": 204,
     "chown": 92, "fchown": 93, "lchown": 94, "fchownat": 260, "utime": 132, "utimes": 235, "futimesat": 261,
-    "utimensat": 280,
+    "utimensat": 280, "setxattr": 188, "lsetxattr": 189, "fsetxattr": 190, "removexattr": 197,
+    "lremovexattr": 198, "fremovexattr": 199,
 }
 _AARCH64 = {
     "io_setup": 0, "mkdirat": 34, "unlinkat": 35, "symlinkat": 36, "linkat": 37, "renameat": 38,
@@ -30,6 +31,7 @@ _AARCH64 = {
     "fsync": 82, "fdatasync": 83, "mmap": 222, "renameat2": 276, "copy_file_range": 285, "preadv2": 286,
     "pwritev2": 287, "statx": 291, "mknodat": 33, "sync": 81, "syncfs": 267,
     "sched_setaffinity": 122, "sched_getaffinity": 123, "fchownat": 54, "fchown": 55, "utimensat": 88,
+    "setxattr": 5, "lsetxattr": 6, "fsetxattr": 7, "removexattr": 14, "lremovexattr": 15, "fremovexattr": 16,
 }
 # fmt: on
 
@@ -39,8 +41,8 @@ _X86_64_LOCKS, _AARCH64_LOCKS = {"fcntl": 72, "flock": 73}, {"fcntl": 25, "flock
 # F_SETLK and F_SETLKW, then F_OFD_SETLK and F_OFD_SETLKW.
 LOCK_COMMANDS = {6: 6, 7: 6, 37: 37, 38: 37}
 
-# These would do file I/O behind the filter's back. Runtimes fall back when they are missing.
-_MISSING = ("io_uring_setup", "io_setup")
+# These would do file I/O that the filter cannot see. They fail with ENOSYS, so runtimes use ordinary calls.
+_REFUSED = ("io_uring_setup", "io_setup")
 
 _LOAD, _IF_EQUAL, _IF_BITS, _RETURN = 0x20, 0x15, 0x45, 0x06
 _ALLOW, _STOP, _FAIL = 0x7FFF0000, 0x7FF00000, 0x00050000
@@ -51,20 +53,20 @@ _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16  # offsets in struct seccomp_data
 class Architecture:
     audit_id: int
     numbers: dict[str, int]
-    # Places among a thread's general registers.
+    # Each register is given by its index among a thread's general registers.
     argument_registers: tuple[int, ...]
     result_register: int
-    number_register: int | None  # None where the call's number is set apart from them
+    number_register: int | None  # None if the call's number is not among them
     counter_register: int  # the address of the next instruction
-    call_bytes: int  # of the instruction that makes a call
+    call_bytes: int  # the length of the instruction that makes a system call
 
     def filter(self) -> bytes:
-        """Classic BPF. Each instruction is (opcode, skip if true, skip if false, operand)."""
+        """The filter in classic BPF. An instruction is (opcode, skip if true, skip if false, operand)."""
         allow, stop = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _STOP)
         special = {
-            # Reading requests is the adapter's most frequent call, and never worth a fault.
+            # Reading requests from stdin is the adapter's most frequent call, and is never faulted.
             "read": [(_LOAD, 0, 0, _ARGUMENTS), (_IF_EQUAL, 0, 1, 0), allow, stop],
-            # A write of no bytes does nothing, and Python's `print` makes many. The length has two halves.
+            # An empty write does nothing, and Python's `print` makes many. BPF loads 32 bits at a time.
             "write": [
                 (_LOAD, 0, 0, _ARGUMENTS + 2 * 8),
                 (_IF_EQUAL, 0, 3, 0),
@@ -80,7 +82,7 @@ class Architecture:
                 allow,
                 stop,
             ],
-            **{name: [(_RETURN, 0, 0, _FAIL | errno.ENOSYS)] for name in _MISSING},
+            **{name: [(_RETURN, 0, 0, _FAIL | errno.ENOSYS)] for name in _REFUSED},
         }
         # A call of another architecture has other numbers. The supervisor refuses to judge it.
         program = [
@@ -96,9 +98,9 @@ class Architecture:
 
 
 def native(*, locks: bool = False) -> Architecture | None:
-    """None where this injector cannot work. Lock calls are stopped only if `locks` is set."""
-    x86_64 = _X86_64 | _UNIFIED | (_X86_64_LOCKS if locks else {})
-    aarch64 = _AARCH64 | _UNIFIED | (_AARCH64_LOCKS if locks else {})
+    """This machine's architecture, or None if it is unsupported. `locks` adds the calls that lock files."""
+    x86_64 = _X86_64 | _SAME_EVERYWHERE | (_X86_64_LOCKS if locks else {})
+    aarch64 = _AARCH64 | _SAME_EVERYWHERE | (_AARCH64_LOCKS if locks else {})
     known = {
         ("Linux", "x86_64"): Architecture(0xC000003E, x86_64, (14, 13, 12, 7, 9, 8), 10, 15, 16, 2),
         ("Linux", "aarch64"): Architecture(0xC00000B7, aarch64, (0, 1, 2, 3, 4, 5), 0, None, 32, 4),

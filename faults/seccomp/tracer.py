@@ -1,7 +1,7 @@
-"""Receives the stops of all threads that this process traces, and hands each to its owner.
+"""Receives the ptrace stops of all traced threads, and hands each to the target that owns the thread.
 
-A stop can be had only from `waitpid`, which no event loop can watch, so loops watch a `Bell`.
-`waitpid` is the whole process's, hence there is one tracer, however many targets there are.
+Stops are reported only by `waitpid`, which an event loop cannot watch, so the loop watches a `WakeupPipe`
+instead. `waitpid` reports on the children of the whole process, so there is one tracer for all targets.
 """
 
 import os
@@ -13,21 +13,22 @@ from functools import partial
 from typing import Protocol
 
 from tailproof.faults.loop import Loop
-from tailproof.faults.seccomp.bell import Bell
-from tailproof.faults.seccomp.core import SHARED_CORE
+from tailproof.faults.seccomp.affinity import SHARED_CORE
 from tailproof.faults.seccomp.kernel import Thread, status_number
+from tailproof.faults.seccomp.wakeup import WakeupPipe
 
 # __WCLONE: traced threads only. The statuses of the process's other children are not ours to take.
 _TRACED_ONLY = -0x80000000
 _AT_RESULT = signal.SIGTRAP | 0x80
-LONGEST_ROW_SECONDS = 0.005
+LONGEST_BATCH_SECONDS = 0.005
 SPIN_SECONDS = 0.0001
-LONGEST_SPIN_PAUSE = 255  # in waits
+LONGEST_SPIN_PAUSE = 255  # the most waits in a row that skip polling
 
 Stop = tuple[int, int]  # a thread's id and its status
 
 
 def _next_stop() -> Stop | None:
+    """A stop that has already happened, or None. It does not wait."""
     try:
         stop = os.waitpid(-1, _TRACED_ONLY | os.WNOHANG)
     except ChildProcessError:
@@ -36,58 +37,60 @@ def _next_stop() -> Stop | None:
 
 
 class Owner(Protocol):
+    """A target, as the tracer sees it."""
+
     def adopt(self, tid: int) -> None:
-        """Take on a thread that one of its own has started."""
+        """Start following a new thread or process, which one of the target's threads has created."""
 
     def serve(self, tid: int, status: int) -> None:
-        """One of its threads has stopped or ended."""
+        """Handle a stop, or the end, of one of the target's threads. `status` is from `waitpid`."""
 
 
 class Tracer:
-    _bell: Bell  # while it has users
+    _wakeup: WakeupPipe  # exists while there are targets
 
     def __init__(self) -> None:
         self.owners: dict[int, Owner] = {}  # by thread id
         self._stops: deque[Stop] = deque()  # received, and not yet served
-        self._users = 0
+        self._target_count = 0
         self._spin_pause = self._spins_to_skip = 0
 
     def join(self, loop: Loop) -> None:
-        """Raises ValueError outside the main thread. Each `join` needs a `leave`."""
-        if not self._users:
-            self._bell = Bell()
-        self._users += 1
-        loop.readers[self._bell.fd], loop.poll = partial(self._serve_waiting, loop), partial(self._poll, loop)
+        """Have the loop serve stops, until a matching `leave`. Raises ValueError outside the main thread."""
+        if not self._target_count:
+            self._wakeup = WakeupPipe()
+        self._target_count += 1
+        loop.readers[self._wakeup.fd], loop.poll = partial(self._on_wakeup, loop), partial(self._poll, loop)
 
     def leave(self, loop: Loop) -> None:
-        self._users -= 1
-        if not self._users:
-            loop.forget(self._bell.fd)
-            self._bell.close()
+        self._target_count -= 1
+        if not self._target_count:
+            loop.forget(self._wakeup.fd)
+            self._wakeup.close()
 
-    def _serve_waiting(self, loop: Loop) -> None:
-        self._bell.clear()
-        self._bell.mute()
-        self._serve_in_a_row(loop, may_wait=False)
+    def _on_wakeup(self, loop: Loop) -> None:
+        self._wakeup.clear()
+        self._wakeup.disable()
+        self._serve_batch(loop, may_wait=False)
 
     def _poll(self, loop: Loop, may_sleep: bool) -> bool:
-        """Serve the stops that can be had without a signal, and say whether there were any.
+        """Serve the stops that have come, without a signal, and return whether there were any.
 
-        While stops follow each other closely the bell is muted. It is on again before a loop sleeps.
+        SIGCHLD stays disabled while stops follow each other closely, and is enabled before the loop sleeps.
         """
-        if not self._users or not (self._bell.muted or SHARED_CORE.guest):
+        if not self._target_count or not (self._wakeup.is_disabled or SHARED_CORE.pinned_tid):
             return False
-        if self._serve_in_a_row(loop, may_wait=may_sleep):
+        if self._serve_batch(loop, may_wait=may_sleep):
             return True
-        if may_sleep and self._bell.muted:
-            self._bell.unmute()
+        if may_sleep and self._wakeup.is_disabled:
+            self._wakeup.enable()
             self._stops.extend(iter(_next_stop, None))
-            self._ring_if_any_wait()
+            self._wake_if_stops_are_queued()
         return False
 
-    def _serve_in_a_row(self, loop: Loop, *, may_wait: bool) -> bool:
-        """Until none is left, a reply has come, or the loop's other work has waited long enough."""
-        served, end = False, time.monotonic() + LONGEST_ROW_SECONDS
+    def _serve_batch(self, loop: Loop, *, may_wait: bool) -> bool:
+        """Serve stops until none is left, a reply has come, or the loop's other work is overdue."""
+        served, end = False, time.monotonic() + LONGEST_BATCH_SECONDS
         while (
             stop := self._stops.popleft()
             if self._stops
@@ -95,23 +98,23 @@ class Tracer:
         ):
             if not served:
                 served = True
-                self._bell.mute()
+                self._wakeup.disable()
             self._serve(*stop)
             if loop.postponed or time.monotonic() > end:
                 break
         return served
 
     def _wait_briefly(self) -> Stop | None:
-        if not SHARED_CORE.guest:
+        if not SHARED_CORE.pinned_tid:
             return self._spin()
         os.sched_yield()  # a program that shares our core has usually run already, as soon as it was resumed
         return _next_stop()
 
     def _spin(self) -> Stop | None:
-        """Wait briefly for a stop without sleeping, because waking an idle core takes longer than a call.
+        """Poll briefly for a stop, because going to sleep and waking takes longer than a system call.
 
-        On a busy machine the program may need this very core, so each miss doubles the number of waits
-        that are left to the kernel.
+        On a busy machine the target may need this very core. So each time that no stop comes, twice as many
+        of the following waits skip the polling.
         """
         if self._spins_to_skip:
             self._spins_to_skip -= 1
@@ -124,9 +127,9 @@ class Tracer:
         )
         return stop
 
-    def _ring_if_any_wait(self) -> None:
+    def _wake_if_stops_are_queued(self) -> None:
         if self._stops:
-            self._bell.ring()
+            self._wakeup.wake()
 
     def _serve(self, tid: int, status: int) -> None:
         if tid not in self.owners and os.WIFSTOPPED(status):
@@ -135,7 +138,7 @@ class Tracer:
             owner.serve(tid, status)
 
     def _find_owner(self, tid: int) -> None:
-        """A new thread can stop before the one that started it has told of that."""
+        """A new thread can stop before its creator has reported the fork or clone."""
         with suppress(OSError):
             relatives = (status_number(tid, label) for label in (b"Tgid", b"PPid"))
             if owner := next(filter(None, map(self.owners.get, relatives)), None):
@@ -151,7 +154,7 @@ class Tracer:
         """
         thread.resume_until_result()
         while True:
-            stop = self._spin() if SHARED_CORE.guest is None else None
+            stop = self._spin() if SHARED_CORE.pinned_tid is None else None
             tid, status = stop or os.waitpid(-1, _TRACED_ONLY)
             if tid == thread.tid and status >> 8 == _AT_RESULT:
                 thread.stopped = True
@@ -164,7 +167,7 @@ class Tracer:
                 return None
 
     def serve_until_gone(self, owner: Owner) -> None:
-        """After a kill. Until its threads have ended, a process holds its locks."""
+        """After a kill, wait until all of its threads have ended. Until then the target holds its locks."""
         others = []
         while owner in self.owners.values():
             try:
@@ -177,7 +180,7 @@ class Tracer:
             else:
                 others.append((tid, status))
         self._stops.extendleft(reversed(others))
-        self._ring_if_any_wait()
+        self._wake_if_stops_are_queued()
 
 
 TRACER = Tracer()

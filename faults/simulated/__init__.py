@@ -1,1 +1,5 @@
-"""The in-process injector: `os` on pyfakefs, with greenlets for threads and a virtual clock."""
+"""The simulated injector, which runs a reference writer inside the harness's own process.
+
+The writer's `os` works on pyfakefs, its threads are greenlets and its clock is virtual, so a run is fast
+and deterministic.
+"""

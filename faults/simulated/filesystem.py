@@ -1,7 +1,7 @@
-"""pyfakefs, with a short cut for plain paths.
+"""The filesystem of pyfakefs, with a fast path for absolute, normalised paths.
 
-pyfakefs takes a path apart several times for each call, allowing for Windows, bytes and symlinks.
-Nearly every path of a scenario is absolute and normal, and for those the answers are known.
+pyfakefs parses a path several times for each call, to allow for Windows, bytes and symlinks. Nearly every
+path in a scenario is absolute and normalised already, and needs none of that.
 """
 
 import posixpath

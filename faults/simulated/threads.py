@@ -1,7 +1,7 @@
-"""`threading` and `time` for the in-process target: threads are greenlets, and the clock is virtual.
+"""Replacements for `threading` and `time` in a simulated writer: greenlets, and a virtual clock.
 
-Only one greenlet runs at a time, which pyfakefs needs, and only until it blocks. So a run is
-deterministic, quiet is exact, and waiting for a deadline costs nothing.
+Only one greenlet runs at a time, as pyfakefs needs, and it runs until it blocks. So a run is deterministic,
+the harness knows exactly when the writer is idle, and waiting for a deadline takes no real time.
 """
 
 import heapq
@@ -14,27 +14,31 @@ from typing import Any
 
 from greenlet import getcurrent, greenlet
 
-EPOCH = 1_800_000_000.0
-TICK = 0.000_037  # passes at each reading of the clock, so that no duration is zero
+EPOCH = 1_800_000_000.0  # what `time.time()` is when a run begins
+TICK = 0.000_037  # seconds that pass at each reading of the clock, so that no duration is zero
 
 
 class Halted(BaseException):
-    """Unwinds the threads of a killed process. Whatever they try on the way out raises it again."""
+    """Unwinds the threads of a killed writer. Any call that they make while unwinding raises it again."""
 
 
 class Scheduler:
+    """Runs the threads and timers of one simulated process."""
+
     def __init__(self) -> None:
         self.now = 0.0
-        self.crash: Exception | None = None  # ended a thread
+        self.crash: Exception | None = None  # the uncaught exception that has ended a thread
         self.halted = False
         self._threads: list[greenlet] = []
         self._ready: deque[greenlet] = deque()
         self._timers: list[tuple[float, int, Callable[[], object]]] = []
         self._serial = itertools.count()
 
-    # For the harness.
+    # Called by the harness.
 
     def spawn(self, function: Callable[[], object], *, first: bool = False) -> None:
+        """Make a thread that runs the function: before the other ready threads if `first` is set."""
+
         def run() -> None:
             try:
                 function()
@@ -67,6 +71,7 @@ class Scheduler:
         return True
 
     def halt(self) -> None:
+        """Kill the simulated process: end all of its threads, and drop its timers."""
         self.halted = True
         for thread in self._threads:
             if thread:  # started, and not finished
@@ -78,7 +83,7 @@ class Scheduler:
         thread.parent = getcurrent()
         return thread
 
-    # For the threads.
+    # Called by the simulated threads.
 
     def block(self, waiters: list[greenlet], timeout: float | None = None) -> bool:
         """Sleep until `wake(waiters)`. False if the timeout came first."""
@@ -105,7 +110,7 @@ class Scheduler:
         del waiters[:count]
 
     def give_way(self, seconds_spent: float) -> None:
-        """Hand control to the harness for a moment, and stay first in line."""
+        """Advance the clock and return to the harness. This thread is the next to run."""
         me = getcurrent()
         self.now += seconds_spent
         self._ready.appendleft(me)
@@ -117,7 +122,7 @@ class Scheduler:
         return self.now
 
     def modules(self) -> dict[str, object]:
-        """Stand-ins, by the name of the module that each replaces."""
+        """The replacements for `threading` and `time`, by the name of the module."""
         classes = {cls.__name__: partial(cls, self) for cls in (Lock, RLock, Condition, Event, Thread, Timer)}
         time = SimpleNamespace(
             monotonic=self.monotonic,

@@ -32,6 +32,7 @@ CHANGES = [
     "os.chmod('link', 0)",
     "os.fchmod(os.open('link', os.O_RDONLY), 0)",
     "os.chown('link', os.getuid(), -1)",
+    "os.setxattr('link', 'user.note', b'')",
     "os.utime('link', (0, 0))",
     "os.utime(os.open('link', os.O_RDONLY))",
 ]

@@ -27,11 +27,12 @@ _PATH_AT, _NAME_AT = _File(0, 1), _File(0, 1, follows=False)
 CHANGED_FILES = {
     **dict.fromkeys(("open", "creat", "truncate", "chmod", "chown", "utime", "utimes"), (_PATH,)),
     **dict.fromkeys(("openat", "openat2", "fchmodat", "futimesat"), (_PATH_AT,)),
-    **dict.fromkeys(("fchmod", "fchown"), (_DESCRIPTOR,)),
+    **dict.fromkeys(("fchmod", "fchown", "fsetxattr", "fremovexattr"), (_DESCRIPTOR,)),
+    **dict.fromkeys(("setxattr", "removexattr"), (_PATH,)),
     **dict.fromkeys(("fchmodat2", "utimensat"), (_File(0, 1, flags=3),)),
     "fchownat": (_File(0, 1, flags=4),),
     # A hard link would let the file be written under a name in the scratch directory.
-    **dict.fromkeys(("unlink", "rmdir", "lchown", "link"), (_NAME,)),
+    **dict.fromkeys(("unlink", "rmdir", "lchown", "lsetxattr", "lremovexattr", "link"), (_NAME,)),
     "linkat": (_File(0, 1, follows=False, flags=4),),
     "unlinkat": (_NAME_AT,),
     "rename": (_NAME, _File(path=1, follows=False)),
