@@ -16,9 +16,9 @@ FOR_OTHER_DESIGNS = {"rotating.archives", "rotating.atomic", "rotating.marker", 
 
 @pytest.mark.parametrize(("profile", "path"), CASES)
 def test_fixed_scenario(reference, path):
-    judge = play(reference, load_fixture(path)).judge
-    assert not judge.failures
-    assert judge.checks.total() > 0
+    run = play(reference, load_fixture(path))
+    assert not run.judge.failures
+    assert run.judge.checks.total() > 0 or (run.refused and run.config["keep"] == 1)  # it needs a backup
 
 
 @pytest.mark.skipif(UNDER_MUTMUT, reason="it repeats the scenarios above")

@@ -3,67 +3,71 @@
 This file needs only the standard library and a POSIX system, and can be copied alone. Names in
 comments, such as `rotating.cap`, are the rules of tailproof that the code beside them keeps.
 
-The disk is the state. For each record the handler takes a lock that all processes share, asks the
-log's path for its inode and size, rotates if the record does not fit, and appends it. So another
-writer, logrotate, a failed call or a kill leaves nothing to get out of step. Nothing is buffered.
+Each record is written in a *turn*. The handler checks that its descriptors are still its own, locks the
+log, checks that the path still leads to that file, rotates if the record does not fit, and appends.
+So another writer, logrotate, a failed call or a kill leaves nothing to get out of step. Whoever has
+locked the file at the log's path may also change the backups, so a rotation moves that file last.
 
-The files stand in *slots*: 0 is `app.log`, 1 is `app.log.1` or `app.log.1.gz`, and so on. A rotation
-moves files up only as far as the first empty slot, and empties the last slot only if there is none.
-One that was interrupted has left an empty slot, so trying again destroys nothing more.
+A rotation moves backups up only as far as the first free number, and removes the oldest only if none
+is free. One that was interrupted has left a number free, so trying again destroys nothing more.
 """
 
+import errno
 import fcntl
-import locale
+import io
 import logging
+import logging.handlers
 import os
+import re
 import stat
+import sys
+import threading
+import time
 import weakref
 import zlib
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any
 
-LOG_FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT  # appending leaves no hole after a truncation
-LOCK_FLAGS = os.O_RDWR | os.O_CREAT
 TEMP_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
 MODE = 0o666  # less the umask
 GZIP_FORMAT = 31  # zlib's `wbits`
 CHUNK_BYTES = 256 * 1024
+DEVICE_PATH = re.compile(r"/dev/(std(out|err)|fd/\d+)|/proc/\w+/fd/\d+")  # may lead to a regular file
 
-LOCK_CHECKED_EVERY = 32  # records; a look at the lock file for each would cost a tenth of the speed
+PWRITE_APPENDS = sys.platform == "linux"  # to a file that was opened for appending
+
+NO_LOCK = nullcontext()
 TRY_LOCK = fcntl.LOCK_EX | fcntl.LOCK_NB
-# Another writer's turn is over sooner than a sleeping process wakes up, so tries come before a wait.
-FURTHER_TRIES = [TRY_LOCK] * 19 + [fcntl.LOCK_EX]
+QUICK_TRIES = 20  # another writer's turn is over sooner than a sleeping process wakes up
+SLOW_TRIES, PAUSE_SECONDS = 1000, 0.002  # counted, so that time in which this process is stopped is free
 
-APPEND, ROTATE, REFUSE = "append", "rotate", "refuse"
-TOO_LARGE = "a record of %d bytes does not fit in a file of maxBytes=%d"
+BACKLOG_CHARACTERS = 128 * 1024  # the size of the buffer in which the standard handler keeps failed writes
+LONGEST_HEADER = 512  # bytes that a hook may be expected to write into each new file
+AMPLE_ROOM = 16 * 1024  # bytes below the cap, for the records that others are just about to write
 
-
-def plan_write(start: int, fresh_start: int, line: int, cap: int) -> str:
-    """What to do with a line that would begin at `start` in this file, and at `fresh_start` in a new one."""
-    if cap <= 0 or start + line <= cap:
-        return APPEND
-    return ROTATE if fresh_start + line <= cap else REFUSE
+# The threads that are in a turn of any handler, each with the work that it has put off until afterwards.
+_turns: dict[int, list[Callable[[], None]]] = {}
 
 
-def plan_rotation(filled: int, backups: int) -> int:
-    """The slot that is emptied, and up to which files then move. The slots below `filled` have files."""
-    return min(filled, backups)
+def plan_rollover(size: int, line: int, cap: int) -> bool:
+    """Whether a line needs a new file. As in the standard library, it does if it would just reach the cap."""
+    return 0 < cap <= size + line and size > 0
 
 
-class RotatingFileHandler(logging.FileHandler):
-    """Takes the standard library's arguments. `maxBytes` is a hard cap, even if `backupCount` is 0.
+class RotatingFileHandler(logging.handlers.RotatingFileHandler):
+    """Takes the standard library's arguments and hooks. Any number of processes may share the log.
 
     `compress` gzips each new backup, and `sync` makes `flush` and `close` wait for the disk.
-    A record that cannot be stored goes to `handleError`, and is counted in `stats`.
     """
 
-    # With `logging`'s own there would be over 30 attributes, and then CPython finds each of them more slowly.
-    __slots__ = ("_busy", "_deferred", "_end", "_fd", "_handed_in", "_inode", "_lock_fd", "_pid", "_written")
+    # With `logging`'s own there would be over 30 attributes, and then CPython finds each more slowly.
+    __slots__ = ("_file", "_log_lock", "_state", "compress", "sync")
 
-    lock: Any  # the threads' lock, which `logging` holds around `emit`
-    namer = rotator = property()  # not supported, so setting one raises
+    lock: Any  # the threads' lock
+    stream: Any
 
     def __init__(
         self,
@@ -78,262 +82,782 @@ class RotatingFileHandler(logging.FileHandler):
         compress: bool = False,
         sync: bool = False,
     ) -> None:
-        self.maxBytes, self.backupCount = maxBytes, max(backupCount, 0)
+        self._file, self._log_lock, self._state = _OpenFile(), _FileLock(), _State()
         self.compress, self.sync = compress, sync
-        self._codec = locale.getencoding() if encoding is None or encoding == "locale" else encoding
-        self._codec_errors = errors or "backslashreplace"
-        self._mark = "".encode(self._codec)  # the byte order mark, if the encoding has one
-        self._fd: int | None = None
-        self._lock_fd: int | None = None
-        self._inode: int | None = None  # of `_fd`
-        self._end: int | None = None  # the size of `_fd` after this handler's last write, if that was whole
-        self._handed_in = self._written = self._removed = self._failures = 0
-        self._kept: Counter[str] = Counter()  # this handler's records in each file, as of its last rotation
-        self._begin_in_this_process()
-        mode = "a" if maxBytes > 0 else mode  # as in the standard library
-        super().__init__(filename, mode, encoding, delay=True, errors=errors)
-        self._directory, name = os.path.split(self.baseFilename)
-        self._lock_path = os.path.join(self._directory, f".{name}.lock")  # hidden from globs for logs
-        self._temp_path = os.path.join(self._directory, f".{name}.tmp")  # one name: rotating.leftovers
+        super().__init__(filename, mode, maxBytes, backupCount, encoding, delay=True, errors=errors)
+        self.delay = delay
         _writers.add(self)
-        if "w" in mode:
-            os.close(os.open(self.baseFilename, LOG_FLAGS | os.O_TRUNC, MODE))
-        if not delay:  # so that a wrong path fails at start-up
-            self._fd, _ = self._open_log()
+        if not delay:
+            self._open_stream()
+
+    def __del__(self) -> None:
+        """The stream's finalizer comes next, and would close its descriptor whoever has that by now."""
+        try:
+            if isinstance(self._file.stream, io.IOBase):
+                self._log_lock.close()
+                self._file.abandon_if_lost()
+        except Exception:
+            pass  # the interpreter is shutting down
+
+    def handle(self, record: logging.LogRecord) -> Any:
+        """As in `logging`, where before Python 3.13 an exception from a signal handler can leak the lock."""
+        passed: Any = self.filter(record)
+        if passed:
+            if passed is not True and isinstance(passed, logging.LogRecord):
+                record = passed
+            lock = self._thread_lock() if _turns else self.lock or NO_LOCK
+            with lock: self.emit(record)  # noqa: E701  # fmt: skip
+        return passed
 
     def emit(self, record: logging.LogRecord) -> None:
-        if self._busy:  # a signal handler or a finalizer logs, in the middle of this thread's own turn
-            self._deferred.append(record)
-            return
-        self._handed_in += 1
+        state = self._state
+        state.handed_in += 1
         try:
-            if record.process != self._pid:  # cheaper than asking for the id again
+            if fcntl is None or fcntl.flock is None:
+                self._append_at_shutdown(record)
+                return
+            if record.process != state.pid:  # cheaper than asking for the id again
                 self._notice_a_fork()
-            line = self._encode(self.format(record) + self.terminator)
-            try:
-                self._begin_turn()
-                self._append(line)
-            finally:
-                self._end_turn()
+            text = self.format(record) + self.terminator
+            thread = threading.get_ident()
+            if thread in _turns:
+                if not state.backlog and self._slip_in(text, AMPLE_ROOM):
+                    return
+            elif self._append_quickly(text, thread):
+                return
+            state.backlog.append((record, text))
+            self._in_a_turn(self._write_backlog)
+            if self._overrides("flush"):
+                self.flush()  # a subclass expects that after each record
         except Exception:
-            self._failures += 1
-            self.handleError(record)  # rotating.reported
+            self._report(record)
+
+    def shouldRollover(self, record: logging.LogRecord) -> bool:
+        """Whether the record would take the file to `maxBytes`, counted in bytes."""
+        in_hand = self._state.in_hand
+        if in_hand and in_hand[0] is record:
+            return plan_rollover(in_hand[1], in_hand[2], self.maxBytes)
+        file = self._current_file()
+        if self.maxBytes <= 0 or not _can_rotate(self.baseFilename):
+            return False
+        if file.is_log and (size := os.stat(self.baseFilename).st_size):
+            return plan_rollover(size, len(file.encode(self.format(record) + self.terminator)), self.maxBytes)
+        return bool(super().shouldRollover(record))
 
     def doRollover(self) -> None:
-        """Rotate now, unless the file is empty or no backups are kept."""
-        with self.lock:
+        """Rotate now, unless no backups are kept or a stopped process has the lock."""
+        state = self._state
+        if state.rotating is not None and state.rotating is _turns.get(threading.get_ident()):
+            state.rotating = None  # `emit` has called, and has the lock
+            self._rotate()
+        else:
             self._notice_a_fork()
-            try:
-                self._begin_turn()
-                self._roll_over()
-            finally:
-                self._end_turn()
+            self._in_a_turn(self._lock_and_rotate)
+
+    def rotate(self, source: str, dest: str) -> None:
+        if callable(self.rotator):
+            self.rotator(source, dest)
+        elif _exists(source):
+            os.rename(source, dest)
 
     def flush(self) -> None:
         """With `sync`, make the records so far safe from a loss of power, or raise."""
-        with self.lock:
-            if self.sync and self._fd is not None:
-                os.fsync(self._fd)
-                self._sync_directory()
+        self._in_a_turn(self._flush)
 
     def close(self) -> None:
-        with self.lock:
-            try:
-                self.flush()
-            finally:
-                self._close_log()
-                self._close_lock()
-                super().close()
+        backlog = self._state.backlog
+        if threading.get_ident() in _turns:  # a signal handler shuts down, and may never return
+            while backlog and self._slip_in(backlog[0][1], None):
+                backlog.popleft()
+        self._in_a_turn(self._close)
 
     def stats(self) -> dict[str, int]:
-        """`droppedEvents` were never written. `lostEvents` adds those that rotation has since removed."""
-        with self.lock:
-            return {
-                "errors": self._failures,
-                "droppedEvents": self._handed_in - self._written,
-                "lostEvents": self._handed_in - self._written + self._removed,
-            }
+        """`droppedEvents` have not been written. `lostEvents` adds those that rotation has since removed."""
+        state = self._state
+        dropped = state.handed_in - state.written
+        return {"errors": state.errors, "droppedEvents": dropped, "lostEvents": dropped + state.removed}
 
-    # Taking turns with other processes.
+    def _open(self) -> Any:
+        if io is None:  # see `_append_at_shutdown`
+            return super()._open()
+        errors = self.errors if "b" in self.mode else self.errors or "backslashreplace"
+        options: dict[str, Any] = {"encoding": self.encoding, "errors": errors, "opener": _open_to_append}
+        stream = self._state.own_stream = io.open(self.baseFilename, self.mode, **options)  # noqa: SIM115, UP020
+        return stream
 
-    def _begin_in_this_process(self) -> None:
-        """A descriptor that came through a fork shares its lock with the parent, and so excludes nobody."""
-        self._close_lock()
-        self._pid, self._busy = os.getpid(), False
-        self._deferred: list[logging.LogRecord] = []
+    def _overrides(self, *hooks: str) -> bool:
+        return any(
+            getattr(getattr(self, hook), "__func__", None) is not getattr(RotatingFileHandler, hook)
+            for hook in hooks
+        )
+
+    def _has_own_rotation(self) -> bool:
+        return callable(self.rotator) or self._overrides("rotate", "doRollover")
+
+    def _report(self, record: logging.LogRecord) -> None:
+        self._state.errors += 1
+        self.handleError(record)  # rotating.reported
+
+    # Turns. A signal handler may log or raise between any two lines. So each `with` on the threads' lock
+    # is a single line, and a turn is ended a second time if the first was cut short.
+
+    def _thread_lock(self) -> Any:
+        """A thread that is in a turn waits for no lock, because its holder may be waiting for that turn."""
+        return self.lock if self.lock and threading.get_ident() not in _turns else nullcontext()
+
+    def _in_a_turn(self, action: Callable[[], None]) -> None:
+        """Take a turn now or, if this thread is in the middle of one, right after that."""
+        if (later := _turns.get(threading.get_ident())) is not None:
+            later.append(partial(self._in_a_turn, action))
+        else:
+            with self._thread_lock(): self._take_turn(action)  # noqa: E701  # fmt: skip
+
+    def _take_turn(self, action: Callable[[], None]) -> None:
+        thread = threading.get_ident()
+        later: list[Callable[[], None]] = []
+        try:
+            try:
+                _turns[thread] = later
+                action()
+            finally:
+                self._end_turn(thread, later)
+        finally:
+            if thread in _turns or later:
+                self._end_turn(thread, later)
+
+    def _end_turn(self, thread: int, later: list[Callable[[], None]]) -> None:
+        self._state.in_hand = None
+        self._state.directory_lock.close()
+        self._log_lock.release()
+        _turns.pop(thread, None)
+        while later:
+            later.pop(0)()
 
     def _notice_a_fork(self) -> None:
-        if self._pid != os.getpid():  # servers written in C fork without Python's hooks
-            self._begin_in_this_process()
+        state = self._state
+        if state.pid != os.getpid():  # servers written in C fork without Python's hooks
+            state.backlog.clear()  # the parent writes these
+            state.directory_lock.held = False
+            state.directory_lock.close()
+            self._log_lock.stop_sharing(self.baseFilename)
+            self._file.is_quick = False
+            state.pid = os.getpid()
 
-    def _begin_turn(self) -> None:
-        self._busy = True
-        if self._lock_fd is None or not self._handed_in % LOCK_CHECKED_EVERY:
-            self._renew_lock()
-        if self._lock_fd is not None:
+    # The stream.
+
+    def _current_file(self) -> "_OpenFile":
+        """What is known of `stream`, which is opened anew if it is missing or has lost its descriptor."""
+        self._adopt(self.stream)
+        if not self._file.is_open():
+            self._open_stream()
+        return self._file
+
+    def _open_stream(self) -> None:
+        """Only the first time does `mode` empty the file, or insist on a new one."""
+        state, mode = self._state, self.mode
+        again, state.has_opened = state.has_opened, True
+        try:
+            self.mode = re.sub("[wxr]", "a", mode) if again else mode
+            stream = self._open()
+        except Exception:
+            state.has_opened = again
+            raise
+        finally:
+            self.mode = mode
+        try:
+            self._adopt(stream, from_open=True)
+        except OSError:
+            stream.close()
+            raise
+        if self._file.is_log:
+            self._log_lock.open(self.baseFilename)  # at once, as the process may drop its privileges
+
+    def _adopt(self, stream: Any, from_open: bool = False) -> None:
+        """The stream may also be one that a subclass has opened, or that `setStream` was given."""
+        old = self._file
+        if stream is old.stream and not from_open:
+            return
+        own = stream is self._state.own_stream
+        plain = own and not self._overrides("_open") and self.mode not in ("r", "rt")
+        new = _OpenFile(stream, self.baseFilename, from_open or own, plain)
+        if stream is not old.stream:
+            old.abandon_if_lost(taken=new.fd)
+        self.stream, self._file = stream, new
+
+    def _lock_the_log(self) -> "_OpenFile":
+        """Lock the file that is at the path now, and learn its size. Failing that, stay with the open one."""
+        lock = self._log_lock
+        while True:
+            file = self._current_file()
+            if not file.is_log:
+                file.may_rotate = True
+                return file
+            if lock.inode != file.inode or not lock.is_open():
+                lock.open(self.baseFilename)
+            file.may_rotate = lock.acquire()
+            file.stream.flush()  # what the application has written to it comes first
             try:
-                fcntl.flock(self._lock_fd, TRY_LOCK)
-            except OSError:
-                _wait_for_lock(self._lock_fd)
+                status = os.stat(self.baseFilename)
+                if file.matches(status):
+                    file.size = status.st_size
+                    return file
+                moved = stat.S_ISREG(status.st_mode)  # opening a FIFO could block for good
+            except OSError as error:
+                moved = error.errno == errno.ENOENT
+            if not (moved and self._follow_the_path(file)):  # outside.recovers
+                file.size, file.may_rotate = os.fstat(file.fd).st_size, False
+                return file
 
-    def _end_turn(self) -> None:
+    def _follow_the_path(self, old: "_OpenFile") -> bool:
+        """False if the path cannot be opened, as after dropping privileges, but the old file still serves."""
+        old.flush(self.sync)  # the handler's `flush` will no longer reach it
         try:
-            if self._lock_fd is not None:
-                fcntl.flock(self._lock_fd, fcntl.LOCK_UN)
+            self._open_stream()
         except OSError:
-            pass
-        self._busy = False
-        while self._deferred:
-            self.emit(self._deferred.pop(0))
-
-    def _renew_lock(self) -> None:
-        """If someone has removed the lock file, then others lock a new one."""
-        if self._lock_fd is None or not os.fstat(self._lock_fd).st_nlink:
-            self._close_lock()
-            self._lock_fd = self._open_lock()
-
-    def _open_lock(self) -> int | None:
-        """None in a directory that is closed to this process, where it cannot rotate either."""
-        with suppress(PermissionError):
-            return os.open(self._lock_path, LOCK_FLAGS, MODE)
-        with suppress(FileNotFoundError):
-            return os.open(self._lock_path, os.O_RDONLY)  # another user's
-        return None
-
-    def _close_lock(self) -> None:
-        fd, self._lock_fd = self._lock_fd, None
-        _close(fd)
-
-    # The files.
-
-    def _encode(self, text: str) -> bytes:
-        return text.encode(self._codec, self._codec_errors).removeprefix(self._mark)
-
-    def _append(self, line: bytes) -> None:
-        try:
-            status = os.stat(self.baseFilename)
-        except FileNotFoundError:
-            status = None
-        fd = self._fd
-        if fd is not None and status and status.st_size == self._end and status.st_ino == self._inode:
-            start, data = status.st_size, line  # it is as this handler left it
-        else:
-            fd, size = self._follow_path(status)
-            lead = self._lead_at(fd, size)
-            start, data = size + len(lead), lead + line
-        plan = plan_write(start, len(self._mark), len(line), self.maxBytes)  # rotating.cap
-        if plan == APPEND:
-            self._end = None
-            if (stored := os.write(fd, data)) != len(data):
-                self._finish_write(fd, data[stored:])
-            self._written += 1
-            self._end = start + len(line)
-        elif plan == ROTATE:
-            self._rotate()
-            self._append(line)
-            if self.compress and self.backupCount:
-                self._compress()  # last, so that its failure costs no record
-        else:
-            raise ValueError(TOO_LARGE % (len(line), self.maxBytes))
-
-    def _finish_write(self, fd: int, rest: bytes) -> None:
-        try:
-            while rest:
-                rest = rest[os.write(fd, rest) :]
-        except OSError:
-            if rest == self._encode(self.terminator):  # the next write supplies that
-                self._written += 1
+            if os.fstat(old.fd).st_nlink:
+                return False
             raise
+        if (self._file.inode, self._file.device) == (old.inode, old.device):
+            self._file.is_log = False  # a subclass's `_open` has a path of its own
+        with suppress(OSError):
+            old.close()
+        return True
 
-    def _follow_path(self, status: os.stat_result | None = None) -> tuple[int, int]:
-        """A descriptor of the file that is at the path now, and its size. `status` may spare an `open`."""
-        if self._fd is None or status is None or status.st_ino != self._inode:  # outside.recovers
-            if self.sync and self._fd is not None:
-                os.fsync(self._fd)  # `flush` will no longer reach it
-            self._close_log()
-            self._fd, status = self._open_log()
-        return self._fd, status.st_size
-
-    def _lead_at(self, fd: int, size: int) -> bytes:
-        """What must precede the next line."""
-        if not size:
-            return self._mark
-        newline = self._encode(self.terminator)  # common.torn-tail
-        whole = os.pread(fd, len(newline), max(size - len(newline), 0)) == newline
-        return b"" if whole else newline
-
-    def _open_log(self) -> tuple[int, os.stat_result]:
-        fd = os.open(self.baseFilename, LOG_FLAGS, MODE)
+    def _close_stream(self) -> None:
+        self._adopt(self.stream)
+        file = self._file
         try:
-            status = os.fstat(fd)
-        except OSError:
-            _close(fd)
-            raise
-        self._inode, self._end = status.st_ino, None
-        return fd, status
+            file.flush(self.sync)
+        finally:
+            self.stream = None
+            file.close()
 
-    def _close_log(self) -> None:
-        fd, self._fd = self._fd, None
-        _close(fd)
+    def _flush(self) -> None:
+        self._notice_a_fork()
+        self._write_backlog()
+        self._adopt(self.stream)
+        self._file.flush(self.sync)
+        if self.sync and self._file.is_log:
+            _sync_directory(self.baseFilename)
 
-    def _roll_over(self) -> None:
-        _, size = self._follow_path()
-        if size and self.backupCount:
-            self._rotate()
-            self._follow_path()
-            if self.compress:
-                self._compress()
+    def _close(self) -> None:
+        try:
+            self._flush()
+        finally:
+            try:
+                self._close_stream()
+            finally:
+                self._log_lock.close()
+                logging.Handler.close(self)
+
+    # Writing.
+
+    def _append_quickly(self, text: str, thread: int) -> bool:
+        """A whole turn in the fewest calls, for the usual record. False leaves the record to `_append`."""
+        file, lock, state = self._file, self._log_lock, self._state
+        if not file.is_quick or self.stream is not file.stream:
+            return False
+        if getattr(self.shouldRollover, "__func__", None) is not RotatingFileHandler.shouldRollover:
+            return False
+        line, fd, written = text.encode(file.encoding, file.errors), lock.fd, False
+        later: list[Callable[[], None]] = []
+        try:
+            try:
+                _turns[thread] = later
+                if not state.backlog and os.lseek(fd, 0, os.SEEK_CUR) == lock.mark:  # `lock.is_open()`
+                    lock.held = True
+                    fcntl.flock(fd, TRY_LOCK)
+                    file.stream.flush()
+                    status = os.stat(self.baseFilename)
+                    size = status.st_size
+                    end = size + len(line)
+                    if (
+                        status.st_ino == file.inode
+                        and not 0 < self.maxBytes <= end
+                        and (size == file.end or _ends_with(fd, size, file.encode(self.terminator)))
+                    ):
+                        if (stored := os.pwrite(fd, line, size)) < len(line):  # `write` would move the mark
+                            self._write_directly(self._current_file(), line[stored:])
+                        written, file.end = True, end
+                        state.written += 1
+                    fcntl.flock(fd, fcntl.LOCK_UN)
+                    lock.held = False
+            except (OSError, ValueError) as error:
+                if not getattr(error, "errno", None) and not file.stream.closed:
+                    raise  # it comes from a signal handler
+                lock.release()
+            del _turns[thread]
+        finally:
+            if thread in _turns or later:
+                self._end_turn(thread, later)
+        return written
+
+    def _write_backlog(self) -> None:
+        """Mostly it holds just the record in hand. One that the disk refuses stays for the next turn."""
+        state = self._state
+        backlog = state.backlog
+        while backlog:
+            record, text = backlog.popleft()
+            written = state.written
+            try:
+                self._append(record, text)
+            except Exception as error:
+                file = self._file
+                refused = isinstance(error, OSError) and error.errno and state.written == written
+                if not refused or not (file.is_direct or self.stream is None):  # a stream has its own buffer
+                    self._report(record)
+                    continue
+                backlog.appendleft((record, text))
+                newest = backlog[-1][0]
+                if sum(len(text) for _, text in backlog) > BACKLOG_CHARACTERS:
+                    backlog.pop()
+                self._report(newest)
+                return
+
+    def _append(self, record: logging.LogRecord, text: str) -> None:
+        state = self._state
+        rotated: list[_OpenFile] = []
+        failure = None
+        while True:
+            file = self._lock_the_log()
+            line = file.encode(text) if file.is_log else b""
+            gap = self._missing_newline(file)
+            if failure or not file.may_rotate or (rotated and not self._may_rotate_again(rotated)):
+                break
+            # One added newline is left out of the count, so that files end where the standard handler's do.
+            state.in_hand = (record, file.size + len(gap) - file.mended, len(line)) if file.is_log else None
+            try:
+                if not (self.shouldRollover(record) and self._roll_over()):  # rotating.cap
+                    break
+            except Exception as error:
+                failure = error  # better a file that is too large than a lost record
+            rotated.append(file)
+        if file.is_direct:
+            self._write_directly(file, gap + line)
+            file.is_quick = type(self) is RotatingFileHandler and self._log_lock.can_append_to(file)
+        else:
+            file.write_to_stream(self.terminator + text if gap else text)
+        if not file.may_rotate and file.was_removed(self.baseFilename):
+            self._append(record, text)  # the lock's holder has taken the file away, perhaps with the record
+        else:
+            state.written += 1
+        if failure:
+            raise failure
+        if state.to_compress and file.may_rotate:
+            self._compress_new_backups()  # last, so that its failure costs no record
+
+    def _missing_newline(self, file: "_OpenFile") -> bytes:
+        """The terminator, if the file's last line lacks it (common.torn-tail)."""
+        if not file.is_text or not file.size or file.size == file.end:
+            return b""
+        lock, newline = self._log_lock, file.encode(self.terminator)
+        if lock.inode == file.inode and lock.is_readable:
+            with suppress(OSError):
+                if _ends_with(lock.fd, file.size, newline):
+                    return b""
+        elif file.size != file.torn_at:  # of a file that may not be read, only that is known
+            return b""
+        file.mended = True
+        return newline
+
+    def _write_directly(self, file: "_OpenFile", data: bytes) -> None:
+        """Past the stream's buffer, where a part of a record could stay behind when the lock is released."""
+        end, file.end = file.size + len(data), None
+        try:
+            while data:
+                data = data[os.write(file.fd, data) :]
+            file.end = end
+        except OSError as error:
+            if error.errno == errno.EBADF:  # the number now belongs to a reader of the log
+                file.abandon()
+            file.torn_at = end - len(data) if end - len(data) > file.size else file.torn_at
+            if data != file.encode(self.terminator):  # the next write supplies that
+                raise
+
+    def _slip_in(self, text: str, room: int | None) -> bool:
+        """Append a record in the middle of another's turn, if that leaves `room` bytes below the cap.
+
+        It comes from a signal handler, which may end the process next, so putting it off is the last resort.
+        """
+        file = self._file
+        if not file.is_direct:
+            return False
+        line = file.encode(text)
+        with suppress(OSError), _opened(self.baseFilename, os.O_RDWR | os.O_APPEND) as fd:
+            size, newline = os.fstat(fd).st_size, file.encode(self.terminator)
+            if room is None or self.maxBytes <= 0 or size + len(line) + room <= self.maxBytes:
+                _write_all(fd, line if _ends_with(fd, size, newline) else newline + line)
+                self._state.written += 1
+                return True
+        return False
+
+    def _append_at_shutdown(self, record: logging.LogRecord) -> None:
+        """A finalizer logs after Python has set the names of this module, or of `fcntl`, to None."""
+        self.mode = "ab" if "b" in self.mode else "a"
+        self.stream = self.stream or self._open()
+        self.stream.write(self.format(record) + self.terminator)
+        self.stream.flush()
+
+    # Rotating.
+
+    def _may_rotate_again(self, rotated: list["_OpenFile"]) -> bool:
+        """Other processes may have filled the new file at once. But a hook may do that each time anew."""
+        file = self._file
+        if not (self._has_own_rotation() or self._overrides("_open", "shouldRollover")):
+            return file.is_log
+        is_new = file.inode != rotated[0].inode
+        return len(rotated) == 1 and is_new and file.size > max(LONGEST_HEADER, self.maxBytes // 2)
+
+    def _roll_over(self) -> bool:
+        """Call `doRollover` within this turn. False if that would do nothing."""
+        if self.backupCount <= 0 and not self._overrides("doRollover"):
+            return False
+        self._state.in_hand, self._state.rotating = None, _turns.get(threading.get_ident())
+        try:
+            self._with_hooks_in_line(self.doRollover)
+        finally:
+            self._state.rotating = None
+        if self.stream is not self._file.stream:
+            self._adopt(self.stream, from_open=True)
+        return True
+
+    def _lock_and_rotate(self) -> None:
+        state = self._state
+        if _can_rotate(self.baseFilename):
+            state.has_opened = True  # with `delay`, mode "w" must not empty the file that is to be kept
+            with suppress(OSError):  # a log that cannot be opened can still be renamed
+                file = self._lock_the_log()
+                empty = file.is_log and not file.size and not self._has_own_rotation()
+                if empty or not file.may_rotate:  # rotating.empty-rotation
+                    return
+        self._with_hooks_in_line(self._rotate)
+        if state.to_compress and self._lock_the_log().may_rotate:
+            self._compress_new_backups()
+
+    def _with_hooks_in_line(self, rotate: Callable[[], None]) -> None:
+        """A hook may rename the log first and then work on the backups, so hooks also lock the directory."""
+        directory = self._state.directory_lock
+        try:
+            if self._has_own_rotation() and directory.open(os.path.dirname(self.baseFilename)):
+                directory.acquire()
+            rotate()
+        finally:
+            directory.close()
 
     def _rotate(self) -> None:
-        self._kept[self.baseFilename] += self._written - self._removed - self._kept.total()
-        names = self._names()
-        if self.backupCount and len(self._endings_in(1, names)) > 1:
-            self._compress()  # the last one was interrupted
-            names = self._names()
-        filled = 1
-        while self._endings_in(filled, names):
-            filled += 1
-        top = plan_rotation(filled, self.backupCount)
-        for ending in self._endings_in(top, names):  # rotating.keep
-            os.unlink(self._path_of(top) + ending)
-            self._removed += self._kept.pop(self._path_of(top) + ending, 0)
-        for slot in reversed(range(top)):
-            for ending in self._endings_in(slot, names):
-                old, new = self._path_of(slot) + ending, self._path_of(slot + 1) + ending
-                os.rename(old, new)
-                self._kept[new] = self._kept.pop(old, 0)
+        late = b""
+        if self.backupCount > 0 and _can_rotate(self.baseFilename):
+            if self._has_own_rotation():
+                self._close_stream()
+                late = self._move_files_with_hooks()
+            else:
+                if not self._file.is_direct:
+                    self._close_stream()  # it may have a trailer to write
+                self._move_files()  # if that fails the stream is still there, and may be irreplaceable
+                self._close_stream()
+        if late or not self.delay:
+            self._current_file()
+        if late:
+            with _opened(self.baseFilename, os.O_WRONLY | os.O_APPEND) as fd:
+                _write_all(fd, late)
 
-    def _names(self) -> set[str]:
-        names, name = set(os.listdir(self._directory)), os.path.basename(self.baseFilename)
-        if name not in names and os.path.exists(self.baseFilename):  # on a filesystem that ignores case
-            names.add(name)
-        return names
+    def _move_files_with_hooks(self) -> bytes:
+        """Returns what writers that gave up waiting have meanwhile added to a file that is now removed."""
+        lock, size = self._log_lock, os.stat(self.baseFilename).st_size
+        self._move_files()
+        if lock.held and lock.is_readable and not (status := os.fstat(lock.fd)).st_nlink:
+            return os.pread(lock.fd, max(status.st_size - size, 0), size)
+        return b""
 
-    def _path_of(self, slot: int) -> str:
-        return f"{self.baseFilename}.{slot}" if slot else self.baseFilename
+    def _move_files(self) -> None:
+        state, log = self._state, self.baseFilename
+        state.kept[log] += state.written - state.removed - state.kept.total()
+        if len(self._endings(first := self._backup_path(1))) > 1:
+            self._compress(first)  # that was interrupted
+        paths, endings = [log, first], [[""], self._endings(first)]
+        while endings[-1] and len(paths) <= self.backupCount:
+            paths.append(self._backup_path(len(paths)))
+            endings.append(self._endings(paths[-1]))
+        top = len(paths) - 1
+        for ending in endings[top]:  # rotating.keep
+            os.unlink(paths[top] + ending)
+            state.removed += state.kept.pop(paths[top] + ending, 0)
+        for number in reversed(range(1, top)):
+            for ending in endings[number]:
+                os.rename(paths[number] + ending, paths[number + 1] + ending)
+                state.kept[paths[number + 1] + ending] = state.kept.pop(paths[number] + ending, 0)
+        if self.compress:
+            state.to_compress.add(os.lstat(log).st_ino)
+        self.rotate(log, first)
+        state.kept[first] = state.kept.pop(log)
 
-    def _endings_in(self, slot: int, names: set[str]) -> list[str]:
-        """Only these exact names are ever touched (rotating.bystanders)."""
-        endings = ("", ".gz") if self.compress and slot else ("",)
-        return [ending for ending in endings if os.path.basename(self._path_of(slot)) + ending in names]
+    def _backup_path(self, number: int) -> str:
+        return os.fspath(self.rotation_filename(f"{self.baseFilename}.{number}"))
 
-    def _compress(self) -> None:
+    def _endings(self, path: str) -> list[str]:
+        """The forms in which a backup exists. Only these exact names are touched (rotating.bystanders)."""
+        return [ending for ending in (("", ".gz") if self.compress else ("",)) if _exists(path + ending)]
+
+    def _compress_new_backups(self) -> None:
+        """They are known by their inodes, because another process may have moved them on since."""
+        inodes, self._state.to_compress = self._state.to_compress, set()
+        for number in range(1, self.backupCount + 1):
+            path = self._backup_path(number)
+            if not inodes or not (endings := self._endings(path)):
+                break
+            if "" in endings and (inode := os.lstat(path).st_ino) in inodes:
+                inodes.remove(inode)
+                self._compress(path)
+
+    def _compress(self, backup: str) -> None:
         """The archive gets its name once it is whole and on the disk, and only then does the backup go."""
-        backup = self._path_of(1)
+        name = os.path.basename(self.baseFilename)
+        temp = os.path.join(os.path.dirname(backup), f".{name}.tmp")  # one name: rotating.leftovers
         try:
-            _gzip(backup, self._temp_path)
-            os.rename(self._temp_path, backup + ".gz")  # rotating.archives
+            _gzip(backup, temp)
+            os.rename(temp, backup + ".gz")  # rotating.archives
         except OSError:
             with suppress(OSError):
-                os.unlink(self._temp_path)
+                os.unlink(temp)
             raise
-        self._sync_directory()  # power.keeps-data
+        _sync_directory(backup)  # power.keeps-data
         os.unlink(backup)
-        self._kept[backup + ".gz"] = self._kept.pop(backup, 0)
+        self._state.kept[backup + ".gz"] = self._state.kept.pop(backup, 0)
 
-    def _sync_directory(self) -> None:
-        with _opened(self._directory, os.O_RDONLY) as fd:
-            os.fsync(fd)
+
+class _State:
+    """A handler's own variables, kept apart from those of `logging` and of subclasses."""
+
+    def __init__(self) -> None:
+        self.pid = os.getpid()
+        self.has_opened = False
+        self.own_stream: Any = None  # the latest that this module's `_open` has made
+        self.backlog: deque[tuple[logging.LogRecord, str]] = deque()
+        self.in_hand: tuple[logging.LogRecord, int, int] | None = None  # with the file's size, and its own
+        self.directory_lock = _FileLock()
+        self.rotating: object = None  # the turn that is calling `doRollover`
+        self.to_compress: set[int] = set()  # inodes
+        self.handed_in = self.written = self.removed = self.errors = 0
+        self.kept: Counter[str] = Counter()  # this handler's records in each file, as of its last rotation
+
+
+class _OpenFile:
+    """What is known of one stream."""
+
+    def __init__(
+        self, stream: Any = None, path: str = "", from_open: bool = False, own: bool = False
+    ) -> None:
+        self.stream = stream
+        self.usable = stream is not None
+        self.fd: Any = None
+        self.inode: int | None = None
+        self.device: int | None = None
+        self.is_log = False  # a regular file, opened at the log's path; any other stream is just written to
+        self.is_text = False  # and its bytes are the encoded text, which in a gzip stream they are not
+        self.is_direct = False  # and writing to its descriptor is the same as writing to the stream
+        self.is_quick = False  # and `_append_quickly` may write to it
+        self.size = 0  # as of the latest `_lock_the_log`
+        self.may_rotate = False  # likewise
+        self.end: int | None = None  # its size after this handler's last write, if that was whole
+        self.torn_at: int | None = None  # and if it was not
+        self.mended = False  # a newline has been added to a torn line
+        with suppress(AttributeError, ValueError):  # it has no descriptor, or is closed
+            self.fd = stream.fileno()
+        if self.fd is None:
+            return
+        status = os.fstat(self.fd)
+        self.inode, self.device = status.st_ino, status.st_dev
+        if not stat.S_ISREG(status.st_mode) or DEVICE_PATH.fullmatch(path):
+            return
+        name = getattr(stream, "name", None)
+        self.is_log = os.path.abspath(name) == path if name and isinstance(name, str) else from_open
+        with suppress(OSError):
+            self.is_log = self.is_log or self.matches(os.stat(path))
+        self.encoding: str = getattr(stream, "encoding", None) or "utf-8"
+        self.errors: str = getattr(stream, "errors", None) or "strict"
+        self._mark = "".encode(self.encoding)  # the byte order mark, if the encoding has one
+        buffered = isinstance(getattr(stream, "buffer", None), io.BufferedWriter | io.BufferedRandom)
+        self.is_direct = self.is_log and own and hasattr(stream, "encoding") and not self._mark
+        self.is_text = self.is_direct or (self.is_log and buffered)
+
+    def matches(self, status: os.stat_result) -> bool:
+        return status.st_ino == self.inode and status.st_dev == self.device
+
+    def is_open(self) -> bool:
+        """False too once the descriptor has been closed behind the stream's back, as daemons do."""
+        if not self.usable or getattr(self.stream, "closed", False):
+            return False
+        try:
+            return self.fd is None or self.matches(os.fstat(self.fd))
+        except OSError as error:
+            return error.errno != errno.EBADF
+
+    def was_removed(self, path: str) -> bool:
+        with suppress(OSError):
+            if not os.fstat(self.fd).st_nlink:
+                return not _exists(path) or (_can_rotate(path) and not self.matches(os.stat(path)))
+        return False
+
+    def abandon_if_lost(self, taken: int | None = None) -> None:
+        """`taken` is a number that another stream is known to have."""
+        if self.fd is not None and (self.fd == taken or not self.is_open()):
+            self.abandon()
+
+    def abandon(self) -> None:
+        """See to it that no layer of the stream closes the descriptor's number, or flushes to it."""
+        self.usable = self.is_quick = False
+        layer = self.stream
+        while layer is not None and not getattr(layer, "closed", False):
+            with suppress(AttributeError):
+                layer.close = lambda: None
+            inner = (getattr(layer, name, None) for name in ("buffer", "raw", "fileobj", "_fp", "stream"))
+            layer = next((each for each in inner if each is not None and each is not layer), None)
+
+    def close(self) -> None:
+        self.abandon_if_lost()
+        if self.usable and hasattr(self.stream, "close"):
+            try:
+                self.stream.close()
+            except OSError:
+                if not self.is_direct:  # otherwise nothing was buffered, and the descriptor is gone anyway
+                    raise
+
+    def flush(self, sync: bool) -> None:
+        if self.is_open() and hasattr(self.stream, "flush"):
+            self.stream.flush()
+            if self.is_quick:
+                os.lseek(self.fd, 0, os.SEEK_END)  # for `tell`, as records have gone past this descriptor
+            if sync and self.is_log:
+                os.fsync(self.fd)
+
+    def encode(self, text: str | bytes) -> bytes:
+        if isinstance(text, bytes):
+            return text
+        return text.encode(self.encoding, self.errors).removeprefix(self._mark)
+
+    def write_to_stream(self, text: str) -> None:
+        if self.is_text:
+            self.stream.seek(0, os.SEEK_END)  # which also tells the encoder whether a byte order mark is due
+        self.stream.write(text)
+        if hasattr(self.stream, "flush"):
+            self.stream.flush()
+
+
+class _FileLock:
+    """An `flock`, on a descriptor of its own because hooks close the stream and forked children share it.
+
+    The descriptor's position is set to a random `mark`. That tells it from any other that gets its number.
+    """
+
+    def __init__(self) -> None:
+        self.fd = self.mark = -1
+        self.inode: int | None = None
+        self.held = self.is_readable = self._is_writable = self._is_shared = False
+        self._gave_up_on: int | None = None  # an inode
+
+    def open(self, path: str) -> bool:
+        """In any way that is allowed. If none is, the descriptor stays as it was."""
+        for access in os.O_RDWR, os.O_WRONLY, os.O_RDONLY:
+            with suppress(OSError):
+                fd = os.open(path, access | os.O_APPEND | os.O_NONBLOCK)
+                try:
+                    inode = os.fstat(fd).st_ino
+                    mark = os.lseek(fd, 2**30 + int.from_bytes(os.urandom(3)), os.SEEK_SET)
+                except OSError:
+                    os.close(fd)
+                    raise
+                self.close()
+                self.is_readable, self._is_writable = access != os.O_WRONLY, access != os.O_RDONLY
+                self._is_shared = False
+                self.fd, self.mark, self.inode = fd, mark, inode
+                return True
+        return False
+
+    def is_open(self) -> bool:
+        try:
+            if self.fd >= 0 and os.lseek(self.fd, 0, os.SEEK_CUR) == self.mark:
+                return True
+        except OSError as error:
+            if not error.errno:
+                raise  # it comes from a signal handler
+        self.fd, self.inode, self.held = -1, None, False
+        return False
+
+    def close(self) -> None:
+        if self.is_open():
+            self.release()
+            fd, self.fd, self.inode = self.fd, -1, None
+            with suppress(OSError):  # the descriptor is gone whatever `close` reports
+                os.close(fd)
+
+    def stop_sharing(self, path: str) -> None:
+        """A descriptor that came through a fork shares its `flock` with the parent, and excludes nobody."""
+        self.held = False
+        self._is_shared = self.is_open() and not self.open(path)
+
+    def acquire(self) -> bool:
+        """False if the holder seems to be stopped. That is waited for once, and not for each record."""
+        self.held = self.fd >= 0
+        for attempt in range(QUICK_TRIES + (0 if self._gave_up_on == self.inode else SLOW_TRIES)):
+            if attempt >= QUICK_TRIES:
+                time.sleep(PAUSE_SECONDS)
+            try:
+                self._call(TRY_LOCK)
+            except (BlockingIOError, PermissionError):
+                continue
+            except OSError:
+                pass  # where there are no locks, one process is still served
+            self._gave_up_on = None
+            return True
+        self._gave_up_on = self.inode
+        return False
+
+    def release(self) -> None:
+        if self.held:
+            with suppress(OSError):
+                self._call(fcntl.LOCK_UN)
+            self.held = False
+
+    def _call(self, operation: int) -> None:
+        if self.fd >= 0:  # `lockf` belongs to the process, so it still keeps forked children apart
+            (fcntl.lockf if self._is_shared else fcntl.flock)(self.fd, operation)
+
+    def can_append_to(self, file: _OpenFile) -> bool:
+        usable = self.is_readable and self._is_writable and not self._is_shared
+        return PWRITE_APPENDS and usable and self.inode == file.inode != self._gave_up_on
+
+
+def _open_to_append(path: str, flags: int) -> int:
+    """Appending overwrites nothing, and leaves no hole after a truncation."""
+    return os.open(path, flags | os.O_APPEND, MODE)
+
+
+def _ends_with(fd: int, size: int, ending: bytes) -> bool:
+    return not size or os.pread(fd, len(ending), max(size - len(ending), 0)) == ending
+
+
+def _type_of(path: str) -> int | None:
+    """Unlike `os.path`, it does not take an error for a missing file, which a rename would then replace."""
+    try:
+        return stat.S_IFMT(os.stat(path).st_mode)
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ELOOP):
+            raise
+        return None
+
+
+def _exists(path: str) -> bool:
+    return _type_of(path) is not None
+
+
+def _can_rotate(path: str) -> bool:
+    return _type_of(path) == stat.S_IFREG and not DEVICE_PATH.fullmatch(path)
+
+
+def _sync_directory(path: str) -> None:
+    """That of the file at `path`, unless it may not be read."""
+    with suppress(PermissionError), _opened(os.path.dirname(path) or ".", os.O_RDONLY) as fd:
+        os.fsync(fd)
 
 
 def _gzip(source: str, target: str) -> None:
@@ -362,25 +886,11 @@ def _write_all(fd: int, data: bytes) -> None:
         data = data[os.write(fd, data) :]
 
 
-def _wait_for_lock(fd: int) -> None:
-    for operation in FURTHER_TRIES:
-        try:
-            fcntl.flock(fd, operation)
-            return
-        except OSError:
-            pass  # it is taken; or the filesystem has no locks, and still serves one process
-
-
-def _close(fd: int | None) -> None:
-    if fd is not None:
-        with suppress(OSError):  # the descriptor is gone whatever close reports
-            os.close(fd)
-
-
 def _after_fork() -> None:
     """At once, or a child that never logs would keep the lock alive if its parent died holding it."""
+    _turns.clear()
     for handler in _writers:
-        handler._begin_in_this_process()
+        handler._notice_a_fork()
 
 
 _writers: weakref.WeakSet[RotatingFileHandler] = weakref.WeakSet()

@@ -1,91 +1,18 @@
-"""What the handler offers as a library, which the adapter protocol cannot see.
-
-No test here starts a thread or a process, which a mutant could hang.
-"""
+"""The handler's files, text and failures, as far as the adapter protocol cannot see them."""
 
 import errno
-import fcntl
 import gzip
-import locale
 import logging
 import logging.handlers
 import os
-import signal
+import resource
 import sys
-from types import SimpleNamespace
+from contextlib import contextmanager
 
 import pytest
 
-from tailproof.properties.effort import UNDER_MUTMUT
-from tailproof.reference import handlers as module
-from tailproof.reference.handlers import RotatingFileHandler
-
-
-@pytest.fixture(autouse=True)
-def no_waiting(monkeypatch):
-    """A mutant that kept the lock, or went round in a loop, would take up all of mutmut's time limit."""
-
-    def flock(fd, operation):
-        fcntl.flock(fd, operation | fcntl.LOCK_NB)
-
-    monkeypatch.setattr(module, "fcntl", SimpleNamespace(**vars(fcntl) | {"flock": flock}))
-    before = signal.signal(signal.SIGPROF, lambda *_: pytest.fail("still at work after a second of CPU"))
-    signal.setitimer(signal.ITIMER_PROF, *(1, 1) if UNDER_MUTMUT else (0,))
-    yield
-    signal.setitimer(signal.ITIMER_PROF, 0)
-    signal.signal(signal.SIGPROF, before)
-
-
-@pytest.fixture
-def make(tmp_path, tmp_path_factory, monkeypatch):
-    """Makes handlers of `app.log`, and keeps what they report."""
-    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))  # where a mutant's stray files go
-    made = []
-
-    def make(*arguments, **options):
-        handler = RotatingFileHandler(tmp_path / "app.log", *arguments, **options)
-        handler.reports = []
-        handler.handleError = lambda record: handler.reports.append((record.msg, str(sys.exception())))
-        made.append(handler)
-        return handler
-
-    yield make
-    monkeypatch.undo()
-    for handler in made:
-        handler.close()
-
-
-def log(handler, *texts):
-    for text in texts:
-        handler.handle(logging.makeLogRecord({"msg": text}))
-
-
-def logs_in(directory):
-    """Unpacked."""
-    return {
-        path.name: (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).decode()
-        for path in directory.glob("app.log*")
-    }
-
-
-def watch(monkeypatch, call, before):
-    """Has `before` see the arguments of each such call. It may raise in its place."""
-    real = getattr(os, call)
-    monkeypatch.setattr(os, call, lambda *arguments: (before(*arguments), real(*arguments))[1])
-
-
-def fail(*_):
-    raise OSError(errno.EIO, "broken")
-
-
-def is_locked(path):
-    with open(path) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
-
+from tailproof.properties.rotating.handling import descriptors_in, fail, log, logs_in, once, watching
+from tailproof.reference.handlers import BACKLOG_CHARACTERS, RotatingFileHandler
 
 # In place of the standard library's.
 
@@ -97,7 +24,7 @@ def test_it_carries_on_the_standard_librarys_files(tmp_path, make):
     log(make("a", 5, 3), "six", "ten", "end")
     expected = {"app.log": "end\n", "app.log.1": "ten\n", "app.log.2": "six\n", "app.log.3": "two\n"}
     assert logs_in(tmp_path) == expected
-    assert [path.name for path in tmp_path.glob(".*")] == [".app.log.lock"]
+    assert not list(tmp_path.glob(".*"))
 
 
 def test_the_defaults_and_attributes_are_the_standard_librarys(tmp_path, make):
@@ -105,7 +32,7 @@ def test_the_defaults_and_attributes_are_the_standard_librarys(tmp_path, make):
         theirs = logging.handlers.RotatingFileHandler(tmp_path / "app.log", *arguments)
         theirs.close()
         ours = make(*arguments)
-        for name in "baseFilename", "mode", "maxBytes", "backupCount", "encoding", "errors", "stream":
+        for name in "baseFilename", "mode", "maxBytes", "backupCount", "encoding", "errors", "delay":
             assert getattr(ours, name) == getattr(theirs, name)
         assert (ours.compress, ours.sync) == (False, False)
 
@@ -126,15 +53,49 @@ def test_the_file_is_opened_at_once_unless_delayed(tmp_path, make):
         RotatingFileHandler(tmp_path / "missing" / "app.log")
 
 
+@pytest.mark.parametrize("mode", ["w", "x", "w+", "r+"])
+def test_a_log_that_is_opened_again_is_appended_to(tmp_path, make, mode):
+    if mode == "r+":
+        (tmp_path / "app.log").touch()
+    handler = make(mode)
+    for text in "one", "two":
+        log(handler, text)
+        handler.close()
+    assert (logs_in(tmp_path), handler.mode, handler.stream) == ({"app.log": "one\ntwo\n"}, mode, None)
+    assert handler._closed and not descriptors_in(tmp_path)
+
+
+@pytest.mark.parametrize(("mode", "delay"), [("x", True), ("r", False), ("rt", False), ("ab", False)])
+def test_a_mode_that_forbids_the_write_is_obeyed(tmp_path, make, mode, delay):
+    (tmp_path / "app.log").write_text("old\n")
+    handler = make(mode, delay=delay)
+    log(handler, "one", "two")
+    assert [text for text, _ in handler.reports] == ["one", "two"]
+    assert logs_in(tmp_path) == {"app.log": "old\n"}
+
+
+def test_a_binary_log_takes_bytes(tmp_path, make):
+    handler = make("ab")
+    handler.format, handler.terminator = lambda record: record.msg, b"|"
+    log(handler, b"one", b"two")
+    assert logs_in(tmp_path) == {"app.log": "one|two|"}
+
+
 @pytest.mark.parametrize("backups", [0, -1])
-def test_the_cap_holds_without_backups_and_no_other_file_is_touched(tmp_path, make, backups):
-    (tmp_path / "app.log.1").write_text("a")
-    (tmp_path / "app.log.1.gz").write_bytes(gzip.compress(b"b"))
+def test_without_backups_no_log_is_removed(tmp_path, make, backups):
+    for name in "app.log", "app.log.1":
+        (tmp_path / name).write_text("old\n")
     handler = make(maxBytes=1, backupCount=backups, compress=True)
-    log(handler, "", "", "too long")
+    log(handler, "one", "two")
     handler.doRollover()
-    assert logs_in(tmp_path) == {"app.log": "\n", "app.log.1": "a", "app.log.1.gz": "b"}
-    assert handler.stats() == {"errors": 1, "droppedEvents": 1, "lostEvents": 2}
+    assert logs_in(tmp_path) == {"app.log": "old\none\ntwo\n", "app.log.1": "old\n"}
+    assert handler.stats() == {"errors": 0, "droppedEvents": 0, "lostEvents": 0}
+
+
+def test_a_record_longer_than_the_cap_has_a_file_of_its_own(tmp_path, make):
+    log(make(maxBytes=6, backupCount=9), "too long", "a", "b", "too long", "c")
+    expected = {"app.log.3": "too long\n", "app.log.2": "a\nb\n", "app.log.1": "too long\n", "app.log": "c\n"}
+    assert logs_in(tmp_path) == expected
 
 
 @pytest.mark.parametrize(("compress", "backup"), [(False, "app.log.1"), (True, "app.log.1.gz")])
@@ -146,17 +107,23 @@ def test_do_rollover_rotates_unless_the_file_is_empty(tmp_path, make, compress, 
     assert logs_in(tmp_path) == {"app.log": "", backup: "one\n"}
 
 
-@pytest.mark.parametrize("hook", ["namer", "rotator"])
-def test_a_hook_is_refused_rather_than_ignored(make, hook):
-    with pytest.raises(AttributeError):
-        setattr(make(), hook, print)
+@pytest.mark.parametrize("compress", [False, True])
+def test_a_rollover_at_the_start_keeps_the_last_run_despite_mode_w(tmp_path, make, compress):
+    handler = make("w", backupCount=1, delay=True, compress=compress)
+    handler.doRollover()
+    assert not logs_in(tmp_path)
+    (tmp_path / "app.log").write_text("old\n")
+    handler.doRollover()
+    assert (tmp_path / "app.log").exists() == compress  # it is locked while the backup is compressed
+    log(handler, "new")
+    assert logs_in(tmp_path) == {"app.log": "new\n", "app.log.1" + ".gz" * compress: "old\n"}
 
 
-def test_a_record_after_close_is_still_written(tmp_path, make):
-    handler = make()
-    handler.close()
-    log(handler, "late")
-    assert logs_in(tmp_path) == {"app.log": "late\n"}
+def test_a_log_that_cannot_be_opened_can_be_rolled_over(tmp_path, make):
+    (tmp_path / "app.log").write_text("old\n")
+    with watching("open", fail):
+        make(backupCount=1, delay=True).doRollover()
+    assert logs_in(tmp_path) == {"app.log.1": "old\n"}
 
 
 def test_new_files_follow_the_umask_and_an_archive_is_as_private_as_its_source(tmp_path, make):
@@ -167,7 +134,7 @@ def test_new_files_follow_the_umask_and_an_archive_is_as_private_as_its_source(t
         (tmp_path / "app.log").chmod(0o600)
         log(handler, "two")
         modes = {path.name: path.stat().st_mode & 0o777 for path in tmp_path.iterdir()}
-        assert modes == {"app.log": 0o664, ".app.log.lock": 0o664, "app.log.1.gz": 0o600}
+        assert modes == {"app.log": 0o664, "app.log.1.gz": 0o600}
         (tmp_path / "app.log").unlink()
         make("w")
         assert (tmp_path / "app.log").stat().st_mode & 0o777 == 0o664
@@ -175,26 +142,78 @@ def test_new_files_follow_the_umask_and_an_archive_is_as_private_as_its_source(t
         os.umask(umask)
 
 
+# Kinds of file.
+
+
+def test_a_fifo_gets_its_records_and_is_never_rotated(tmp_path, make):
+    os.mkfifo(tmp_path / "app.log")
+    with open(os.open(tmp_path / "app.log", os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        handler = make(maxBytes=1, backupCount=1, sync=True)
+        log(handler, "one", "two")
+        handler.doRollover()
+        handler.close()
+        assert (reader.read(), os.listdir(tmp_path), handler.reports) == ("one\ntwo\n", ["app.log"], [])
+
+
+def test_standard_output_is_never_rotated_even_if_it_is_a_file(tmp_path, make):
+    with open(tmp_path / "app.log", "w") as output:
+        handler = make(path=f"/dev/fd/{output.fileno()}", maxBytes=1, backupCount=1)
+        log(handler, "one", "two")
+    assert (logs_in(tmp_path), handler.reports) == ({"app.log": "one\ntwo\n"}, [])
+
+
+def test_a_log_that_is_replaced_by_a_fifo_is_not_followed(tmp_path, make):
+    handler = make(maxBytes=1, backupCount=1)
+    (tmp_path / "app.log").rename(tmp_path / "app.log.old")
+    os.mkfifo(tmp_path / "app.log")
+    log(handler, "one", "two")
+    assert logs_in(tmp_path) == {"app.log.old": "one\ntwo\n"}
+
+
+def test_a_path_that_is_out_of_reach_leaves_the_open_file_in_use(tmp_path, make):
+    (tmp_path / "old").mkdir()
+    handler = make(path=tmp_path / "old/app.log", maxBytes=1, backupCount=1)
+    (tmp_path / "old").rename(tmp_path / "new")
+    log(handler, "one", "two")
+    assert (logs_in(tmp_path / "new"), handler.reports) == ({"app.log": "one\ntwo\n"}, [])
+
+
+def test_records_wait_for_a_directory_that_was_removed(tmp_path, make):
+    directory = tmp_path / "logs"
+    directory.mkdir()
+    handler = make(path=directory / "app.log")
+    (directory / "app.log").unlink()
+    directory.rmdir()
+    log(handler, "one")
+    directory.mkdir()
+    log(handler, "two")
+    assert (logs_in(directory), len(handler.reports)) == ({"app.log": "one\ntwo\n"}, 1)
+
+
+@pytest.mark.parametrize("target", ["nowhere", "app.log.1"])
+def test_a_broken_link_among_the_backups_is_a_free_number(tmp_path, make, target):
+    (tmp_path / "app.log.1").symlink_to(target)
+    log(make(maxBytes=1, backupCount=2), "one", "two")
+    assert (logs_in(tmp_path), len(os.listdir(tmp_path))) == ({"app.log.1": "one\n", "app.log": "two\n"}, 2)
+
+
 # Text.
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "latin-1"])
-def test_each_file_is_one_text_in_the_encoding_and_the_cap_counts_its_mark(tmp_path, make, encoding):
-    full = "é\né\n".encode(encoding)
-    for text in "é", "é", "abc", "abcdefg":
-        log(make(maxBytes=len(full), backupCount=1, encoding=encoding), text)
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "utf-8", "latin-1"])
+def test_each_file_is_one_text_in_the_encoding_and_the_cap_counts_bytes(tmp_path, make, encoding):
+    full = "é\né\né\n".encode(encoding)
+    writers = [make(maxBytes=len(full) + 1, backupCount=1, encoding=encoding) for _ in range(2)]
+    for number in 0, 1, 0, 0:
+        log(writers[number], "é")
     assert (tmp_path / "app.log.1").read_bytes() == full
-    assert (tmp_path / "app.log").read_bytes() == "abc\n".encode(encoding)
+    assert (tmp_path / "app.log").read_bytes() == "é\n".encode(encoding)
 
 
-@pytest.mark.parametrize(
-    ("options", "expected"),
-    [({}, "\\xe9\\ud800\n"), ({"encoding": "locale"}, "\\xe9\\ud800\n"), ({"errors": "replace"}, "??\n")],
-)
-def test_what_the_encoding_lacks_costs_no_record(tmp_path, make, monkeypatch, options, expected):
-    monkeypatch.setattr(locale, "getencoding", lambda: "ascii")
-    log(make(**options), "é\ud800")
-    assert logs_in(tmp_path) == {"app.log": expected}
+@pytest.mark.parametrize(("errors", "expected"), [(None, "\\xe9\\ud800\n"), ("replace", "??\n")])
+def test_what_the_encoding_lacks_costs_no_record(tmp_path, make, errors, expected):
+    log(make(encoding="ascii", errors=errors), "é\ud800", "é\ud800")
+    assert logs_in(tmp_path) == {"app.log": expected * 2}
 
 
 @pytest.mark.parametrize(("found", "ending"), [("a", "\r\n"), ("a\n", "\r\n"), ("\r\n", ""), ("a\r\n", "")])
@@ -206,14 +225,31 @@ def test_a_fragment_is_ended_with_the_terminator(tmp_path, make, found, ending):
     assert logs_in(tmp_path) == {"app.log": found + ending + "b\r\n"}
 
 
-def test_a_record_behind_its_own_needs_no_open_and_no_read(tmp_path, make, monkeypatch):
-    (tmp_path / "app.log").write_text("torn")
-    handler = make()
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-8-sig"])
+def test_so_is_one_that_another_writer_leaves(tmp_path, make, encoding):
+    handler = make(encoding=encoding)
     log(handler, "one")
-    for call in "open", "pread":
-        watch(monkeypatch, call, fail)
-    log(handler, "two", "six")
-    assert logs_in(tmp_path) == {"app.log": "torn\none\ntwo\nsix\n"}
+    with open(tmp_path / "app.log", "a", encoding=encoding) as other:
+        other.write("torn")
+    log(handler, "two")
+    assert (tmp_path / "app.log").read_text(encoding) == "one\ntorn\ntwo\n"
+
+
+@pytest.mark.parametrize(("cap", "files"), [(4, 1), (3, 2)])
+def test_the_newline_behind_a_fragment_may_just_fill_the_file(tmp_path, make, cap, files):
+    (tmp_path / "app.log").write_text("a")
+    log(make(maxBytes=cap, backupCount=1), "b")
+    assert len(logs_in(tmp_path)) == files
+
+
+@pytest.mark.parametrize("cap", [0, 99])
+def test_the_usual_record_needs_no_open_no_read_and_one_stat(tmp_path, make, cap):
+    handler, calls = make(maxBytes=cap), []
+    log(handler, "one")
+    with watching("open pread fstat write stat", lambda first, *_: calls.append(first)):
+        log(handler, "two", "six")
+    assert (logs_in(tmp_path), calls) == ({"app.log": "one\ntwo\nsix\n"}, [handler.baseFilename] * 2)
+    assert handler.stats()["droppedEvents"] == 0
 
 
 def test_a_new_file_of_the_old_ones_size_is_not_taken_for_whole(tmp_path, make):
@@ -225,19 +261,76 @@ def test_a_new_file_of_the_old_ones_size_is_not_taken_for_whole(tmp_path, make):
     assert logs_in(tmp_path) == {"app.log": "torn\ntwo\n"}
 
 
-# Losses.
+# Failures.
 
 
-def test_each_loss_is_reported_and_counted(make, monkeypatch):
+@contextmanager
+def files_limited_to(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("then", ["flush", "close"])
+@pytest.mark.parametrize(("room", "fragment"), [(0, ""), (1, "t\n"), (2, "tw\n"), (3, "")])
+def test_records_that_the_disk_refuses_are_written_once_it_has_room(tmp_path, make, then, room, fragment):
+    handler = make()
+    log(handler, "one")
+    with files_limited_to(4 + room):
+        log(handler, "two", "six")
+    waiting = ["six"] if room == 3 else ["two", "six"]
+    assert handler.reports == [(text, "[Errno 27] File too large") for text in waiting]
+    assert set(handler.stats().values()) == {len(waiting)}
+    getattr(handler, then)()
+    assert logs_in(tmp_path) == {"app.log": f"one\n{fragment}two\nsix\n"}
+    assert handler.stats()["droppedEvents"] == 0
+
+
+def test_only_so_many_wait(tmp_path, make):
+    handler, long = make(), "x" * (BACKLOG_CHARACTERS - 3)
+    with watching("write", fail):
+        log(handler, "a", long, "")
+    log(handler, "b")
+    assert logs_in(tmp_path) == {"app.log": f"a\n{long}\nb\n"}
+    assert handler.stats()["droppedEvents"] == 1
+
+
+def test_a_record_that_cannot_be_formatted_or_encoded_costs_no_other(tmp_path, make):
+    handler = make(encoding="ascii", errors="strict")
+    with watching("write", fail):
+        log(handler, "one", "é")
+    log(handler, "two")
+    handler.handle(logging.makeLogRecord({"msg": "%d", "args": ("text",)}))
+    assert [text for text, _ in handler.reports] == ["one", "é", "é", "%d"]
+    assert logs_in(tmp_path) == {"app.log": "one\ntwo\n"}
+
+
+@pytest.mark.parametrize("found", ["", "torn"])
+def test_a_log_that_may_not_be_read_has_the_handlers_own_fragments_ended(tmp_path, make, found):
+    def write_only(path, flags, *_):
+        if flags & os.O_ACCMODE != os.O_WRONLY:
+            raise PermissionError(errno.EACCES, "write only")
+
+    (tmp_path / "app.log").write_text(found)
+    with watching("open", write_only):
+        handler = make()
+        for room in 0, 1, 1:
+            with files_limited_to(len(found) + room):
+                handler.flush() if room else log(handler, "one")
+        log(handler, "two", "six")
+    assert logs_in(tmp_path) == {"app.log": found + "o\none\ntwo\nsix\n"}
+
+
+def test_a_failed_rotation_is_reported_and_the_file_grows(tmp_path, make):
     handler = make(maxBytes=4, backupCount=1)
-    log(handler, "one", "two", "six", "long")
-    watch(monkeypatch, "write", fail)
+    with watching("rename", fail):
+        log(handler, "one", "two", "six")
     log(handler, "ten")
-    assert handler.reports == [
-        ("long", "a record of 5 bytes does not fit in a file of maxBytes=4"),
-        ("ten", "[Errno 5] broken"),
-    ]
-    assert handler.stats() == {"errors": 2, "droppedEvents": 2, "lostEvents": 4}
+    assert logs_in(tmp_path) == {"app.log.1": "one\ntwo\nsix\n", "app.log": "ten\n"}
+    assert handler.reports == [("two", "[Errno 5] broken"), ("six", "[Errno 5] broken")]
 
 
 @pytest.mark.parametrize("compress", [False, True])
@@ -246,7 +339,7 @@ def test_only_its_own_records_count_as_lost_when_files_are_pushed_out(tmp_path, 
     for name in "app.log.1", "app.log.2":
         (tmp_path / name).write_text("old\n")
     (tmp_path / "app.log.1.gz").write_bytes(gzip.compress(b"old\n"))  # as after a kill
-    handler = make(maxBytes=8, backupCount=backups, compress=compress)
+    handler = make(maxBytes=9, backupCount=backups, compress=compress)
     for logged in range(1, 12):
         log(handler, "new")
         assert handler.stats()["lostEvents"] == logged - "".join(logs_in(tmp_path).values()).count("new")
@@ -254,11 +347,10 @@ def test_only_its_own_records_count_as_lost_when_files_are_pushed_out(tmp_path, 
 
 
 @pytest.mark.parametrize("call", ["read", "fsync", "rename", "unlink"])
-def test_a_failed_compression_costs_nothing_and_leaves_no_copy_for_long(tmp_path, make, monkeypatch, call):
+def test_a_failed_compression_costs_nothing_and_leaves_no_copy_for_long(tmp_path, make, call):
     handler = make(maxBytes=4, backupCount=3, compress=True)
     log(handler, "one")
-    with monkeypatch.context() as patch:
-        watch(patch, call, lambda first, *_: first == handler.baseFilename or fail())
+    with watching(call, lambda first, *_: first == handler.baseFilename or fail()):
         log(handler, "two")
     assert not (tmp_path / ".app.log.tmp").exists()
     log(handler, "six")
@@ -296,23 +388,6 @@ def test_files_move_up_to_the_first_gap_and_what_is_beyond_stays(tmp_path, make)
     assert logs_in(tmp_path) == {"app.log": "", **expected}
 
 
-def test_a_log_that_the_directory_lists_in_other_letters_is_rotated(tmp_path, make, monkeypatch):
-    handler, listdir = make(maxBytes=4, backupCount=1), os.listdir
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "listdir", lambda path: [name.upper() for name in listdir(path)])
-        log(handler, "one", "two")
-    assert logs_in(tmp_path) == {"app.log": "two\n", "app.log.1": "one\n"}
-
-
-def test_a_log_that_goes_just_before_its_rotation_costs_no_record(tmp_path, make, monkeypatch):
-    handler = make(maxBytes=4, backupCount=1)
-    log(handler, "one")
-    with monkeypatch.context() as patch:
-        watch(patch, "listdir", lambda path: (tmp_path / "app.log").unlink())
-        log(handler, "two")
-    assert logs_in(tmp_path) == {"app.log": "two\n"}
-
-
 def test_a_plain_backup_pushes_out_an_archive(tmp_path, make):
     (tmp_path / "app.log.1").write_text("plain")
     (tmp_path / "app.log.2.gz").write_bytes(gzip.compress(b"oldest"))
@@ -320,140 +395,44 @@ def test_a_plain_backup_pushes_out_an_archive(tmp_path, make):
     assert logs_in(tmp_path) == {"app.log": "two\n", "app.log.1.gz": "one\n", "app.log.2": "plain"}
 
 
-def test_an_error_from_closing_a_file_costs_no_record(make, monkeypatch):
-    handler, close = make(maxBytes=4, backupCount=1), os.close
-    monkeypatch.setattr(os, "close", lambda fd: fail(close(fd)))
-    log(handler, "one", "two")
-    assert not handler.reports
-
-
-def test_nothing_is_synced_unless_asked_for(make, monkeypatch):
-    watch(monkeypatch, "fsync", fail)
+def test_a_log_that_goes_just_before_its_rotation_costs_no_record(tmp_path, make):
     handler = make(maxBytes=4, backupCount=1)
-    log(handler, "one", "two")
-    handler.close()
-    assert not handler.reports
-
-
-# The lock.
-
-
-@pytest.fixture
-def locked(tmp_path, monkeypatch):
-    """Whether the lock was held, for each write."""
-    seen = []
-    watch(monkeypatch, "write", lambda *_: seen.append(is_locked(tmp_path / ".app.log.lock")))
-    return seen
-
-
-def test_a_lock_file_that_was_removed_is_given_up_within_32_records(tmp_path, make, monkeypatch, locked):
-    handler = make()
     log(handler, "one")
-    lock, looks = tmp_path / ".app.log.lock", []
-    lock.unlink()
-    lock.touch()  # by a writer that has started since
-    watch(monkeypatch, "fstat", looks.append)
-    log(handler, *["two"] * 64)
-    assert locked == [True] + [False] * 30 + [True] * 34
-    assert (len(looks), is_locked(lock)) == (2, False)
-
-
-def test_a_taken_lock_is_tried_for_a_while_and_then_waited_for(make, monkeypatch):
-    handler, operations = make(), []
-
-    def taken(fd, operation):
-        assert fd == handler._lock_fd
-        operations.append(operation)
-        if operation & fcntl.LOCK_NB:
-            raise BlockingIOError
-
-    monkeypatch.setattr(module.fcntl, "flock", taken)
-    log(handler, "one")
-    assert operations == [fcntl.LOCK_EX | fcntl.LOCK_NB] * 20 + [fcntl.LOCK_EX, fcntl.LOCK_UN]
-
-
-def refuse_to_create_the_lock(monkeypatch):
-    def refuse(path, flags, *_):
-        if path.endswith(".lock") and flags & os.O_CREAT:
-            raise PermissionError
-
-    watch(monkeypatch, "open", refuse)
-
-
-def test_another_users_lock_file_serves(tmp_path, make, monkeypatch, locked):
-    (tmp_path / ".app.log.lock").touch()
-    refuse_to_create_the_lock(monkeypatch)
-    log(make(), "one")
-    assert locked == [True]
-
-
-def test_a_log_in_a_closed_directory_is_written(tmp_path, make, monkeypatch):
-    refuse_to_create_the_lock(monkeypatch)
-    log(make(), "one")
-    assert logs_in(tmp_path) == {"app.log": "one\n"}
-
-
-def test_a_filesystem_without_locks_still_gets_its_records(tmp_path, make, monkeypatch):
-    monkeypatch.setattr(fcntl, "flock", fail)
-    log(make(), "one")
-    assert logs_in(tmp_path) == {"app.log": "one\n"}
-
-
-def test_a_child_forked_without_hooks_does_not_share_its_parents_lock(make, monkeypatch, locked):
-    handler = make()
-    log(handler, "parent")
-    with open(os.dup(handler._lock_fd)) as parents:
-        monkeypatch.setattr(os, "getpid", lambda: -1)
-        watch(monkeypatch, "write", lambda *_: fcntl.flock(parents, fcntl.LOCK_UN))
-        log(handler, "child")
-    assert locked == [True, True]
-
-
-def test_nor_does_it_when_its_first_act_is_a_rollover(tmp_path, make, monkeypatch):
-    handler, locked = make(backupCount=1), []
-    log(handler, "parent")
-    with open(os.dup(handler._lock_fd)) as parents:
-        monkeypatch.setattr(os, "getpid", lambda: -1)
-        watch(monkeypatch, "rename", lambda *_: locked.append(is_locked(tmp_path / ".app.log.lock")))
-        watch(monkeypatch, "rename", lambda *_: fcntl.flock(parents, fcntl.LOCK_UN))
-        handler.doRollover()
-    assert locked == [True]
-
-
-def test_a_forked_child_lets_go_of_the_lock_at_once(tmp_path, make):
-    handler = make()
-    log(handler, "one")
-    fcntl.flock(handler._lock_fd, fcntl.LOCK_EX)
-    module._after_fork()
-    assert not is_locked(tmp_path / ".app.log.lock")
-
-
-def test_what_a_signal_handler_logs_in_the_middle_of_a_rotation_follows_it(tmp_path, make, monkeypatch):
-    handler, interruptions = make(maxBytes=4, backupCount=3), [["six", "ten"]]
-    watch(monkeypatch, "rename", lambda *_: interruptions and log(handler, *interruptions.pop()))
-    log(handler, "one", "two")
-    expected = {"app.log": "ten\n", "app.log.1": "six\n", "app.log.2": "two\n", "app.log.3": "one\n"}
-    assert logs_in(tmp_path) == expected
+    remove = once((tmp_path / "app.log").unlink)
+    with watching("stat", lambda path: str(path).endswith(".1") and remove()):
+        log(handler, "two")
+    assert (logs_in(tmp_path), handler.reports) == ({"app.log": "two\n"}, [])
 
 
 # Loss of power.
 
 
-def test_an_archive_is_on_the_disk_under_its_name_before_its_source_goes(make, monkeypatch):
+def test_nothing_is_synced_unless_asked_for(make):
+    with watching("fsync", fail):
+        handler = make(maxBytes=4, backupCount=1)
+        log(handler, "one", "two")
+        handler.close()
+    assert not handler.reports
+
+
+def test_an_archive_is_on_the_disk_under_its_name_before_its_source_goes(tmp_path, make):
     handler, calls = make(maxBytes=4, backupCount=1, compress=True), []
     log(handler, "one")
-    watch(monkeypatch, "fsync", lambda fd: calls.append("directory" if os.path.isdir(fd) else "file"))
-    for call in "rename", "unlink":
-        watch(monkeypatch, call, lambda *_, call=call: calls.append(call))
-    log(handler, "two")
+    with (
+        watching("fsync", lambda fd: calls.append("directory" if os.path.samefile(fd, tmp_path) else "file")),
+        watching("rename", lambda *_: calls.append("rename")),
+        watching("unlink", lambda *_: calls.append("unlink")),
+    ):
+        log(handler, "two")
     assert calls == ["rename", "file", "rename", "directory", "unlink"]
 
 
-def test_with_sync_a_file_that_was_moved_away_is_synced_too(tmp_path, make, monkeypatch):
-    handler, synced = make(sync=True), []
-    watch(monkeypatch, "fsync", lambda fd: synced.append(os.fstat(fd).st_ino))
-    log(handler, "one")
-    (tmp_path / "app.log").rename(tmp_path / "moved")
-    log(handler, "two")
-    handler.flush()
-    assert synced == [(tmp_path / name).stat().st_ino for name in ("moved", "app.log", ".")]
+def test_with_sync_files_that_were_moved_or_rotated_are_synced_too(tmp_path, make):
+    handler, synced = make(backupCount=1, sync=True), []
+    with watching("fsync", lambda fd: synced.append(os.fstat(fd).st_ino)):
+        log(handler, "one")
+        (tmp_path / "app.log").rename(tmp_path / "moved")
+        log(handler, "two")
+        handler.doRollover()
+        handler.flush()
+    assert synced == [(tmp_path / name).stat().st_ino for name in ("moved", "app.log.1", "app.log", ".")]

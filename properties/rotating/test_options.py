@@ -1,6 +1,6 @@
 """The rules, on the handler with `compress` and `sync`. The other tests here run it without."""
 
-from functools import partial
+from functools import partial, partialmethod
 
 import pytest
 
@@ -8,7 +8,7 @@ from tailproof.drivers import Subject
 from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.hosts import handler
 from tailproof.properties.effort import UNDER_MUTMUT
-from tailproof.reference import handlers
+from tailproof.reference.handlers import RotatingFileHandler
 from tailproof.spec.scenario import load_fixture
 from tailproof.variants import VARIANTS, fixture_paths, play
 
@@ -17,8 +17,8 @@ slow = pytest.mark.skipif(UNDER_MUTMUT, reason="test_library.py covers compressi
 
 @pytest.fixture
 def reference(monkeypatch):
-    make = partial(handlers.RotatingFileHandler, compress=True, sync=True)
-    monkeypatch.setattr(handlers, "RotatingFileHandler", make)
+    with_options = partialmethod(RotatingFileHandler.__init__, compress=True, sync=True)
+    monkeypatch.setattr(RotatingFileHandler, "__init__", with_options)
     monkeypatch.setitem(handler.DECLARES, "durable", "flush")
     monkeypatch.setitem(handler.DECLARES, "files", ["app.log*", ".app.log.tmp"])  # so that faults hit it too
     with Subject(profile="rotating").start() as target:

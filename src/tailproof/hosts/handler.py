@@ -12,8 +12,8 @@ FEATURES = ["ledger"]
 DECLARES = {
     "files": ["app.log*"],
     "cap": "hard",
-    "oversize": "dropped",
-    "onFault": {"write": "drop", "rotate": "drop"},
+    "oversize": "whole",
+    "onFault": {"write": "drop", "rotate": "grow"},
 }
 
 
@@ -21,8 +21,8 @@ class HandlerLog:
     """Failures are read from the handler's `stats`, so a traceback for each would only be noise."""
 
     def __init__(self, make: Callable[..., Any], directory: str, max_bytes: int = 0, keep: int = 0) -> None:
-        if max_bytes < 1 or keep < 1:
-            raise ValueError("maxBytes and keep must be given, and at least 1")
+        if max_bytes < 1 or keep < 2:  # without a backup, it never rotates
+            raise ValueError("maxBytes must be at least 1, and keep at least 2")
         path = os.path.join(directory, "app.log")
         self._handler = make(path, maxBytes=max_bytes, backupCount=keep - 1, encoding="utf-8")
         self._handler.handleError = lambda record: None

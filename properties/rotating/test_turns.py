@@ -1,0 +1,314 @@
+"""The handler beside other writers, forks, signal handlers, and code that closes its descriptors."""
+
+import errno
+import fcntl
+import gc
+import gzip
+import os
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from tailproof.properties.rotating.handling import (
+    descriptors_in,
+    fail,
+    gzip_rotator,
+    is_locked,
+    log,
+    logs_in,
+    once,
+    watching,
+)
+from tailproof.reference import handlers
+from tailproof.reference.handlers import AMPLE_ROOM, RotatingFileHandler
+
+
+@contextmanager
+def stopped_peer(path):
+    with open(path) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def append(path, text):
+    with open(path, "a") as file:
+        file.write(text)
+
+
+# The lock.
+
+
+def test_the_log_is_locked_for_each_write_and_only_then(tmp_path, make):
+    handler, path, locked = make(maxBytes=9, backupCount=1), tmp_path / "app.log", []
+    with watching("write pwrite", lambda *_: locked.append(is_locked(path))):
+        for text in "one", "two", "six":
+            log(handler, text)
+            locked.append(is_locked(path))
+    assert locked == [True, False] * 3
+
+
+def test_a_stopped_peer_is_waited_for_once_and_nothing_is_rotated_meanwhile(tmp_path, make):
+    handler, path, pauses = make(maxBytes=9, backupCount=1), tmp_path / "app.log", []
+    log(handler, "one")
+    with watching("sleep", pauses.append, time):
+        with stopped_peer(path):
+            log(handler, "two", "six")
+            handler.doRollover()
+        assert (logs_in(tmp_path), pauses) == ({"app.log": "one\ntwo\nsix\n"}, [handlers.PAUSE_SECONDS] * 3)
+        handler.maxBytes = 0
+        log(handler, "ten")
+        with stopped_peer(path):
+            log(handler, "end")
+    assert (len(pauses), handler.stats()["droppedEvents"]) == (6, 0)
+
+
+def test_a_filesystem_without_locks_still_gets_its_records_and_rotations(tmp_path, make):
+    with watching("flock", fail, fcntl):
+        log(make(maxBytes=9, backupCount=1), "one", "two", "six")
+    assert logs_in(tmp_path) == {"app.log.1": "one\ntwo\n", "app.log": "six\n"}
+
+
+def test_what_is_added_while_a_slow_rotator_works_is_carried_over(tmp_path, make):
+    def rotator(source, dest):
+        append(source, "late\n")
+        os.remove(source)
+
+    handler = make(maxBytes=4, backupCount=1, delay=True)
+    handler.rotator = rotator
+    log(handler, "one")
+    handler.doRollover()
+    assert logs_in(tmp_path) == {"app.log": "late\n"}
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_record_without_the_lock_is_written_again_if_its_file_has_gone(tmp_path, make, replaced):
+    handler, path = make(), tmp_path / "app.log"
+    with stopped_peer(path), watching("write", once(lambda: (path.unlink(), replaced and path.touch()))):
+        log(handler, "one")
+    assert (logs_in(tmp_path), handler.stats()["droppedEvents"]) == ({"app.log": "one\n"}, 0)
+
+
+def filling_each_new_file(path, *texts):
+    left = list(texts)
+    return watching("open", lambda _, flags, *__: flags & os.O_CREAT and left and append(path, left.pop(0)))
+
+
+def test_a_new_file_that_a_peer_has_filled_is_rotated_too(tmp_path, make):
+    handler = make(maxBytes=4, backupCount=3, compress=True)
+    log(handler, "one")
+    with filling_each_new_file(tmp_path / "app.log", "a\n", "b\n"):
+        log(handler, "two")
+    expected = {"app.log": "two\n", "app.log.1.gz": "b\n", "app.log.2.gz": "a\n", "app.log.3.gz": "one\n"}
+    assert logs_in(tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("cap", "filled", "backups"), [(9, 512, 1), (9, 513, 2), (2000, 1000, 1), (2000, 1001, 2)]
+)
+def test_with_hooks_that_happens_once_and_only_if_it_is_no_header(tmp_path, make, cap, filled, backups):
+    handler = make(maxBytes=cap, backupCount=9)
+    handler.rotator = gzip_rotator
+    log(handler, "one")
+    with filling_each_new_file(tmp_path / "app.log", *["x" * (filled - 1) + "\n"] * 3):
+        log(handler, "y" * cap)
+    assert len(logs_in(tmp_path)) == backups + 1
+
+
+# Forks.
+
+
+@pytest.mark.parametrize("act", [lambda h: log(h, "two"), RotatingFileHandler.doRollover])
+def test_a_child_forked_without_hooks_does_not_share_its_parents_lock(tmp_path, make, monkeypatch, act):
+    handler, locked = make(backupCount=1), []
+    log(handler, "one")
+
+    def parent_unlocks(*_):
+        fcntl.flock(parents, fcntl.LOCK_UN)
+        locked.append(is_locked(tmp_path / "app.log"))
+
+    with open(os.dup(handler._log_lock.fd)) as parents, watching("write pwrite rename", parent_unlocks):
+        monkeypatch.setattr(os, "getpid", lambda: -1)
+        act(handler)
+    assert locked == [True]
+
+
+def test_a_child_leaves_its_parents_locks_and_records_alone(tmp_path, make, monkeypatch):
+    handler = make()
+    with watching("write", fail):
+        log(handler, "the parent's")
+    handler._state.directory_lock.open(str(tmp_path))
+    locks = handler._log_lock, handler._state.directory_lock
+    parents = [os.dup(lock.fd) for lock in locks if lock.acquire()]
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    handlers._after_fork()
+    assert is_locked(tmp_path / "app.log") and is_locked(tmp_path)
+    for fd in parents:  # the parent dies
+        os.close(fd)
+    assert not is_locked(tmp_path / "app.log") and not is_locked(tmp_path)
+    log(handler, "one")
+    assert logs_in(tmp_path) == {"app.log": "one\n"}
+
+
+def test_a_child_that_may_not_open_the_log_uses_a_lock_of_the_process(tmp_path, make, monkeypatch):
+    handler, operations = make(), []
+    log(handler, "one")
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    with watching("open", fail), watching("lockf", lambda fd, operation: operations.append(operation), fcntl):
+        log(handler, "two", "six")
+    assert operations == [fcntl.LOCK_EX | fcntl.LOCK_NB, fcntl.LOCK_UN] * 2
+    assert logs_in(tmp_path) == {"app.log": "one\ntwo\nsix\n"}
+
+
+# Descriptors that are closed, and then given to another file.
+
+
+class Plain(RotatingFileHandler):
+    def _open(self):
+        return open(self.baseFilename, "a")
+
+
+class Packed(RotatingFileHandler):
+    def _open(self):
+        return gzip.open(self.baseFilename, "at")
+
+
+@pytest.mark.parametrize("kind", [RotatingFileHandler, Plain, Packed])
+@pytest.mark.parametrize("then", ["log", "doRollover", "flush", "close", "replace", "forget"])
+def test_a_number_that_now_belongs_to_another_file_is_left_alone(tmp_path, kind, then):
+    handler = kind(tmp_path / "app.log", backupCount=1)
+    log(handler, "one", "two")
+    handler.stream.write("unflushed")
+    numbers, size = descriptors_in(tmp_path), (tmp_path / "app.log").stat().st_size
+    with open(tmp_path / "other", "wb", buffering=0) as other:
+        other.write(bytes(size))
+        fcntl.flock(other, fcntl.LOCK_EX)
+        for fd in numbers:
+            os.dup2(other.fileno(), fd)
+    if then == "replace":
+        handler.stream = handler._open()
+    if then in ("log", "replace"):
+        log(handler, "six")
+        assert handler.stats()["droppedEvents"] == 0 and (tmp_path / "app.log").stat().st_size > size
+    elif then != "forget":
+        getattr(handler, then)()
+    if then != "forget":
+        handler.close()
+    del handler
+    gc.collect(0)
+    assert descriptors_in(tmp_path) == numbers
+    assert (tmp_path / "other").read_bytes() == bytes(size) and is_locked(tmp_path / "other")
+    for fd in numbers:
+        os.close(fd)
+
+
+def test_a_handler_that_is_dropped_leaves_no_descriptor(tmp_path):
+    with pytest.warns(ResourceWarning):
+        log(RotatingFileHandler(tmp_path / "app.log"), "one")
+    assert not descriptors_in(tmp_path)
+
+
+@pytest.mark.parametrize("spare_the_stream", [False, True])
+def test_it_carries_on_when_its_descriptors_are_closed(tmp_path, make, spare_the_stream):
+    handler = make(maxBytes=13, backupCount=1)
+    log(handler, "one")
+    for fd in descriptors_in(tmp_path):
+        if not (spare_the_stream and fd == handler.stream.fileno()):
+            os.close(fd)
+    log(handler, "two", "six", "ten")
+    assert (logs_in(tmp_path), handler.reports) == ({"app.log.1": "one\ntwo\nsix\n", "app.log": "ten\n"}, [])
+
+
+def test_a_reader_of_the_log_that_gets_the_number_keeps_it(tmp_path, make):
+    handler = make()
+    fd = handler.stream.fileno()
+    with open(tmp_path / "app.log") as reader:
+        os.dup2(reader.fileno(), fd)
+    log(handler, "one")
+    handler.close()
+    with open(fd) as reader:
+        assert reader.read() == "one\n"
+
+
+# Signal handlers.
+
+
+def test_what_is_logged_in_the_middle_of_a_rotation_follows_it(tmp_path, make):
+    handler = make(maxBytes=4, backupCount=3)
+    with watching("rename", once(lambda: log(handler, "six", "ten"))):
+        log(handler, "one", "two")
+    expected = {"app.log": "ten\n", "app.log.1": "six\n", "app.log.2": "two\n", "app.log.3": "one\n"}
+    assert logs_in(tmp_path) == expected
+
+
+@pytest.mark.parametrize("same_handler", [True, False])
+@pytest.mark.parametrize(
+    ("cap", "closes", "at_once"),
+    [(0, False, True), (AMPLE_ROOM + 8, False, True), (AMPLE_ROOM + 7, False, False), (99, True, True)],
+)
+def test_last_words_are_written_at_once_if_there_is_room(tmp_path, make, same_handler, cap, closes, at_once):
+    first, seen = make(maxBytes=cap), []
+    second = first if same_handler else make(maxBytes=cap)
+
+    def signal_handler():
+        log(second, "bye")
+        if closes:
+            second.close()
+        seen.append(logs_in(tmp_path)["app.log"])
+
+    log(first, "one")
+    with watching("pwrite", once(signal_handler)), watching("sleep", fail, time):
+        log(first, "two")
+    assert seen == ["one\nbye\n" if at_once else "one\n"]
+    assert sorted(logs_in(tmp_path)["app.log"].split()) == ["bye", "one", "two"]
+    assert (second.stream is None, second.stats()["droppedEvents"]) == (closes, 0)
+
+
+def test_they_are_not_glued_to_a_fragment(tmp_path, make):
+    (tmp_path / "app.log").write_text("torn")
+    handler = make()
+    with watching("write", once(lambda: log(handler, "bye"))):
+        log(handler, "one")
+    assert logs_in(tmp_path)["app.log"].split() == ["torn", "bye", "one"]
+
+
+def test_a_rollover_in_the_middle_of_a_record_follows_it(tmp_path, make):
+    handler = make(backupCount=1)
+    with watching("write", once(handler.doRollover)):
+        log(handler, "one")
+    assert logs_in(tmp_path) == {"app.log.1": "one\n", "app.log": ""}
+
+
+@pytest.mark.parametrize("call", ["lseek", "stat", "pwrite"])
+def test_a_timeout_from_a_signal_handler_is_not_taken_for_a_failed_call(tmp_path, make, call):
+    def alarm():
+        raise TimeoutError("too slow")
+
+    handler = make()
+    log(handler, "one")
+    with watching(call, once(alarm)):
+        log(handler, "two")
+    log(handler, "six")
+    assert (logs_in(tmp_path), handler.reports) == ({"app.log": "one\nsix\n"}, [("two", "too slow")])
+
+
+def test_a_lock_that_is_refused_with_eacces_is_taken(tmp_path, make):
+    def refuse(*_):
+        raise PermissionError(errno.EACCES, "as lockf may")
+
+    with watching("flock", refuse, fcntl):
+        log(make(maxBytes=1, backupCount=1), "one", "two")
+    assert logs_in(tmp_path) == {"app.log": "one\ntwo\n"}
+
+
+@pytest.mark.parametrize(("mode", "line"), [("w", "two\n"), ("wb", b"two\n")])
+def test_it_appends_when_python_has_begun_to_take_its_modules_apart(tmp_path, make, monkeypatch, mode, line):
+    handler = make(mode)
+    handler.format, handler.terminator = lambda record: record.msg[:-1], line[-1:]
+    log(handler, line)
+    handler.close()
+    with monkeypatch.context() as patch:
+        for name in "fcntl", "io", "os":
+            patch.setattr(handlers, name, None)
+        log(handler, line)
+    assert (logs_in(tmp_path), handler.reports) == ({"app.log": "two\ntwo\n"}, [])
