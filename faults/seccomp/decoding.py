@@ -24,10 +24,12 @@ FALLOC_KEEP_SIZE = 1
 IOV_MAX = 1024
 MOST_WRITE_BYTES = 160 * 1024 * 1024
 
-# The calls that never change a file, by their kind in the history.
-READ_ONLY_CALLS: dict[Literal["stat", "read"], tuple[str, ...]] = {
-    "stat": ("stat", "lstat", "fstat", "fstatat", "statx", "access", "faccessat", "faccessat2"),
-    "read": ("read", "pread", "readv", "preadv", "preadv2", "getdents"),
+# The calls that never change a file, each with its kind in the history.
+READ_ONLY_CALLS: dict[str, Literal["stat", "read"]] = {
+    **dict.fromkeys(
+        ("stat", "lstat", "fstat", "fstatat", "statx", "access", "faccessat", "faccessat2"), "stat"
+    ),
+    **dict.fromkeys(("read", "pread", "readv", "preadv", "preadv2", "getdents"), "read"),
 }
 
 

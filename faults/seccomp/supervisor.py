@@ -28,6 +28,7 @@ from tailproof.faults.seccomp.tracer import TRACER
 from tailproof.spec.errors import NoVerdict
 
 MAX_OUTPUT_BYTES = 2**24  # of one write to stdout or stderr; more than a reply may have
+_OUTPUT_CALLS = ("write", "writev")
 
 # The ptrace events that a thread can stop for.
 _NEW_THREAD = (1, 2, 3)  # fork, vfork, clone
@@ -41,19 +42,7 @@ class SeccompChild(Child):
         architecture = syscalls.native(locks=hasattr(self.decoder, "flock"))
         assert architecture, "`probe` has found this machine supported"
         self._architecture, self._loop = architecture, loop
-        self._decoders: dict[int, Callable[..., Stopped]] = {
-            number: getattr(self.decoder, name)
-            for name, number in architecture.numbers.items()
-            if hasattr(self.decoder, name)
-        }
-        self._read_only_kinds = {
-            architecture.numbers.get(name): kind for kind in READ_ONLY_CALLS for name in READ_ONLY_CALLS[kind]
-        }
-        self._changing_calls = {
-            number: name for name, number in architecture.numbers.items() if name in CHANGED_FILES
-        }
-        self._writev = architecture.numbers["writev"]
-        self._writes = (architecture.numbers["write"], self._writev)
+        self._names = {number: name for name, number in architecture.numbers.items()}
         self._threads: dict[int, Thread] = {}
         self._killed = False
         self._is_starting = True  # it has not been part of a scenario yet
@@ -142,29 +131,24 @@ class SeccompChild(Child):
     # Handling their system calls.
 
     def _serve_call(self, thread: Thread) -> None:
+        gate = self.gate
         try:
             number = thread.read_call()
             if number is None:
                 raise NoVerdict("the target is built for another architecture; try --injector portable")
-            if (
-                number in self._writes
-                and thread.arguments[0] in (1, 2)
-                and self._intercept_output(thread, number)
-            ):
+            name = self._names.get(number, "")  # a filter of the target's own may stop other calls
+            if name in CHANGED_FILES:
+                if path := protected_file(thread, name, gate.disk if gate else None):
+                    self._refuse_change(thread, path)
+                    return
+            elif name in _OUTPUT_CALLS and thread.arguments[0] in (1, 2) and self._intercept(thread, name):
                 return
-            disk = self.gate.disk if self.gate else None
-            if number in self._changing_calls and (
-                path := protected_file(thread, self._changing_calls[number], disk)
-            ):
-                self._refuse_change(thread, path)
-                return
-            if not self.gate or number not in self._decoders:  # the target's own filter may stop others
-                raise Elsewhere
-            if number in self._read_only_kinds and self.gate.overlooks(self._read_only_kinds[number]):
+            decoder = getattr(self.decoder, name, None)
+            if not (gate and decoder) or (name in READ_ONLY_CALLS and gate.overlooks(READ_ONLY_CALLS[name])):
                 thread.resume()
                 return
             thread.is_alone = len(self._threads) == 1
-            decode = partial(self._decode, thread, self._decoders[number])
+            decode = partial(self._decode, thread, decoder)
             attempt = decode()
         except PermissionError as error:
             self._check_access(thread, error)
@@ -173,7 +157,7 @@ class SeccompChild(Child):
             thread.resume()
         else:
             attempt.decode_again = decode
-            self.gate.enter(attempt)
+            gate.enter(attempt)
 
     def _refuse_change(self, thread: Thread, path: str) -> None:
         """Fail a call that would change a protected file.
@@ -208,7 +192,7 @@ class SeccompChild(Child):
         except OSError:
             pass  # it has just been killed
 
-    def _intercept_output(self, thread: Thread, number: int) -> bool:
+    def _intercept(self, thread: Thread, call: str) -> bool:
         """Intercept a write to our stdout or stderr pipe, so that it is recorded in order with the file
         calls.
 
@@ -220,7 +204,7 @@ class SeccompChild(Child):
         pipe = thread.descriptor(fd)[3]
         if pipe not in (self._stdout_pipe, self._stderr_pipe):
             return False
-        if number == self._writev:
+        if call == "writev":
             data = b"".join(read_iovecs(thread, address, length))
         else:
             data = thread.memory(address, min(length % 2**64, MAX_OUTPUT_BYTES))

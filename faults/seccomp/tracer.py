@@ -91,11 +91,7 @@ class Tracer:
     def _serve_batch(self, loop: Loop, *, may_wait: bool) -> bool:
         """Serve stops until none is left, a reply has come, or the loop's other work is overdue."""
         served, end = False, time.monotonic() + LONGEST_BATCH_SECONDS
-        while (
-            stop := self._stops.popleft()
-            if self._stops
-            else _next_stop() or (may_wait and self._wait_briefly())
-        ):
+        while stop := self._next(may_wait):
             if not served:
                 served = True
                 self._wakeup.disable()
@@ -104,10 +100,14 @@ class Tracer:
                 break
         return served
 
-    def _wait_briefly(self) -> Stop | None:
+    def _next(self, may_wait: bool) -> Stop | None:
+        if self._stops:
+            return self._stops.popleft()
+        if (stop := _next_stop()) or not may_wait:
+            return stop
         if not SHARED_CORE.pinned_tid:
             return self._spin()
-        os.sched_yield()  # a program that shares our core has usually run already, as soon as it was resumed
+        os.sched_yield()  # in case the target has not had the shared core yet
         return _next_stop()
 
     def _spin(self) -> Stop | None:
@@ -122,9 +122,8 @@ class Tracer:
         deadline = time.monotonic() + SPIN_SECONDS
         while not (stop := _next_stop()) and time.monotonic() < deadline:
             pass
-        self._spins_to_skip = self._spin_pause = (
-            0 if stop else min(2 * self._spin_pause + 1, LONGEST_SPIN_PAUSE)
-        )
+        self._spin_pause = 0 if stop else min(2 * self._spin_pause + 1, LONGEST_SPIN_PAUSE)
+        self._spins_to_skip = self._spin_pause
         return stop
 
     def _wake_if_stops_are_queued(self) -> None:
