@@ -10,6 +10,8 @@ handlers = partial(Patch, "handlers")
 NO_QUICK_TURNS = handlers('sys.platform == "linux"', "False")
 
 LOCKS = "            file.may_rotate = lock.acquire()\n"
+HAS_LOCKED = "            self._has_locked = True\n"
+BEGINS_A_TURN = "    def _take_turn(self, action: Callable[[], None]) -> None:\n"
 WRITES = "            self._write_directly(file, gap + line)\n"
 MOVES_THE_FILES = "                self._move_files()  #"
 UNLOCKS = "                self._call(fcntl.LOCK_UN)\n"
@@ -46,13 +48,10 @@ MUTANTS = [
     mutant(
         "rotating-locks-the-file-that-it-renames",
         "peers.cap",
-        "It checks the log's path before it takes the lock, and a rotation may take that file away between.",
+        "It locks once in each turn, so a rotation takes the log away with the lock on it.",
         NO_QUICK_TURNS,
-        handlers(LOCKS, ""),
-        handlers(
-            "file.size = status.st_size",
-            "file.may_rotate = lock.acquire()\n                    file.size = os.fstat(file.fd).st_size",
-        ),
+        handlers(LOCKS, "            file.may_rotate = self._has_locked or lock.acquire()\n" + HAS_LOCKED),
+        handlers(BEGINS_A_TURN, BEGINS_A_TURN + "        self._has_locked = False\n"),
     ),
     mutant(
         "rotating-removes-its-lock-file-before-the-unlock",
