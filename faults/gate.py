@@ -83,6 +83,7 @@ class Gate:
         self.record = record
         self.held: list[Attempt] = []
         self.records_looks = True  # also those calls of `stat` and `read` that no step waits for
+        self.kills_at_any_file = False  # then a kill can name a file that has no role, as `other`
         self.delaying = False  # calls that open or look at a file wait in `delayed`
         self.delayed: list[Attempt] = []
         self.fired = 0  # failures, short writes, holds and kills that really happened
@@ -188,10 +189,19 @@ class Gate:
         """Empty for a call that no step can name."""
         return frozenset() if call.kind == "link" else self.roles(call)
 
+    def is_only_a_kill_point(self, call: Call) -> bool:
+        """Whether it is a call that is never failed, on a file beside the log, at which a kill may come."""
+        inside = call.name is not None and not call.name.startswith("../")
+        return self.kills_at_any_file and inside and not self.roles(call)
+
     def _firing(self, armed: list[_Armed], call: Call) -> Fault | Hold | None:
-        if not (roles := self.faultable_roles(call)):
+        if roles := self.faultable_roles(call):
+            firing = [each.step for each in armed if each.fires(call, roles)]  # each one keeps count
+        elif self.is_only_a_kill_point(call):
+            kills = [each for each in armed if each.step.ends_process and each.step.file]
+            firing = [each.step for each in kills if each.fires(call, frozenset({"other"}))]
+        else:
             return None
-        firing = [each.step for each in armed if each.fires(call, roles)]  # each one keeps count
         if not firing:
             return None
         armed[:] = [each for each in armed if not each.is_spent]

@@ -4,7 +4,7 @@ import sys
 import time
 from multiprocessing.connection import wait
 
-from tailproof.check import Plan, Subject
+from tailproof.check import Plan, Subject, Tally
 from tailproof.check.patience import Patience
 from tailproof.check.worker import Worker
 from tailproof.engine.fault_sweep import FaultSweep
@@ -15,12 +15,12 @@ from tailproof.variants import fixtures, play
 def test_a_rule_that_a_worker_found_broken_is_settled_for_the_parent_too():
     subject = Subject((sys.executable, "-m", "tailproof.mutants", "sink-mute-at-the-cap"))
     plan = Plan(seed=1, rules=("sink.tail",), jobs=2, budget=120, shrink_seconds=0)
-    settled = set()
+    ours = Tally()
     with Worker(subject, plan, 1, time.monotonic(), Patience()) as worker:
         while not worker.done:
             wait([worker.connection])
-            worker.exchange(settled)
-    assert "sink.tail" in settled
+            worker.exchange(ours)
+    assert "sink.tail" in ours.broken
 
 
 def test_two_processes_get_about_as_many_pairs_of_a_sweep():

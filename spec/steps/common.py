@@ -25,6 +25,7 @@ class Close(Step):
 class Restart(Step):
     do = "restart"
     config: Json | None = None
+    new_process: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

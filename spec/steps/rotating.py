@@ -8,6 +8,7 @@ from tailproof.spec.steps.step import Step
 RECORD_BYTES = 90
 MOST_BYTES = 1024 * 1024  # of a record, and of a cap
 MOST_EMITTED_BYTES = 16 * 1024 * 1024  # in one scenario
+MOST_LONG_RUN_BYTES = 512 * 1024 * 1024  # with `then`: enough for 300 rotations at the largest cap
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,7 @@ class Emit(Step):
     cold: bool = False
     paced: bool = False
     text: Literal["ascii", "multibyte"] = "ascii"
+    then: Literal["flush", "restart"] | None = None  # after each record
 
     @property
     def sizes(self) -> list[int]:

@@ -6,6 +6,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from tailproof.engine.fault_sweep import FaultSweep
+from tailproof.engine.long_runs import LongRunSweep
+from tailproof.engine.real_kills import RealKillSweep
 from tailproof.engine.run import PATIENCE, Run
 from tailproof.engine.simulation import Simulation
 from tailproof.engine.sweep import Sweep
@@ -18,6 +20,12 @@ from tailproof.properties.machine import Machine
 from tailproof.properties.writing import WritingMachine
 from tailproof.spec.book import MEETINGS
 from tailproof.spec.scenario import Scenario, load_fixture
+
+LIVES: tuple[str | None, ...] = (
+    "lifeCycles",
+    "longRuns",
+    "realKills",
+)  # the keys of a plain variant's further sweeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +52,15 @@ class Variant:
         if len(self.hazards) > 1:
             return None
         return self.hazards[0].sweep if self.hazards else FaultSweep
+
+    @property
+    def sweeps(self) -> dict[str | None, type[Sweep]]:
+        """All its sweeps, by the key under which a tally has them. That of the main one is its label."""
+        sweeps: dict[str | None, type[Sweep] | None] = {self.label: self.sweep}
+        if not self.hazards:
+            lives = self.profile.life_cycles, LongRunSweep, RealKillSweep
+            sweeps = dict(zip(LIVES, lives, strict=True)) | sweeps
+        return {key: sweep for key, sweep in sweeps.items() if sweep}
 
     @cached_property
     def machine(self) -> type[Machine]:

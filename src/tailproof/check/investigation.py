@@ -1,6 +1,7 @@
 """Shrinks and replays a failure, and plays *controls*: the same scenario without one suspected cause."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from tailproof.check.patience import Patience
@@ -17,47 +18,77 @@ from tailproof.spec.steps.step import Step
 from tailproof.variants import play
 
 DEFAULTS = "common.defaults"
-REPLAYS = 3  # a race need not show every time
+REPLAYS = 5  # in new processes, as a race need not show every time
+ENOUGH_REPLAYS, ENOUGH_SECONDS = 2, 5.0  # so few do if they all failed and took this long, as hangs do
 
 
 def investigate(
-    simulation: Simulation,
-    scenario: Scenario,
-    failure: Failure,
-    allowance: float,
-    patience: Patience | None = None,
-) -> Finding | None:
-    """Shrink for at most `allowance` seconds. None if a slow machine is the likely cause."""
-    patience = patience or Patience()
+    simulation: Simulation, scenario: Scenario, failure: Failure, allowance: float, patience: Patience
+) -> Finding:
+    """Shrink for at most `allowance` seconds, to the smallest scenario that fails on every replay.
+
+    If none does, the finding is flaky, and has the scenario that failed most often.
+    """
     rule, deadline = failure.rule, time.monotonic() + allowance
     seen = scenario.with_steps(scenario.steps[: failure.step + 1])
     brief, full = patience.for_shrinking(rule), patience.full
+    fast = True
 
     def fails(candidate: Scenario) -> int | None:
         if time.monotonic() >= deadline:
             raise OutOfTime
-        again = play(simulation, candidate, patience=brief, fast=True).judge.failures.get(rule)
+        again = play(simulation, candidate, patience=brief, fast=fast).judge.failures.get(rule)
         return again.step if again and not cause_without_hazard(simulation, candidate, again, brief) else None
 
-    def replay(candidate: Scenario) -> Failure | None:
-        """As the user will: in a new process, which no earlier scenario has affected."""
-        simulation.driver.discard_processes()
-        return play(simulation, candidate, patience=full).judge.failures.get(rule)
+    def replay(candidate: Scenario, most: int = REPLAYS) -> Finding:
+        return _replay(simulation, candidate, failure, full, most)
 
     if seen.steps and seen.typed_steps()[-1].takes_seconds:
         # Such a step seldom needs the others. Then one play both shrinks the scenario and confirms it.
-        alone = seen.with_steps(seen.steps[-1:])
-        if (again := replay(alone)) and not cause_without_hazard(simulation, alone, again, full):
-            return Finding(again, alone, 0)
-    if failure.timing and not play(simulation, seen, patience=brief).judge.failures.get(rule):
-        return None
+        alone = replay(seen.with_steps(seen.steps[-1:]), most=1)
+        if alone.recurs and not cause_without_hazard(simulation, alone.scenario, alone.failure, full):
+            return alone
+    if failure.timing and rule not in play(simulation, seen, patience=brief).judge.failures:
+        return Finding(failure, scenario, 0, replays=(0, 1))
+    if allowance and any(step.ends_process for step in seen.typed_steps()):
+        fast = (
+            rule in play(simulation, seen, patience=brief, fast=True).judge.failures
+        )  # it may need real kills
     run_class = PROFILES[scenario.profile].run
-    shrunk = shrink(seen, fails, run_class.fit_config(simulation, run_class.plain_config))
-    for candidate in [shrunk] if shrunk == scenario else [shrunk, scenario]:
-        for _ in range(1 if failure.timing else REPLAYS):
-            if again := replay(candidate):
-                return Finding(again, candidate, 0)
-    return None if failure.timing else Finding(failure, scenario, 0, recurs=False)
+    candidates = shrink(seen, fails, run_class.fit_config(simulation, run_class.plain_config))
+    return _smallest_sure([scenario] * (scenario != seen) + candidates, replay)
+
+
+def _smallest_sure(candidates: list[Scenario], replay: Callable[[Scenario], Finding]) -> Finding:
+    """`candidates` get ever smaller. Shrinking may have taken a lucky failure for a sure one on the way."""
+    smallest = replay(candidates[-1])
+    if smallest.recurs or len(candidates) == 1:
+        return smallest
+    best = replay(candidates[0])
+    if not best.recurs:
+        return min(smallest, best, key=lambda finding: finding.rank) if smallest.replays[0] else best
+    sure, lucky = 0, len(candidates) - 1
+    while lucky - sure > 1:
+        middle = (sure + lucky) // 2
+        if (finding := replay(candidates[middle])).recurs:
+            sure, best = middle, finding
+        else:
+            lucky = middle
+    return best
+
+
+def _replay(
+    simulation: Simulation, scenario: Scenario, failure: Failure, patience: float, most: int
+) -> Finding:
+    """As the user will: each time in a new process, which no earlier scenario has affected."""
+    began, failed = time.monotonic(), 0
+    for tried in range(1, 2 if simulation.setting.in_process else most + 1):  # a simulated run never varies
+        simulation.driver.discard_processes()
+        if again := play(simulation, scenario, patience=patience).judge.failures.get(failure.rule):
+            failure, failed = again, failed + 1
+        if failed == tried >= ENOUGH_REPLAYS and time.monotonic() - began > ENOUGH_SECONDS:
+            break
+    return Finding(failure, scenario, 0, replays=(failed, tried))
 
 
 def cause_without_hazard(

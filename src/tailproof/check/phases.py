@@ -1,11 +1,17 @@
-"""Fills one process's schedule with its share of the scenarios, and works through it within the budget."""
+"""Fills one process's schedule with its share of the scenarios, and works through it.
 
+With no budget, every stage but the last is finished, and the last gets a share of the time on top. With a
+budget, the stages that follow the fixed scenarios all share what is left of it.
+"""
+
+import math
 from collections.abc import Hashable
 
 from tailproof.check.random_search import RandomSearch, hypothesis_home
 from tailproof.check.result import Phase
 from tailproof.check.search import Search
 from tailproof.check.written import add_written_scenarios
+from tailproof.engine.real_kills import RealKillSweep
 from tailproof.engine.run import Run
 from tailproof.engine.schedule import Job, Schedule, Stage
 from tailproof.engine.sweep import Sweep
@@ -13,22 +19,25 @@ from tailproof.faults.gate import Recorder
 from tailproof.spec.scenario import Scenario
 from tailproof.variants import Variant
 
+_PHASES: dict[str | None, Phase] = {"lifeCycles": "life-cycle", "longRuns": "long-run"}  # by a sweep's key
+
 
 class Phases:
     def __init__(self, search: Search) -> None:
         self._search = search
-        self._schedule = Schedule(lambda: search.spent)
+        self._has_budget = search.plan.budget is not None
+        self._schedule = Schedule(lambda: search.spent, interleaved=self._has_budget)
         self._variant_of: dict[Hashable, Variant] = {}  # by lane
         self._stage = Stage.SAVED  # of the job that is being done
+        search.seconds_left = self._seconds_left
 
     def run(self) -> None:
-        for variant in self._search.variants:
-            add_written_scenarios(self._search, self._schedule, variant)
-            self._variant_of[variant] = self._variant_of[
-                RandomSearch(self._search, self._schedule, variant)
-            ] = variant
-            if variant.sweep:
-                self._variant_of[self._add_sweep(variant, variant.sweep)] = variant
+        search = self._search
+        for variant in search.variants:
+            add_written_scenarios(search, self._schedule, variant)
+            sweeps = [self._add_sweep(variant, key, sweep) for key, sweep in variant.sweeps.items()]
+            lanes = variant, *sweeps, RandomSearch(search, self._schedule, variant)
+            self._variant_of |= dict.fromkeys(lanes, variant)
         with hypothesis_home():
             while self._schedule.advance(self._admits):
                 pass
@@ -39,23 +48,40 @@ class Phases:
             skip = search.may_skip(variant)
             search.tally.skipped += skip and job.stage != Stage.BASES and len(variant.hazards) < 2
             return not skip
+        if search.deadline == math.inf and (self._has_budget or not job.stage.is_required):
+            search.deadline = search.deadline_after(search.spent)
         if search.plan.thorough and isinstance(job.lane, Sweep):
             return not search.is_decided(variant)
         return search.has_budget(variant)
 
-    def _add_sweep(self, variant: Variant, sweep_class: type[Sweep]) -> Sweep:
+    def _seconds_left(self) -> float:
+        search = self._search
+        if search.deadline < math.inf:
+            return max(search.deadline - search.spent, 0)
+        required = 0 if self._has_budget else self._schedule.seconds_of_required_jobs()
+        return search.deadline_after(search.spent + required) - search.spent
+
+    def _add_sweep(self, variant: Variant, key: str | None, sweep_class: type[Sweep]) -> Sweep:
         search = self._search
 
         def play(scenario: Scenario, listener: Recorder | None) -> Run:
-            phase: Phase = "pairs" if self._stage == Stage.SEARCH else "sweep"
+            if sweep_class is RealKillSweep:
+                return search.play_with_real_kills(scenario, search.patience_for(variant), listener)
+            phase = _PHASES.get(key, "pairs" if self._stage == Stage.SEARCH else "sweep")
             run = search.play(scenario, phase, search.patience_for(variant), listener)
             if run.refused and self._stage == Stage.BASES:
                 search.tally.refused_bases.append(scenario.config)
             return run
 
-        bases = list(variant.fixtures_for(search.simulation, "sweep").values())
-        sweep = sweep_class(search.simulation.setting, bases, play, self._is_mine, schedule=self._schedule)
-        search.tally.sweeps[variant.label] = sweep.coverage
+        sweep = sweep_class(
+            search.simulation.setting,
+            list(variant.fixtures_for(search.simulation, sweep_class.folder).values()),
+            play,
+            self._is_mine,
+            schedule=self._schedule,
+            seconds_left=lambda: math.inf if search.plan.thorough else search.deadline - search.spent,
+        )
+        search.tally.sweeps[key] = sweep.coverage
         return sweep
 
     def _is_mine(self, number: int) -> bool:

@@ -10,11 +10,12 @@ from tailproof.spec.scenario import Scenario
 @dataclass(frozen=True)
 class Plan:
     seed: int = 0
-    budget: float = 30.0  # seconds of searching; shrinking comes on top
+    # Seconds of searching; shrinking comes on top. With none, all but the pairs is finished first.
+    budget: float | None = None
     rules: tuple[str, ...] = ()  # globs; none selects all
     jobs: int = 1
     shard: tuple[int, int] = (1, 1)  # this one, of how many
-    thorough: bool = False  # finish the sweep, however long it takes
+    thorough: bool = False  # finish the sweeps with their pairs, however long it takes
     shrink_seconds: float = 6.0  # for one rule
     known: frozenset[str] = frozenset()  # rules whose failure does not fail the check
     strict: bool = False  # a broken SHOULD fails the check

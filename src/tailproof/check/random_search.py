@@ -36,8 +36,9 @@ class RandomSearch:
         search = self._search
         number, (examples, steps) = next(self._rounds)
         seed = hash((search.plan.seed, *search.plan.shard, search.worker, number))
-        self._bench.patience, self._bench.fast = search.patience_for(self._variant), search.acts_out_kills
-        self._round_ends = search.spent + ROUND_SECONDS
+        self._bench.patience = search.patience_for(self._variant)
+        self._bench.fast = not search.tally.real_kills_only
+        self._round_ends = search.spent + min(ROUND_SECONDS, (search.deadline - search.spent) / 10)
         with suppress(TimeoutError):
             explore(self._bench, seed, examples, steps=steps)
         self._schedule.add(self, Stage.SEARCH, self._play_a_round)

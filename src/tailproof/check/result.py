@@ -1,20 +1,22 @@
 """What a check has found."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
 from tailproof.check.patience import Patience
 from tailproof.check.plan import Plan
 from tailproof.drivers import Subject
-from tailproof.engine.sweep import Coverage
+from tailproof.engine.sweep import Coverage, Units
 from tailproof.spec.book import Rule, rules_of
 from tailproof.spec.history import Json
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
+from tailproof.variants import LIVES, VARIANTS
 
 Verdict = Literal["pass", "fail", "known", "not-exercised"]
-Phase = Literal["saved", "fixed", "sweep", "pairs", "random"]
+Phase = Literal["saved", "fixed", "life-cycle", "long-run", "sweep", "pairs", "random"]
 
 
 @dataclass
@@ -24,14 +26,30 @@ class Finding:
     failure: Failure
     scenario: Scenario
     seconds: float  # of the check, when the rule was first seen broken
-    recurs: bool = True  # False if it was seen, but replays did not show it again
+    replays: tuple[int, int] = (1, 1)  # in new processes: how many failed, of how many
     path: str | None = None  # where the scenario has been saved
     phase: Phase = "fixed"  # that first saw the rule broken
 
     @property
-    def rank(self) -> tuple[bool, int]:
+    def recurs(self) -> bool:
+        """Whether every replay failed. Otherwise the failure is flaky."""
+        return self.replays[0] == self.replays[1]
+
+    @property
+    def rank(self) -> tuple[float, int]:
         """The lower, the better it shows the failure."""
-        return not self.recurs, len(self.scenario.steps)
+        return -self.replays[0] / self.replays[1], len(self.scenario.steps)
+
+
+@dataclass(frozen=True)
+class Dismissed:
+    """Failures of one rule that never came back, and that a slow machine or an acted-out kill can explain."""
+
+    seen: int = 0
+    replays: int = 0
+
+    def __add__(self, other: "Dismissed") -> "Dismissed":
+        return Dismissed(self.seen + other.seen, self.replays + other.replays)
 
 
 @dataclass(frozen=True)
@@ -43,6 +61,14 @@ class Unjudged:
     timed_out: bool  # rather than given up by the observer
 
 
+Key = TypeVar("Key")
+Count = TypeVar("Count", Coverage, Dismissed)
+
+
+def _added(one: dict[Key, Count], other: dict[Key, Count]) -> dict[Key, Count]:
+    return one | {key: one[key] + value if key in one else value for key, value in other.items()}
+
+
 @dataclass
 class Tally:
     """The work of one process, or the sum of several."""
@@ -51,11 +77,14 @@ class Tally:
     faults_fired: int = 0
     calls_faulted: int = 0  # those of the faults that were armed for a file call
     checks: Counter[str] = field(default_factory=Counter)
-    sweeps: dict[str | None, Coverage] = field(default_factory=dict)  # by hazard; None is the plain profile
+    sweeps: dict[str | None, Coverage] = field(default_factory=dict)  # by the keys of `Variant.sweeps`
+    most_rotations: int = 0  # in one scenario
+    real_kills_only: bool = False  # because a real kill and an acted-out one had different outcomes
 
     broken: set[str] = field(default_factory=set)  # selected or not, and found by any process
     findings: dict[str, Finding] = field(default_factory=dict)
     hidden: dict[str, str] = field(default_factory=dict)  # rules, and the broken rule that hid each
+    dismissed: dict[str, Dismissed] = field(default_factory=dict)  # by rule
 
     refused: int = 0  # scenarios with a config that the writer refused
     cut_off: int = 0  # scenarios that were not played and judged to their end
@@ -70,7 +99,11 @@ class Tally:
 
     @property
     def sweep(self) -> Coverage:
-        return sum(self.sweeps.values(), Coverage())
+        """The sum for faults and hazards, without the life cycles, long runs and real kills."""
+        return sum((each for key, each in self.sweeps.items() if key not in LIVES), Coverage())
+
+    def dismiss(self, rule: str, replays: int) -> None:
+        self.dismissed[rule] = self.dismissed.get(rule, Dismissed()) + Dismissed(1, replays)
 
     def __add__(self, other: "Tally") -> "Tally":
         findings = sorted(
@@ -81,10 +114,10 @@ class Tally:
             faults_fired=self.faults_fired + other.faults_fired,
             calls_faulted=self.calls_faulted + other.calls_faulted,
             checks=self.checks + other.checks,
-            sweeps={
-                hazard: self.sweeps.get(hazard, Coverage()) + other.sweeps.get(hazard, Coverage())
-                for hazard in self.sweeps | other.sweeps
-            },
+            sweeps=_added(self.sweeps, other.sweeps),
+            most_rotations=max(self.most_rotations, other.most_rotations),
+            real_kills_only=self.real_kills_only or other.real_kills_only,
+            dismissed=_added(self.dismissed, other.dismissed),
             broken=self.broken | other.broken,
             findings={finding.failure.rule: finding for finding in findings},
             hidden=other.hidden | self.hidden,
@@ -115,12 +148,22 @@ class Result:
     injector: str
     notice: str | None = None  # for the user, such as why the portable injector was chosen
     seconds: float = 0.0
+    seconds_left: float = 0.0  # an estimate, while the check runs
     tally: Tally = field(default_factory=Tally)
     patience: Patience = field(default_factory=Patience)  # as measured
     error: str | None = None  # why the check ended early with no verdict; the rest is what it had by then
     interrupted: bool = False
     lacks: str | None = None  # the evidence that is missing, if unbroken rules cannot be said to pass
     hazards: tuple[str, ...] = ()  # that were tried
+
+    @property
+    def real_kills_only(self) -> bool:
+        return self.tally.real_kills_only
+
+    def sweeps(self) -> Iterator[tuple[Units, Coverage]]:
+        for hazard in None, *self.hazards:
+            for key, sweep in VARIANTS[self.profile, hazard].sweeps.items():
+                yield sweep.units, self.tally.sweeps.get(key, Coverage())
 
     def rules(self, known: frozenset[str] = frozenset()) -> list[RuleResult]:
         """The verdict on each selected rule of the profile."""

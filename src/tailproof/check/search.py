@@ -1,5 +1,6 @@
 """One process's part of a check: it plays scenarios, counts them, and knows when to stop."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -8,6 +9,7 @@ from tailproof.check.patience import HANG, Patience
 from tailproof.check.plan import Plan
 from tailproof.check.result import Phase, Tally
 from tailproof.check.triage import Triage
+from tailproof.engine.real_kills import kind_of_state
 from tailproof.engine.run import Run
 from tailproof.engine.simulation import Simulation
 from tailproof.faults.gate import Recorder
@@ -19,8 +21,13 @@ from tailproof.variants import VARIANTS, Variant, play
 FIXTURE_SECONDS = 120.0
 HUNG_FIXTURE_SECONDS = 45.0
 
-FAST_PHASES = ("sweep", "pairs")  # saved and fixed scenarios get real kills
-MOST_UNCONFIRMED = 3  # failures that an acted-out kill showed and a real one did not; then all kills are real
+FAST_PHASES = ("life-cycle", "long-run", "sweep", "pairs")  # saved and fixed scenarios take no shortcuts
+
+# With no budget, the random search and the pairs get this share of the time so far, within limits.
+SEARCH_SHARE = 1 / 4
+LEAST_SEARCH_SECONDS = 10.0
+SEARCH_SECONDS_A_HAZARD = 5.0  # further ones
+MOST_SEARCH_SECONDS = 120.0
 
 
 class Search:
@@ -39,7 +46,8 @@ class Search:
         self.tally = Tally()
         self.triage = Triage(simulation, plan, self.tally, patience, started)
         self.cancelled = False  # by the parent process, when going on cannot lead to a verdict
-        self._unconfirmed = 0
+        self.deadline = math.inf  # in seconds of `spent`; known once the stages that ignore it are done
+        self.seconds_left: Callable[[], float] = lambda: 0.0
         self._started, self._report = started, report
         profile, hazards = simulation.hello.profile, hazards_for(simulation, plan)
         rules = [rule for rule in rules_of(profile, hazards) if plan.selects(rule.id)]
@@ -71,7 +79,14 @@ class Search:
         return self.cancelled or self._rules[variant] <= broken
 
     def has_budget(self, variant: Variant) -> bool:
-        return not self.is_decided(variant) and self.spent < self.plan.budget
+        return not self.is_decided(variant) and self.spent < self.deadline
+
+    def deadline_after(self, spent: float) -> float:
+        """Given the time taken by the stages that are played to their end."""
+        if (budget := self.plan.budget) is not None:
+            return max(budget, spent + budget / 2)  # a slow start does not use up the other phases' share
+        least = LEAST_SEARCH_SECONDS + SEARCH_SECONDS_A_HAZARD * (len(self.variants) - 1)
+        return spent + min(max(least, spent * SEARCH_SHARE), MOST_SEARCH_SECONDS)
 
     @property
     def will_fail(self) -> bool:
@@ -80,7 +95,8 @@ class Search:
     def may_skip(self, variant: Variant) -> bool:
         """Whether to leave out a scenario that a pass would need."""
         limit = HUNG_FIXTURE_SECONDS if HANG in self.tally.broken else FIXTURE_SECONDS
-        in_overtime = self.spent >= max(self.plan.budget, limit) and not self.plan.thorough
+        budget = math.inf if self.plan.budget is None or self.plan.thorough else self.plan.budget
+        in_overtime = self.spent >= max(budget, limit)
         return self.is_decided(variant) or (in_overtime and self.will_fail)
 
     # Playing.
@@ -89,17 +105,24 @@ class Search:
         hangs = {HANG, *(f"{hazard}.no-hang" for hazard in variant.hazard_names)} & self.tally.broken
         return self.patience.after_a_hang if hangs else self.patience.full
 
-    @property
-    def acts_out_kills(self) -> bool:
-        return self._unconfirmed < MOST_UNCONFIRMED
-
     def play(
         self, scenario: Scenario, phase: Phase, patience: float, listener: Recorder | None = None
     ) -> Run:
-        fast = self.acts_out_kills and phase in FAST_PHASES
+        fast = phase in FAST_PHASES and not self.tally.real_kills_only
         run = play(self.simulation, scenario, patience=patience, listener=listener, fast=fast)
         self.count(run, phase)
         return run
+
+    def play_with_real_kills(self, scenario: Scenario, patience: float, listener: Recorder | None) -> Run:
+        """It is played with its kills acted out too, to learn whether that is a fair stand-in."""
+        real = play(self.simulation, scenario, patience=patience, listener=listener)
+        if real.faults_fired and not self.tally.real_kills_only:
+            acted = play(self.simulation, scenario, patience=patience, fast=True)
+            if acted.acted_out_a_kill and _outcome(acted) != _outcome(real):
+                again = play(self.simulation, scenario, patience=patience)  # the writer may differ by chance
+                self.tally.real_kills_only |= _outcome(again) == _outcome(real)
+        self.count(real, "sweep")
+        return real
 
     def count(self, run: Run, phase: Phase) -> None:
         """Add a scenario that has ended to the tally, and have its failures triaged."""
@@ -110,6 +133,7 @@ class Search:
             tally.refused += 1
         else:
             tally.played[phase] += 1
+        tally.most_rotations = max(tally.most_rotations, run.rotations() or 0)
         tally.cut_off += bool(run.cut_off)
         tally.faults_fired += run.faults_fired
         tally.calls_faulted += len(run.gate.fired_steps)
@@ -119,5 +143,11 @@ class Search:
     def _with_real_kills(self, acted: Run) -> Run:
         """A process that lives on can mislead its writer, for example by the pid in a lock file."""
         real = play(self.simulation, acted.scenario, patience=acted.patience)
-        self._unconfirmed += not acted.judge.failures.keys() <= real.judge.failures.keys()
+        for rule in acted.judge.failures.keys() - real.judge.failures.keys() - self.tally.broken:
+            self.tally.dismiss(rule, replays=1)
+            self.tally.real_kills_only |= not acted.judge.failures[rule].timing
         return real
+
+
+def _outcome(run: Run) -> object:
+    return set(run.judge.failures), kind_of_state(run.disk.files)

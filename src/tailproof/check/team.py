@@ -90,7 +90,7 @@ class _Coordinator:
     def _gather(self) -> None:
         search = self._search
         for worker in self._workers:
-            worker.exchange(search.tally.broken)
+            worker.exchange(search.tally)
         self._add_up()
         self._gathered_at, self._broken_when_gathered = time.monotonic(), len(search.tally.broken)
         search.cancelled |= cannot_pass(self._result.tally, self._result.profile) and not search.will_fail
@@ -99,3 +99,4 @@ class _Coordinator:
     def _add_up(self) -> None:
         self._result.tally = sum((worker.tally for worker in self._workers), Tally() + self._search.tally)
         self._result.seconds = time.monotonic() - self._started
+        self._result.seconds_left = self._search.seconds_left()

@@ -1,7 +1,8 @@
 """Decides what each failure of a scenario amounts to.
 
 A failure is one of three things. It is *hidden* if another broken rule explains it, *dismissed* if
-a slow machine could explain it and it does not recur, and otherwise it makes its rule *broken*.
+a slow machine could explain it and it does not recur; the report then lists it as flaky. Otherwise it
+makes its rule *broken*.
 
 Every rule is triaged alike, selected or not, so that `--rule` cannot change what explains what.
 Selection only decides which broken rules become findings, which are shrunk and reported.
@@ -70,18 +71,28 @@ class Triage:
             tally.hidden.setdefault(rule, failure.unless)
             return
         if self._should_skip(failure):
+            if failure.timing:
+                tally.dismiss(rule, replays=0)
             return
         if cause := self._cause_by_replay(run, failure, phase):
             tally.hidden.setdefault(rule, cause)
-        elif not self._plan.selects(rule):
-            if not failure.timing or investigate(self._simulation, run.scenario, failure, 0, self._patience):
-                tally.broken.add(rule)
-        elif finding := investigate(
-            self._simulation, run.scenario, failure, self._shrinking_seconds, self._patience
-        ):
-            finding.seconds, finding.phase = began - self._started, phase
-            tally.findings[rule] = finding
+        elif not self._plan.selects(rule) and not failure.timing:
             tally.broken.add(rule)
+        else:
+            self._investigate(run, failure, phase, began)
+
+    def _investigate(self, run: Run, failure: Failure, phase: Phase, began: float) -> None:
+        tally, selected = self._tally, self._plan.selects(failure.rule)
+        allowance = self._shrinking_seconds if selected else 0
+        finding = investigate(self._simulation, run.scenario, failure, allowance, self._patience)
+        failed, tried = finding.replays
+        if failure.timing and failed * 2 < tried:  # a busy machine can explain a rare one
+            tally.dismiss(failure.rule, tried)
+            return
+        tally.broken.add(failure.rule)
+        if selected:
+            finding.seconds, finding.phase = began - self._started, phase
+            tally.findings[failure.rule] = finding
             self.shrinking += time.monotonic() - began
 
     def _is_explained(self, failure: Failure) -> bool:

@@ -23,11 +23,21 @@ from tailproof.spec.errors import NoVerdict
 REPORT_SECONDS = 0.25
 
 
+def _news(tally: Tally) -> tuple[set[str], bool]:
+    return set(tally.broken), tally.real_kills_only
+
+
+def _learn(tally: Tally, news: tuple[set[str], bool]) -> None:
+    broken, real_kills_only = news
+    tally.broken |= broken
+    tally.real_kills_only |= real_kills_only
+
+
 class Worker:
     def __init__(self, subject: Subject, plan: Plan, worker: int, started: float, patience: Patience) -> None:
         self.tally = Tally()
         self.done = False
-        self._told: set[str] = set()
+        self._told = _news(self.tally)
         ours, theirs = socket.socketpair()
         with theirs:
             command = [
@@ -42,8 +52,8 @@ class Worker:
         self.connection = Connection(ours.detach())
         self.connection.send((subject, plan, worker, started, patience))
 
-    def exchange(self, broken: set[str]) -> None:
-        """Receive its tally, and tell it which rules are broken already and need no shrinking."""
+    def exchange(self, ours: Tally) -> None:
+        """Receive its tally. Each side learns of the other's broken rules, and if kills must be real."""
         while not self.done and self.connection.poll():
             try:
                 message = self.connection.recv()
@@ -52,9 +62,9 @@ class Worker:
             if isinstance(message, NoVerdict):
                 raise message
             self.tally, self.done = message
-            broken.update(self.tally.broken)
-        if not self.done and broken != self._told:
-            self._told = set(broken)
+            _learn(ours, _news(self.tally))
+        if not self.done and _news(ours) != self._told:
+            self._told = _news(ours)
             with suppress(OSError):  # it has just finished
                 self.connection.send(self._told)
 
@@ -78,7 +88,7 @@ def work(descriptor: int) -> None:
         nonlocal reported_at
         if time.monotonic() - reported_at > REPORT_SECONDS:
             while connection.poll():
-                search.tally.broken |= connection.recv()
+                _learn(search.tally, connection.recv())
             connection.send((search.tally, False))
             reported_at = time.monotonic()
 

@@ -58,7 +58,7 @@ def run_check(
     make_command: Callable[[], Command],
     *,
     seed: int | None,
-    budget: float,
+    budget: float | None,
     rules: tuple[str, ...],
     strict: bool,
     thorough: bool,
@@ -96,7 +96,7 @@ def run_check(
         subjects = _subjects(make_command(), asked, injector)
         plan = Plan(
             seed=secrets.randbelow(1_000_000) if seed is None else seed,
-            budget=budget / max(len(subjects), 1),
+            budget=budget and budget / max(len(subjects), 1),
             rules=rules,
             hazards=asked.hazards,
             jobs=jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT),

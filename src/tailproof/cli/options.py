@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from tailproof.check import Plan
 from tailproof.loggers import command_for
 from tailproof.report import files
 from tailproof.report.text import printable
@@ -23,8 +22,8 @@ def _parse_shard(context: click.Context, parameter: click.Parameter, text: str) 
     return int(match[1]), int(match[2])
 
 
-def _parse_budget(context: click.Context, parameter: click.Parameter, seconds: float) -> float:
-    if not 0 <= seconds < float("inf"):
+def _parse_budget(context: click.Context, parameter: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and not 0 <= seconds < float("inf"):
         raise click.BadParameter("give a number of seconds, 0 or more")
     return seconds
 
@@ -54,11 +53,9 @@ _OPTIONS = [
     click.option(
         "--budget",
         type=float,
-        default=Plan.budget,
         callback=_parse_budget,
-        show_default=True,
         metavar="SECONDS",
-        help="Time for searching. Shrinking a failure comes on top.",
+        help="Limit the time for searching. By default, the life cycles and single faults are finished.",
     ),
     click.option(
         "--rule", "rules", multiple=True, metavar="GLOB", help="Report only these rules. Repeatable."
@@ -73,7 +70,7 @@ _OPTIONS = [
     click.option("--strict/--no-strict", help="A broken SHOULD or a stale --known entry fails too."),
     click.option(
         "--thorough/--no-thorough",
-        help="Finish the fixed scenarios and the fault sweep, however long they take.",
+        help="Finish the sweeps with all their pairs of faults, however long that takes.",
     ),
     click.option(
         "-j", "--jobs", type=click.IntRange(1, 256), help="Processes. By default one a core, up to 4."

@@ -7,11 +7,14 @@ made. Calls on other files do not change that name, so neither does another orde
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 from tailproof.engine.run import Run
-from tailproof.spec.history import Call, CallKind, Files, Killed, Placed, Record, Request, Role, Stepped
+from tailproof.engine.sweep import Play
+from tailproof.spec.history import Call, CallKind, Files, Json, Killed, Placed, Record, Request, Role, Stepped
 from tailproof.spec.listener import Listener
-from tailproof.spec.steps.common import Fault
+from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.common import Fault, Heal
 
 MOST_CALLS_OF_A_KIND = 40  # in one step; beyond that a writer is looping, and the calls are all alike
 
@@ -24,6 +27,7 @@ class Point:
     call: CallKind
     file: Role
     nth: int
+    only_kills: bool = False  # its file is no log, so the call is never failed
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class PlannedFault:
 def faults_at(point: Point, *, second: bool) -> Iterator[PlannedFault]:
     """The second fault of a pair is only a plain failure or short write."""
     fault = Fault(call=point.call, file=point.file, nth=point.nth)
+    if point.only_kills:  # the files before it are those after the previous call
+        return iter(() if second else [PlannedFault(point, replace(fault, effect="kill-after"))])
     failure = replace(fault, errno=_ERRNOS.get(point.call, "EIO"))
     steps = [failure]
     if point.call == "write":
@@ -45,6 +51,25 @@ def faults_at(point: Point, *, second: bool) -> Iterator[PlannedFault]:
             steps += [replace(fault, effect="short"), replace(failure, effect="short", keep=-1)]
         steps += [replace(fault, effect="kill-before"), replace(fault, effect="kill-after")]
     return (PlannedFault(point, step) for step in steps)
+
+
+def with_faults(base: Scenario, faults: tuple[PlannedFault, ...]) -> tuple[Scenario, list[int | None]]:
+    """The scenario, and for each of its steps the index in the base, if it has one."""
+    steps: list[tuple[Json, int | None]] = []
+    for index, step in enumerate(base.steps):
+        here = [fault.step for fault in faults if fault.point.step == index]
+        steps += [*((fault.as_json(), None) for fault in here), (step, index)]
+        if any(fault.spreads for fault in here):
+            steps.append((Heal().as_json(), None))
+    if any(fault.step.ends_process for fault in faults):  # so that a restart follows even the last step
+        steps += [(step, None) for step in base.steps if step["do"] == "emit"][-1:]
+    return base.with_steps([step for step, _ in steps]), [origin for _, origin in steps]
+
+
+def faults_fired(run: Run, origins: list[int | None]) -> int:
+    """How many of the faults that the sweep added."""
+    added = [step for step, origin in zip(run.steps, origins, strict=False) if origin is None]
+    return sum(any(step is fired for fired in run.gate.fired_steps) for step in added)
 
 
 class Trace(Listener):
@@ -62,6 +87,12 @@ class Trace(Listener):
         for record in history:
             self.see(record)
 
+    @classmethod
+    def of(cls, play: Play, base: Scenario, faults: tuple[PlannedFault, ...]) -> Self:
+        scenario, origins = with_faults(base, faults)
+        history: list[Record] = []
+        return cls(play(scenario, history.append), origins, history)
+
     def on_request(self, request: Request) -> None:
         self._requests += 1
 
@@ -76,11 +107,14 @@ class Trace(Listener):
         self._note_fault()
 
     def on_call(self, call: Call) -> None:
-        if self._step is not None and (roles := sorted(self.run.gate.faultable_roles(call))):
+        only_kills = self.run.gate.is_only_a_kill_point(call)
+        roles: list[Role] = ["other"] if only_kills else sorted(self.run.gate.faultable_roles(call))
+        if self._step is not None and roles:
             for role in roles:
                 self._seen[call.kind, role] += 1
-            if (nth := self._seen[call.kind, roles[0]]) <= MOST_CALLS_OF_A_KIND:
-                self.points.append(Point(self._step, call.kind, roles[0], nth))
+            nth = self._seen[call.kind, roles[0]]
+            if nth <= MOST_CALLS_OF_A_KIND and (not only_kills or call.files != self._files):
+                self.points.append(Point(self._step, call.kind, roles[0], nth, only_kills))
                 self._around[self.points[-1]] = self._requests, self._files, call.files
         self._files = call.files
         if call.injected:
@@ -90,9 +124,12 @@ class Trace(Listener):
         if self.first_fault is None:
             self.first_fault = len(self.points)
 
+    def files_left_by(self, kill: PlannedFault) -> Files:
+        _, before, after = self._around[kill.point]
+        return before if kill.step.effect == "kill-before" else after
+
     def crash_state(self, kill: PlannedFault) -> object:
         """Equal for two kills that leave the same files within the same request."""
-        requests, before, after = self._around[kill.point]
-        files = before if kill.step.effect == "kill-before" else after
+        requests, _, _ = self._around[kill.point]
         made_dir = kill.point.call == "mkdir" and kill.step.effect == "kill-after"  # `files` cannot show that
-        return kill.point.step, requests, made_dir, frozenset(files.items())
+        return kill.point.step, requests, made_dir, frozenset(self.files_left_by(kill).items())

@@ -10,13 +10,10 @@ from dataclasses import replace
 from enum import IntEnum, auto
 from functools import partial
 
-from tailproof.engine.fault_points import PlannedFault, Point, Trace, faults_at
-from tailproof.engine.run import Run
+from tailproof.engine.fault_points import PlannedFault, Point, Trace, faults_at, faults_fired, with_faults
 from tailproof.engine.schedule import Stage
 from tailproof.engine.sweep import Sweep, Units, share_number
-from tailproof.spec.history import Json, Record
 from tailproof.spec.scenario import Scenario
-from tailproof.spec.steps.common import Heal
 
 _READ_ONLY_CALLS = ("stat", "read", "fsync")
 
@@ -36,7 +33,7 @@ class FaultSweep(Sweep):
     def find_points(self, base: Scenario) -> None:
         if not self.setting.sees_calls:
             return
-        trace = self._trace(base, ())
+        trace = Trace.of(self.play, base, ())
         alike: dict[object, list[PlannedFault]] = {}
         for fault in (fault for point in trace.points for fault in faults_at(point, second=False)):
             alike.setdefault(trace.crash_state(fault) if fault.step.ends_process else fault, []).append(fault)
@@ -47,16 +44,10 @@ class FaultSweep(Sweep):
                 work = partial(self._try_single, base, faults, set(trace.points))
                 self.add(Stage.SINGLES, work, (first.step.ends_process,), points=len(faults))
 
-    def _trace(self, base: Scenario, faults: tuple[PlannedFault, ...]) -> Trace:
-        scenario, origins = _with_faults(base, faults)
-        history: list[Record] = []
-        run = self.play(scenario, history.append)
-        return Trace(run, origins, history)
-
     def _try_single(self, base: Scenario, alike: list[PlannedFault], plain_calls: set[Point]) -> None:
         first = alike[0]
-        trace = self._trace(base, (first,))
-        if not _faults_fired(trace.run, trace.origins):
+        trace = Trace.of(self.play, base, (first,))
+        if not faults_fired(trace.run, trace.origins):
             return
         self.coverage.points_tried += len(alike)
         weight = sum(map(_begins_pairs, alike))
@@ -69,27 +60,8 @@ class FaultSweep(Sweep):
                 self.add(Stage.SEARCH, work, (rank,), pairs=weight)
 
     def _try_pair(self, base: Scenario, faults: tuple[PlannedFault, ...], weight: int) -> None:
-        scenario, origins = _with_faults(base, faults)
-        self.coverage.pairs_tried += weight * (_faults_fired(self.play(scenario, None), origins) == 2)
-
-
-def _with_faults(base: Scenario, faults: tuple[PlannedFault, ...]) -> tuple[Scenario, list[int | None]]:
-    """The scenario, and for each of its steps the index in the base, if it has one."""
-    steps: list[tuple[Json, int | None]] = []
-    for index, step in enumerate(base.steps):
-        here = [fault.step for fault in faults if fault.point.step == index]
-        steps += [*((fault.as_json(), None) for fault in here), (step, index)]
-        if any(fault.spreads for fault in here):
-            steps.append((Heal().as_json(), None))
-    if any(fault.step.ends_process for fault in faults):  # so that a restart follows even the last step
-        steps += [(step, None) for step in base.steps if step["do"] == "emit"][-1:]
-    return base.with_steps([step for step, _ in steps]), [origin for _, origin in steps]
-
-
-def _faults_fired(run: Run, origins: list[int | None]) -> int:
-    """How many of the faults that the sweep added."""
-    added = [step for step, origin in zip(run.steps, origins, strict=False) if origin is None]
-    return sum(any(step is fired for fired in run.gate.fired_steps) for step in added)
+        scenario, origins = with_faults(base, faults)
+        self.coverage.pairs_tried += weight * (faults_fired(self.play(scenario, None), origins) == 2)
 
 
 def _begins_pairs(fault: PlannedFault) -> bool:

@@ -58,6 +58,7 @@ class Run(ABC):
     rules: ClassVar[Rules[Observer]]
     defaults: ClassVar[Json] = {}  # what `common.defaults` expects of an absent config key
     plain_config: ClassVar[Json] = {}  # one that every implementation accepts
+    cap_key: ClassVar[str] = "maxBytes"  # of the config
     synchronous: ClassVar[bool] = False  # all work is done when a reply comes, so nothing need settle
     makes_dir: ClassVar[bool] = True
 
@@ -121,6 +122,10 @@ class Run(ABC):
     @abstractmethod
     def sized_emit(self, size: int, count: int, text: str) -> Step:
         """A step that hands in such records one by one. `text` is "ascii" or "multibyte"."""
+
+    def rotations(self) -> int | None:
+        """How many there have been, for a profile whose writers are free to choose when they rotate."""
+        return None
 
     def room(self) -> int:
         """The size of the record that would exactly fill the active file, for a profile that can tell."""
@@ -389,9 +394,7 @@ class Run(ABC):
             case steps.Close():
                 self.close()
             case steps.Restart():
-                self.config = self.config if step.config is None else step.config
-                self.shut()
-                self.ensure_open()
+                self.restart(step)
             case steps.Kill():
                 self.kill()
             case steps.Fault() | steps.Hold():
@@ -415,6 +418,13 @@ class Run(ABC):
         if self.turns or self.instance == "open":
             self.drain()  # first, so that no writer has to wait until another has closed
             self.request_of_all("close")
+
+    def restart(self, step: steps.Restart) -> None:
+        self.config = self.config if step.config is None else step.config
+        self.shut()
+        if step.new_process:  # the old one has nothing left to do, so its end is no kill
+            self.simulation.kill([self.simulation.writers[0]])
+        self.ensure_open()
 
     def kill(self) -> None:
         if self.simulation.active_writers():

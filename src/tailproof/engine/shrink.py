@@ -19,8 +19,8 @@ class OutOfTime(Exception):
     """Raised by a `Fails` to settle for the best so far."""
 
 
-def shrink(scenario: Scenario, fails: Fails, plain_config: Json) -> Scenario:
-    """The shortest failing scenario found. `plain_config` is tried in place of an unusual config."""
+def shrink(scenario: Scenario, fails: Fails, plain_config: Json) -> list[Scenario]:
+    """Ever smaller scenarios that failed, beginning with this one. `plain_config` may replace its config."""
     shrinker = _Shrinker(scenario, fails)
     try:
         while True:
@@ -35,14 +35,18 @@ def shrink(scenario: Scenario, fails: Fails, plain_config: Json) -> Scenario:
                 break
     except OutOfTime:
         pass
-    return shrinker.best
+    return shrinker.failing
 
 
 class _Shrinker:
     def __init__(self, scenario: Scenario, fails: Fails) -> None:
-        self.best = scenario
+        self.failing = [scenario]
         self._fails = fails
         self._tried = {scenario.dumps()}
+
+    @property
+    def best(self) -> Scenario:
+        return self.failing[-1]
 
     def attempt(self, candidate: Scenario, changed: Json | None = None) -> bool:
         """Keep the candidate, up to its failing step, if it fails. `changed` is a step to validate."""
@@ -55,7 +59,7 @@ class _Shrinker:
         except ScenarioTooLarge:  # merged steps can emit more than a scenario may
             return False
         if step is not None:
-            self.best = candidate.with_steps(candidate.steps[: step + 1])
+            self.failing.append(candidate.with_steps(candidate.steps[: step + 1]))
         return step is not None
 
     def _is_valid(self, step: Json) -> bool:

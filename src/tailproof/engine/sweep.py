@@ -4,6 +4,7 @@ It plays a base, learns the points from the history, and puts a job for each int
 a job may show further points, at which a second fault makes a *pair*. Subclasses say what a point is.
 """
 
+import math
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -29,6 +30,7 @@ class Coverage:
     pairs: int = 0  # known so far: they are found by trying their first fault
     pairs_tried: int = 0
     waiting: int = 0  # scenarios not yet played
+    required_waiting: int = 0  # those of them without which the sweep is cut short; pairs are not required
 
     def __add__(self, other: "Coverage") -> "Coverage":
         return Coverage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
@@ -46,6 +48,7 @@ class Sweep(ABC):
     """Several processes may share a sweep. `mine` says which of its numbered parts belong to this one."""
 
     units: ClassVar[Units]
+    folder: ClassVar[str] = "sweep"  # of its bases, among the fixed scenarios
 
     def __init__(
         self,
@@ -56,9 +59,11 @@ class Sweep(ABC):
         *,
         pairs: bool = True,
         schedule: Schedule | None = None,
+        seconds_left: Callable[[], float] = lambda: math.inf,
     ) -> None:
         self.setting, self.play, self.mine, self.with_pairs = setting, play, mine, pairs
         self.schedule = schedule or Schedule()
+        self.seconds_left = seconds_left  # of the budget
         self.coverage = Coverage()
         self.begin()
         for base in bases:
@@ -85,8 +90,10 @@ class Sweep(ABC):
         def job() -> None:
             work()
             self.coverage.waiting -= 1
+            self.coverage.required_waiting -= stage.is_required
 
         self.coverage.waiting += 1
+        self.coverage.required_waiting += stage.is_required
         self.coverage.points += points
         self.coverage.pairs += pairs
         self.schedule.add(self, stage, job, rank)

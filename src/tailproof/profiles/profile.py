@@ -5,6 +5,7 @@ from typing import Literal
 
 from tailproof.audit.findings import Audit
 from tailproof.engine.run import Run
+from tailproof.engine.sweep import Sweep
 from tailproof.properties.machine import Machine
 from tailproof.spec.history import Json
 
@@ -23,7 +24,6 @@ class Template:
 class Plotted:
     """What the HTML report needs to plot a profile's files."""
 
-    cap_key: str = "maxBytes"  # of the config
     makes_room_by: Literal["trim", "rotation", "reset"] = "rotation"
     logs: str = "*"  # a glob for the files that do so
 
@@ -39,6 +39,7 @@ class Profile:
     template: Template
     audit: type[Audit] | None = None
     plotted: Plotted = Plotted()
+    life_cycles: type[Sweep] | None = None
 
     @property
     def name(self) -> str:

@@ -41,7 +41,11 @@ def showing_progress() -> Iterator[Callable[[Result], None]]:
         )
         if err.is_interactive:
             bar.update(
-                task, description=status, total=result.plan.budget, completed=result.seconds, refresh=True
+                task,
+                description=status,
+                total=result.seconds + result.seconds_left,
+                completed=result.seconds,
+                refresh=True,
             )
         elif result.seconds - printed_at >= PLAIN_EVERY_SECONDS:
             err.print(status)

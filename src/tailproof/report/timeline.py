@@ -52,7 +52,7 @@ class Timeline:
     """Time is counted in ticks: one for each change of a size, each mark and each step."""
 
     def __init__(self, profile: str, config: Json) -> None:
-        self._defaults, self._plotted = PROFILES[profile].run.defaults, PROFILES[profile].plotted
+        self._run, self._plotted = PROFILES[profile].run, PROFILES[profile].plotted
         self.ticks = 0
         self.sizes: dict[str, list[tuple[int, int | None]]] = {}  # by name; None while there is no such file
         self.caps = [(0, self._cap(config))]
@@ -67,7 +67,7 @@ class Timeline:
         self._subject = ""  # of the next entry
 
     def _cap(self, config: Json) -> int:
-        return int((self._defaults | config).get(self._plotted.cap_key, 0))
+        return int((self._run.defaults | config).get(self._run.cap_key, 0))
 
     def see(self, record: Record) -> None:
         if isinstance(record, Stepped) and isinstance(record.step, PeerStep):

@@ -2,7 +2,7 @@
 
 from tailproof.audit.mirror import MirrorAudit
 from tailproof.profiles.mirror.run import MirrorRun
-from tailproof.profiles.profile import ABSENT_KEY_HINT, LEDGER_HINT, Plotted, Profile, Template
+from tailproof.profiles.profile import ABSENT_KEY_HINT, LEDGER_HINT, Profile, Template
 from tailproof.properties.mirror.machine import MirrorMachine
 
 PROFILE = Profile(
@@ -14,5 +14,4 @@ PROFILE = Profile(
         config_hint=("The config may have maxFileBytes and maxQueuedBytes.", ABSENT_KEY_HINT),
     ),
     audit=MirrorAudit,
-    plotted=Plotted(cap_key="maxFileBytes"),
 )

@@ -21,6 +21,7 @@ class MirrorRun(Run):
     profile = "mirror"
     rules = RULES
     defaults: ClassVar[Json] = DEFAULTS
+    cap_key = "maxFileBytes"
     plain_config: ClassVar[Json] = {"maxFileBytes": 1000, "maxQueuedBytes": 10000}
 
     _events_made = 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 from weakref import WeakKeyDictionary
 
 from tailproof.engine.run import Run, SkipStep
@@ -18,8 +18,8 @@ from tailproof.spec.rules.rotating.declared import Caps, Declared, Policy, is_lo
 from tailproof.spec.rules.rotating.observer import RotatingObserver
 from tailproof.spec.rules.rotating.records import record_text
 from tailproof.spec.scenario import Scenario
-from tailproof.spec.steps.common import Restart
-from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, Emit, Plant, Tear
+from tailproof.spec.steps.common import Flush, Restart
+from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, MOST_LONG_RUN_BYTES, Emit, Plant, Tear
 from tailproof.spec.steps.step import Step
 
 BLOCKED_SECONDS = 0.03  # given to a logger that has declared that it waits out the present fault
@@ -39,6 +39,11 @@ class RotatingRun(Run):
     _records_made = 0
     _bytes_made = 0
 
+    def __enter__(self) -> Self:
+        super().__enter__()
+        self.gate.kills_at_any_file = True  # a state file or a lock file can be left half done too
+        return self
+
     @classmethod
     def fit(cls, simulation: Simulation, scenario: Scenario) -> Scenario:
         declared = Declared.from_json(simulation.hello.declares)
@@ -52,6 +57,9 @@ class RotatingRun(Run):
 
     def sized_emit(self, size: int, count: int, text: str) -> Emit:
         return Emit(bytes=size, count=count, paced=True, text="multibyte" if text == "multibyte" else "ascii")
+
+    def rotations(self) -> int:
+        return self.observer.log.rotations
 
     def room(self) -> int:
         log = self.observer.log
@@ -147,12 +155,15 @@ class RotatingRun(Run):
 
     def _sizes_of(self, step: Emit) -> list[int]:
         self._bytes_made += sum(step.sizes)
-        if self._bytes_made > MOST_EMITTED_BYTES:
-            raise ScenarioTooLarge(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
+        if self._bytes_made > (most := MOST_LONG_RUN_BYTES if step.then else MOST_EMITTED_BYTES):
+            raise ScenarioTooLarge(f"a scenario may emit {most:,} bytes at most")
         return step.sizes
 
     def emit(self, step: Emit) -> None:
         sizes = self._sizes_of(step)
+        if step.then:
+            self._emit_one_by_one(sizes, step)
+            return
         if step.cold:
             with self.starting_up():
                 self.request("emit", {"events": [self._record(size, step) for size in sizes]})
@@ -165,6 +176,17 @@ class RotatingRun(Run):
             self.request("emit", {"events": [self._record(size, step) for size in burst]})
         if step.paced and step.hurry:  # otherwise the end of the step sees to it
             self.settle()
+
+    def _emit_one_by_one(self, sizes: list[int], step: Emit) -> None:
+        for size in sizes:
+            self.ensure_open()
+            self.drain()
+            self.request("emit", {"events": [self._record(size, step)]})
+            self.settle()
+            self.perform(Flush() if step.then == "flush" else Restart())
+            self.come_to_rest()
+            if self.cut_off or self.observer.gave_up:
+                return
 
     def _record(self, size: int, step: Emit) -> str:
         self._records_made += 1

@@ -1,0 +1,50 @@
+"""Long runs: hundreds of rotations with no fault, for counters that wrap and names that sort wrongly.
+
+A base ends in a step that emits a few records. It is played once to learn the writer's pace, and then
+again with that step's `count` raised as far as the pace allows.
+"""
+
+import itertools
+import time
+from functools import partial
+
+from tailproof.engine.schedule import Stage
+from tailproof.engine.sweep import Sweep, Units
+from tailproof.spec.scenario import Scenario
+
+LENGTHS = (1050, 320, 110)  # rotations: each is a little past a round number
+LEAST_OF_FIRST_BASE = 320  # however slow the writer is, unless a budget forbids it
+USUAL_SECONDS = 10.0  # that a run may take otherwise
+MOST_RECORDS = 10_000  # in one step
+
+
+class LongRunSweep(Sweep):
+    units = Units(("long run", "long runs"))
+    folder = "long-runs"
+
+    def begin(self) -> None:
+        self._numbers = itertools.count()
+
+    def find_points(self, base: Scenario) -> None:
+        number = next(self._numbers)
+        if self.mine(number):
+            least = 0 if number else LEAST_OF_FIRST_BASE
+            self.add(Stage.LIVES, partial(self._try, base.with_steps(base.steps[-1:]), least), points=1)
+
+    def _try(self, short: Scenario, least: int) -> None:
+        (step,) = short.steps
+        began = time.monotonic()
+        run = self.play(short, None)
+        rotations = step["count"] if run.rotations() is None else run.rotations()
+        if run.refused or run.cut_off or not rotations:
+            self.coverage.points -= not run.cut_off  # this writer has no such run
+            return
+        pace = (time.monotonic() - began) / rotations
+        length = next((each for each in LENGTHS if each * pace <= min(USUAL_SECONDS, self.seconds_left())), 0)
+        if length < least and least * pace > self.seconds_left():
+            self.coverage.required_waiting += 1  # the budget has cut it short
+            return
+        if length := max(length, least):
+            count = min(-(-length * step["count"] // rotations), MOST_RECORDS)
+            run = self.play(short.with_steps([step | {"count": count}]), None)
+        self.coverage.points_tried += not run.cut_off

@@ -1,0 +1,80 @@
+"""The life cycles of a rotating logger: a restart at every stage of filling its directory, with no fault.
+
+For each `keep`, the logger writes until it has rotated so many times, and leaves its active file part full,
+full or empty. It is restarted, and then writes until every file has been replaced, with a rest after each
+record. The one base only shows how many records a file takes and what the logger adds to each.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from tailproof.engine.schedule import Stage
+from tailproof.engine.sweep import Sweep, Units
+from tailproof.profiles.rotating.run import RotatingRun
+from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.common import Restart
+from tailproof.spec.steps.rotating import MOST_BYTES, RECORD_BYTES, Emit
+from tailproof.spec.steps.step import Step
+
+KEEPS = range(1, 6)
+TWO_DIGIT_KEEP = 12  # at which the numbers in names gain a digit
+
+
+class LifeCycleSweep(Sweep):
+    units = Units(("life cycle", "life cycles"))
+    folder = "life-cycles"
+
+    def find_points(self, base: Scenario) -> None:
+        base = base.with_steps(base.steps[-1:])
+        run, (sample,) = self.play(base, None), base.typed_steps()
+        assert isinstance(run, RotatingRun) and isinstance(sample, Emit)
+        log = run.observer.log
+        records_a_file = min(round(sample.count / max(log.rotations, 1)), 3)
+        room = base.config["maxBytes"] - sample.bytes - 2 * (log.directory.wrapping or 0)
+        cycles = _Cycles(sample.bytes, records_a_file, max(room, 0), base.config["maxBytes"])
+        keeps = [1] if log.declared.trims else [*KEEPS, TWO_DIGIT_KEEP]
+        planned = [(keep, steps) for keep in keeps for steps in cycles.all_for(keep)]
+        for number, (keep, steps) in enumerate(planned):
+            if self.mine(number):
+                scenario = Scenario(base.profile, base.config | {"keep": keep}, [s.as_json() for s in steps])
+                # A rank that scatters them, so that a short budget sees every `keep`.
+                self.add(Stage.LIVES, partial(self._try, scenario), (number % 11,), points=1)
+
+    def _try(self, scenario: Scenario) -> None:
+        run = self.play(scenario, None)
+        self.coverage.points -= run.refused
+        self.coverage.points_tried += not (run.refused or run.cut_off)
+
+
+class _Cycles:
+    """Records of `size` bytes rotate the log. After one of them, `room` bytes fill the active file."""
+
+    def __init__(self, size: int, records_a_file: int, room: int, cap: int) -> None:
+        self._size, self._records_a_file = size, records_a_file
+        self._filling = Emit(bytes=room)
+        # A logger that rotates after it writes answers this with an empty active file.
+        self._overflowing = Emit(bytes=min(cap + 1, MOST_BYTES))
+
+    def _files(self, files: int, more_records: int = 0) -> Emit:
+        return Emit(bytes=self._size, count=files * self._records_a_file + more_records, paced=True)
+
+    def all_for(self, keep: int) -> Iterator[list[Step]]:
+        life = [Emit(bytes=RECORD_BYTES), replace(self._files(keep + 1), paced=False, then="flush")]
+        if keep == TWO_DIGIT_KEEP:
+            yield from ([self._files(rotations, 1), Restart(), *life] for rotations in range(8, keep + 1))
+            return
+        once: list[Step] = [Restart()]
+        restarts: list[list[Step]] = [once, once * 2, [Restart(), self._files(1), Restart()]]
+        yield from ([Restart(), *each, *life] for each in restarts[:2])  # with nothing written yet
+        for rotations in range(keep + 1):
+            part_full = self._files(rotations, 1)
+            for before in [part_full], [part_full, self._filling], [part_full, self._overflowing]:
+                yield from ([*before, *each, *life] for each in restarts)
+        yield [
+            self._files(keep, 1),
+            Restart(new_process=True),
+            self._files(1),
+            Restart(new_process=True),
+            *life,
+        ]
