@@ -20,6 +20,7 @@ class Answer:
     body: str = "{}"
     status: int = 200
     framing: Literal["length", "chunked", "close", "cut", "cut-chunked", "none", "garbage"] = "length"
+    interim: tuple[int, ...] = ()  # the statuses of 1xx responses that go before it
 
 
 def _object_of(size: int) -> str:
@@ -37,6 +38,9 @@ ANSWERS = {
         True, f'{{"partialSuccess":{{"rejectedSpans":"0","errorMessage":"{SECRET}"}}}}'
     ),
     "accept-zero-rejected": Answer(True, '{"partialSuccess":{"rejectedSpans":0}}'),
+    "interim-then-accept": Answer(True, interim=(102, 103)),
+    "interim-then-500": Answer(False, status=500, interim=(103,)),
+    "interim-then-hang-up": Answer(False, framing="none", interim=(102,)),
     "status-300": Answer(False, status=300),
     "redirect-302": Answer(False, status=302),
     "status-304": Answer(False, "", 304),

@@ -160,6 +160,8 @@ class _Connection:
         self._collector.waiting.remove(self)
         if self._is_recorded:
             self._collector.record(PostAnswered(self._number, name, answer.succeeds, self._collector.now()))
+        if answer.interim and self._http.their_http_version != b"1.0":  # which has no such responses
+            self._send(*(h11.InformationalResponse(status_code=code, headers=[]) for code in answer.interim))
         if answer.framing in ("length", "chunked"):
             self._respond_properly(answer)
             return

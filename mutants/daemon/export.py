@@ -263,4 +263,10 @@ MUTANTS = [
             "len(self._queue) >= self._batch_spans or not self._open",
         ),
     ),
+    mutant(
+        "daemon-takes-an-interim-response-for-the-answer",
+        "daemon.export-failure",
+        "A batch that gets 103 and then 500 counts as delivered.",
+        Patch("daemon.endpoint", "while response.status < http.HTTPStatus.OK:", "while False:"),
+    ),
 ]

@@ -52,6 +52,9 @@ class Endpoint:
             connection.sock = _Wire(sock, deadline)
             connection.request(METHOD, self._url.path, body, self._headers)
             response = connection.getresponse()
+            while response.status < http.HTTPStatus.OK:  # interim; `http.client` itself skips only 100
+                response.headers = None  # type: ignore[assignment]  # so that `begin` reads the next response
+                response.begin()
             return response.status, response.read()
 
 
