@@ -25,6 +25,10 @@ Recorder = Callable[[Record], None]
 # Later short writes store at least half: a megabyte at a byte a call takes minutes, like a hang.
 MOST_TINY_WRITES = 2_000
 
+# What a rotation does to a temporary file or a symlink. Opening and reading are left out, as that is
+# what writers do to their lock files and settings.
+_CHANGING_CALLS = ("write", "fsync", "rename", "link", "unlink", "truncate", "chmod", "mkdir")
+
 
 class Attempt(ABC):
     """A file call that waits for its fate."""
@@ -83,7 +87,7 @@ class Gate:
         self.record = record
         self.held: list[Attempt] = []
         self.records_looks = True  # also those calls of `stat` and `read` that no step waits for
-        self.kills_at_any_file = False  # then a kill can name a file that has no role, as `other`
+        self.faults_other_files = False  # a change to a file without a role counts as one to `other`
         self.delaying = False  # calls that open or look at a file wait in `delayed`
         self.delayed: list[Attempt] = []
         self.fired = 0  # failures, short writes, holds and kills that really happened
@@ -123,7 +127,7 @@ class Gate:
             call = attempt.call
             if call.kind == "write":  # its file may have been renamed meanwhile
                 call.name = self.disk.name_of(call.inode)
-            if self.kill_due or (step.file and step.file not in self.roles(call)):
+            if self.kill_due or (step.file and step.file not in self.faultable_roles(call)):
                 continue
             self.held.remove(attempt)
             attempt = attempt.refreshed()
@@ -187,12 +191,17 @@ class Gate:
 
     def faultable_roles(self, call: Call) -> frozenset[Role]:
         """Empty for a call that no step can name."""
-        return frozenset() if call.kind == "link" else self.roles(call)
+        if (roles := self.roles(call)) or not self.faults_other_files or not call.name:
+            return roles
+        file = self.disk.files.get(call.name)
+        lists_a_folder = call.kind == "read" and file and file.kind == "dir"
+        is_other = (call.kind in _CHANGING_CALLS or lists_a_folder) and not call.name.startswith("../")
+        return frozenset({"other"} if is_other else ())
 
     def is_only_a_kill_point(self, call: Call) -> bool:
         """Whether it is a call that is never failed, on a file beside the log, at which a kill may come."""
         inside = call.name is not None and not call.name.startswith("../")
-        return self.kills_at_any_file and inside and not self.roles(call)
+        return self.faults_other_files and inside and not self.faultable_roles(call)
 
     def _firing(self, armed: list[_Armed], call: Call) -> Fault | Hold | None:
         if roles := self.faultable_roles(call):

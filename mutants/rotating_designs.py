@@ -98,6 +98,9 @@ GZIP = (
     example('os.unlink(f"{self._path}.{number}")', 'os.unlink(f"{self._path}.{number}.gz")'),
 )
 
+LINK = RENAME.replace("os.replace", "os.link")
+LINKING = (example(RENAME, LINK + "        os.unlink(self._path)\n"),)
+
 SLACK = (
     declaring(slack={"bytes": 100, "files": 1}),
     example(FULL, FULL + " + 100"),
@@ -352,5 +355,19 @@ MUTANTS = [
             + "        with suppress(OSError):\n            self._rotate()\n"
             + "        with suppress(OSError):\n            self._open()\n",
         ),
+    ),
+    mutant(
+        "rotating-throws-if-a-link-fails",
+        "common.no-throw",
+        "It rotates by link and unlink, and lets a failure of the link reach the caller.",
+        *LINKING,
+        example(LINK, f"        try: {LINK.strip()}\n        except OSError: raise RuntimeError\n"),
+    ),
+    mutant(
+        "rotating-publishes-a-short-archive",
+        "rotating.archives",
+        "It ignores errors as it writes its temporary archive, and then removes the original.",
+        *GZIP,
+        example("self._store(temp, packed)", "with suppress(OSError): self._store(temp, packed)"),
     ),
 ]

@@ -40,7 +40,7 @@ from tailproof.spec.steps.step import Step
 # and no EINTR or EAGAIN, which runtimes rightly retry for ever.
 ERRNOS = ("EIO", "ENOSPC", "EACCES", "EDQUOT", "EPERM", "EROFS", "EMFILE", "ENFILE", "ENOMEM", "EBUSY")
 RARE_ERRNOS = ("EFBIG", "ESTALE", "EXDEV")
-CALLS = ("write", "rename", "open", "stat", "read", "unlink", "truncate", "chmod", "mkdir", "fsync")
+CALLS = ("write", "rename", "open", "stat", "read", "unlink", "truncate", "chmod", "mkdir", "fsync", "link")
 
 errnos = st.sampled_from(ERRNOS + RARE_ERRNOS)
 offsets = st.sampled_from([0, 1, -1])  # from an edge

@@ -20,7 +20,6 @@ from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Call, CallKind
 
 RWF_DSYNC, RWF_SYNC, RWF_APPEND, RWF_NOAPPEND = 0x2, 0x4, 0x10, 0x20
-FALLOC_KEEP_SIZE = 1
 IOV_MAX = 1024
 MOST_WRITE_BYTES = 160 * 1024 * 1024
 
@@ -232,9 +231,7 @@ class Decoder:
         call.offset = length
         return self._changing(call)
 
-    def fallocate(self, fd: int, mode: int, *_: int) -> Stopped:
-        if c_int(mode) == FALLOC_KEEP_SIZE:
-            raise Elsewhere
+    def fallocate(self, fd: int, *_: int) -> Stopped:
         return self._changing(self.places.on_fd("truncate", fd))
 
     def fchmod(self, fd: int, *_: int) -> Stopped:
@@ -250,6 +247,21 @@ class Decoder:
 
     def chmod(self, address: int, *_: int) -> Stopped:
         return self.fchmodat(AT_FDCWD, address)
+
+    # A change of the owner or the times counts as a chmod.
+
+    def fchownat(self, at: int, address: int, owner: int, group: int, flags: int, *_: int) -> Stopped:
+        return self.fchmodat2(at, address, 0, flags)
+
+    def lchown(self, address: int, *_: int) -> Stopped:
+        return self.fchmodat2(AT_FDCWD, address, 0, AT_SYMLINK_NOFOLLOW)
+
+    fchown = fchmod
+    chown = utime = utimes = chmod
+    futimesat = fchmodat
+    utimensat = fchmodat2
+
+    # Names.
 
     def mkdirat(self, at: int, address: int, *_: int) -> Stopped:
         return self._changing_a_name("mkdir", at, address)

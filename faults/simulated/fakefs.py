@@ -250,6 +250,11 @@ class FaultyOs:
         call.target = self._name(target)
         self._change(call, self._os.replace, source, target)
 
+    def link(self, source: str, target: str) -> None:
+        call = self._on_path("link", source)
+        call.target = self._name(target)
+        self._change(call, self._os.link, source, target)
+
     def unlink(self, path: str) -> None:
         self._change(self._on_path("unlink", path), self._os.unlink, path)
 

@@ -23,6 +23,7 @@ class HazardObserver(Listener, Generic[ObserverT]):
     """An `on_...` method passes its record on by calling `forward`. All other records are passed on."""
 
     hazard: ClassVar[str]
+    needs_looks: ClassVar[bool] = True  # as for `Observer`
     checkers: ClassVar[Sequence[Checker]] = ()
     # Rules of the profile that still apply once the hazard has struck, each with its new id.
     renamed: ClassVar[Mapping[str, str]] = {}

@@ -44,6 +44,7 @@ class Judge(Generic[ObserverT]):
         self._checkers: dict[type, list[Checker]] = {}  # by the class of their moments
         for checker in [*rules.checkers, *(each for hazard in hazards for each in hazard.checkers)]:
             self._checkers.setdefault(checker.moment, []).append(checker)
+        self.needs_looks = self.observer.needs_looks or any(hazard.needs_looks for hazard in hazards)
         self._step = 0
         self._first: Listener = self.observer
         for hazard in hazards:

@@ -96,6 +96,14 @@ def test_resuming_tiny_writes_does_not_take_a_call_for_each_byte_of_a_long_recor
         ("truncate", "os.ftruncate(fd, 0)"),
         ("chmod", "os.chmod('f', 0o600)"),
         ("fsync", "os.fsync(fd)"),
+        ("link", "os.link('f', 'g')"),
+        ("link", "os.symlink('f', 'g')"),
+        ("truncate", "os.posix_fallocate(fd, 0, 9)"),
+        ("chmod", "os.chown('f', -1, -1)"),
+        ("chmod", "os.fchown(fd, -1, -1)"),
+        ("chmod", "os.lchown('f', -1, -1)"),
+        ("chmod", "os.utime('f')"),
+        ("chmod", "os.utime(fd)"),
     ],
 )
 def test_a_failed_call_reports_its_errno_and_has_no_effect(session, call, code):

@@ -149,7 +149,9 @@ class RotatingObserver(Observer):
 
     def _activities_of(self, call: Call) -> tuple[Activity, ...]:
         """What the call may be a part of."""
-        if call.kind in ("rename", "unlink", "truncate"):
+        allocates = call.kind == "truncate" and call.offset is None
+        on_a_log = any(name and is_log(name, self.log.declared.files) for name in (call.name, call.target))
+        if call.kind in ("rename", "unlink", "truncate") and on_a_log and not allocates:
             return ("rotate",)
         if any(not record.seen for record in self._offered_by(call)):
             return ("write",)

@@ -164,7 +164,7 @@ class Run(ABC):
             self.turns = Turns(simulation, self.patience_for("emit"), synchronous=self.synchronous)
         elif self._fast:
             simulation.driver.optimise_for_search(enabled=True)
-            self.gate.records_looks = self.observer.needs_looks or bool(self._listener)
+            self.gate.records_looks = self.judge.needs_looks or bool(self._listener)
         if self.makes_dir:
             self.disk.make_dir()
         return self

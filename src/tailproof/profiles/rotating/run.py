@@ -41,7 +41,7 @@ class RotatingRun(Run):
 
     def __enter__(self) -> Self:
         super().__enter__()
-        self.gate.kills_at_any_file = True  # a state file or a lock file can be left half done too
+        self.gate.faults_other_files = True  # such as a temporary archive, or a file of state
         return self
 
     @classmethod

@@ -37,6 +37,7 @@ def memory_levels_off(flooded: Flooded) -> Checks:
 
 class FloodObserver(HazardObserver[Observer]):
     hazard = "memory"
+    needs_looks = False
     checkers = checkers
     renamed: ClassVar[dict[str, str]] = {
         "common.no-throw": "memory.no-throw",

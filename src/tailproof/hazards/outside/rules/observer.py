@@ -19,6 +19,7 @@ from tailproof.spec.rules.rotating.observer import RotatingObserver
 
 class OutsideObserver(HazardObserver[RotatingObserver]):
     hazard = "outside"
+    needs_looks = False
     checkers = checkers
     renamed: ClassVar[dict[str, str]] = {
         "common.no-throw": "outside.no-throw",

@@ -36,6 +36,7 @@ MOST_ADDED_BYTES = 320  # by a writer to a record: a marker, a span's ids, or a 
 
 class PowerObserver(HazardObserver[ObserverT], ABC):
     hazard = "power"
+    needs_looks = False
     checkers = checkers
     renamed: ClassVar[dict[str, str]] = {
         "common.no-throw": "power.no-throw",
