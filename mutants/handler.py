@@ -6,7 +6,7 @@ from tailproof.mutants import Patch, mutant
 
 handlers = partial(Patch, "handlers")
 
-# Every record then goes through `_append`, so that a fault needs to be put in only one place.
+# Every record then goes through `_append_in_turn`, so that a fault needs to be put in only one place.
 NO_QUICK_TURNS = handlers('sys.platform == "linux"', "False")
 
 LOCKS = "            file.may_rotate = lock.acquire()\n"

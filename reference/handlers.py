@@ -39,6 +39,8 @@ DEVICE_PATH = re.compile(r"/dev/(std(out|err)|fd/\d+)|/proc/\w+/fd/\d+")  # may 
 
 PWRITE_APPENDS = sys.platform == "linux"  # to a file that was opened for appending
 
+UNWRITTEN = "some records could not be written"
+
 NO_LOCK = nullcontext()
 TRY_LOCK = fcntl.LOCK_EX | fcntl.LOCK_NB
 QUICK_TRIES = 20  # another writer's turn is over sooner than a sleeping process wakes up
@@ -63,11 +65,14 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
     `compress` gzips each new backup, and `sync` makes `flush` and `close` wait for the disk.
     """
 
-    # With `logging`'s own there would be over 30 attributes, and then CPython finds each more slowly.
-    __slots__ = ("_file", "_log_lock", "_state", "compress", "sync")
-
     lock: Any  # the threads' lock
     stream: Any
+
+    # Subclasses of the standard handler may have methods of these names, and of short private ones.
+    compress = property(
+        lambda self: self._own_state.compress, lambda self, on: setattr(self._own_state, "compress", on)
+    )
+    sync = property(lambda self: self._own_state.sync, lambda self, on: setattr(self._own_state, "sync", on))
 
     def __init__(
         self,
@@ -82,20 +87,20 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
         compress: bool = False,
         sync: bool = False,
     ) -> None:
-        self._file, self._log_lock, self._state = _OpenFile(), _FileLock(), _State()
-        self.compress, self.sync = compress, sync
+        self._known_file, self._log_lock, self._own_state = _OpenFile(), _FileLock(), _State()
+        self._own_state.compress, self._own_state.sync = compress, sync
         super().__init__(filename, mode, maxBytes, backupCount, encoding, delay=True, errors=errors)
         self.delay = delay
         _writers.add(self)
         if not delay:
-            self._open_stream()
+            self._open_and_adopt()
 
     def __del__(self) -> None:
         """The stream's finalizer comes next, and would close its descriptor whoever has that by now."""
         try:
-            if isinstance(self._file.stream, io.IOBase):
+            if isinstance(self._known_file.stream, io.IOBase):
                 self._log_lock.close()
-                self._file.abandon_if_lost()
+                self._known_file.abandon_if_lost()
         except Exception:
             pass  # the interpreter is shutting down
 
@@ -110,7 +115,7 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
         return passed
 
     def emit(self, record: logging.LogRecord) -> None:
-        state = self._state
+        state = self._own_state
         state.handed_in += 1
         try:
             if fcntl is None or fcntl.flock is None:
@@ -121,6 +126,10 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
             text = self.format(record) + self.terminator
             thread = threading.get_ident()
             if thread in _turns:
+                if self._is_in_do_rollover() and self._overrides("doRollover"):  # such as a header
+                    self._current_file().write_to_stream(text)
+                    state.written += 1
+                    return
                 if not state.backlog and self._slip_in(text, AMPLE_ROOM):
                     return
             elif self._append_quickly(text, thread):
@@ -130,11 +139,11 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
             if self._overrides("flush"):
                 self.flush()  # a subclass expects that after each record
         except Exception:
-            self._report(record)
+            self._count_and_report(record)
 
     def shouldRollover(self, record: logging.LogRecord) -> bool:
         """Whether the record would take the file to `maxBytes`, counted in bytes."""
-        in_hand = self._state.in_hand
+        in_hand = self._own_state.in_hand
         if in_hand and in_hand[0] is record:
             return plan_rollover(in_hand[1], in_hand[2], self.maxBytes)
         file = self._current_file()
@@ -146,10 +155,10 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
 
     def doRollover(self) -> None:
         """Rotate now, unless no backups are kept or a stopped process has the lock."""
-        state = self._state
-        if state.rotating is not None and state.rotating is _turns.get(threading.get_ident()):
-            state.rotating = None  # `emit` has called, and has the lock
-            self._rotate()
+        state = self._own_state
+        if state.rotation_due and self._is_in_do_rollover():
+            state.rotation_due = False  # `emit` has called, and has the lock
+            self._rotate_in_turn()
         else:
             self._notice_a_fork()
             self._in_a_turn(self._lock_and_rotate)
@@ -162,18 +171,25 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
 
     def flush(self) -> None:
         """With `sync`, make the records so far safe from a loss of power, or raise."""
-        self._in_a_turn(self._flush)
+        if self._is_in_do_rollover():
+            self._adopt(self.stream)
+            self._known_file.flush(self._own_state.sync)
+        else:
+            self._in_a_turn(self._flush_in_turn)
 
     def close(self) -> None:
-        backlog = self._state.backlog
+        backlog = self._own_state.backlog
+        if self._is_in_do_rollover() and self._overrides("doRollover"):
+            self._drop_the_stream()
+            return
         if threading.get_ident() in _turns:  # a signal handler shuts down, and may never return
             while backlog and self._slip_in(backlog[0][1], None):
                 backlog.popleft()
-        self._in_a_turn(self._close)
+        self._in_a_turn(self._close_in_turn)
 
     def stats(self) -> dict[str, int]:
         """`droppedEvents` have not been written. `lostEvents` adds those that rotation has since removed."""
-        state = self._state
+        state = self._own_state
         dropped = state.handed_in - state.written
         return {"errors": state.errors, "droppedEvents": dropped, "lostEvents": dropped + state.removed}
 
@@ -182,7 +198,7 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
             return super()._open()
         errors = self.errors if "b" in self.mode else self.errors or "backslashreplace"
         options: dict[str, Any] = {"encoding": self.encoding, "errors": errors, "opener": _open_to_append}
-        stream = self._state.own_stream = io.open(self.baseFilename, self.mode, **options)  # noqa: SIM115, UP020
+        stream = self._own_state.own_stream = io.open(self.baseFilename, self.mode, **options)  # noqa: SIM115, UP020
         return stream
 
     def _overrides(self, *hooks: str) -> bool:
@@ -194,8 +210,12 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
     def _has_own_rotation(self) -> bool:
         return callable(self.rotator) or self._overrides("rotate", "doRollover")
 
-    def _report(self, record: logging.LogRecord) -> None:
-        self._state.errors += 1
+    def _is_in_do_rollover(self) -> bool:
+        """Whether the caller runs within the `doRollover` that `emit` has called."""
+        return self._own_state.rotating is _turns.get(threading.get_ident(), False)
+
+    def _count_and_report(self, record: logging.LogRecord) -> None:
+        self._own_state.errors += 1
         self.handleError(record)  # rotating.reported
 
     # Turns. A signal handler may log or raise between any two lines. So each `with` on the threads' lock
@@ -203,7 +223,7 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
 
     def _thread_lock(self) -> Any:
         """A thread that is in a turn waits for no lock, because its holder may be waiting for that turn."""
-        return self.lock if self.lock and threading.get_ident() not in _turns else nullcontext()
+        return self.lock if self.lock and threading.get_ident() not in _turns else NO_LOCK
 
     def _in_a_turn(self, action: Callable[[], None]) -> None:
         """Take a turn now or, if this thread is in the middle of one, right after that."""
@@ -226,21 +246,21 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
                 self._end_turn(thread, later)
 
     def _end_turn(self, thread: int, later: list[Callable[[], None]]) -> None:
-        self._state.in_hand = None
-        self._state.directory_lock.close()
+        self._own_state.in_hand = None
+        self._own_state.directory_lock.close()
         self._log_lock.release()
         _turns.pop(thread, None)
         while later:
             later.pop(0)()
 
     def _notice_a_fork(self) -> None:
-        state = self._state
+        state = self._own_state
         if state.pid != os.getpid():  # servers written in C fork without Python's hooks
             state.backlog.clear()  # the parent writes these
             state.directory_lock.held = False
             state.directory_lock.close()
             self._log_lock.stop_sharing(self.baseFilename)
-            self._file.is_quick = False
+            self._known_file.is_quick = False
             state.pid = os.getpid()
 
     # The stream.
@@ -248,13 +268,13 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
     def _current_file(self) -> "_OpenFile":
         """What is known of `stream`, which is opened anew if it is missing or has lost its descriptor."""
         self._adopt(self.stream)
-        if not self._file.is_open():
-            self._open_stream()
-        return self._file
+        if not self._known_file.is_open():
+            self._open_and_adopt()
+        return self._known_file
 
-    def _open_stream(self) -> None:
+    def _open_and_adopt(self) -> None:
         """Only the first time does `mode` empty the file, or insist on a new one."""
-        state, mode = self._state, self.mode
+        state, mode = self._own_state, self.mode
         again, state.has_opened = state.has_opened, True
         try:
             self.mode = re.sub("[wxr]", "a", mode) if again else mode
@@ -269,20 +289,21 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
         except OSError:
             stream.close()
             raise
-        if self._file.is_log:
+        if self._known_file.is_log:
             self._log_lock.open(self.baseFilename)  # at once, as the process may drop its privileges
 
     def _adopt(self, stream: Any, from_open: bool = False) -> None:
         """The stream may also be one that a subclass has opened, or that `setStream` was given."""
-        old = self._file
+        old = self._known_file
         if stream is old.stream and not from_open:
             return
-        own = stream is self._state.own_stream
+        own = stream is self._own_state.own_stream
         plain = own and not self._overrides("_open") and self.mode not in ("r", "rt")
         new = _OpenFile(stream, self.baseFilename, from_open or own, plain)
         if stream is not old.stream:
             old.abandon_if_lost(taken=new.fd)
-        self.stream, self._file = stream, new
+        self.stream, self._known_file = stream, new
+        self._own_state.has_opened |= new.is_log
 
     def _lock_the_log(self) -> "_OpenFile":
         """Lock the file that is at the path now, and learn its size. Failing that, stay with the open one."""
@@ -310,42 +331,44 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
 
     def _follow_the_path(self, old: "_OpenFile") -> bool:
         """False if the path cannot be opened, as after dropping privileges, but the old file still serves."""
-        old.flush(self.sync)  # the handler's `flush` will no longer reach it
+        old.flush(self._own_state.sync)  # the handler's `flush` will no longer reach it
         try:
-            self._open_stream()
+            self._open_and_adopt()
         except OSError:
             if os.fstat(old.fd).st_nlink:
                 return False
             raise
-        if (self._file.inode, self._file.device) == (old.inode, old.device):
-            self._file.is_log = False  # a subclass's `_open` has a path of its own
+        if (self._known_file.inode, self._known_file.device) == (old.inode, old.device):
+            self._known_file.is_log = False  # a subclass's `_open` has a path of its own
         with suppress(OSError):
             old.close()
         return True
 
-    def _close_stream(self) -> None:
+    def _drop_the_stream(self) -> None:
         self._adopt(self.stream)
-        file = self._file
+        file = self._known_file
         try:
-            file.flush(self.sync)
+            file.flush(self._own_state.sync)
         finally:
             self.stream = None
             file.close()
 
-    def _flush(self) -> None:
+    def _flush_in_turn(self) -> None:
         self._notice_a_fork()
         self._write_backlog()
         self._adopt(self.stream)
-        self._file.flush(self.sync)
-        if self.sync and self._file.is_log:
+        self._known_file.flush(self._own_state.sync)
+        if self._own_state.sync and self._known_file.is_log:
             _sync_directory(self.baseFilename)
+        if self._own_state.sync and self._own_state.backlog:
+            raise OSError(UNWRITTEN)
 
-    def _close(self) -> None:
+    def _close_in_turn(self) -> None:
         try:
-            self._flush()
+            self._flush_in_turn()
         finally:
             try:
-                self._close_stream()
+                self._drop_the_stream()
             finally:
                 self._log_lock.close()
                 logging.Handler.close(self)
@@ -353,8 +376,8 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
     # Writing.
 
     def _append_quickly(self, text: str, thread: int) -> bool:
-        """A whole turn in the fewest calls, for the usual record. False leaves the record to `_append`."""
-        file, lock, state = self._file, self._log_lock, self._state
+        """A whole turn in the fewest calls, for the usual record. False if it has not been written."""
+        file, lock, state = self._known_file, self._log_lock, self._own_state
         if not file.is_quick or self.stream is not file.stream:
             return False
         if getattr(self.shouldRollover, "__func__", None) is not RotatingFileHandler.shouldRollover:
@@ -394,28 +417,28 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
 
     def _write_backlog(self) -> None:
         """Mostly it holds just the record in hand. One that the disk refuses stays for the next turn."""
-        state = self._state
+        state = self._own_state
         backlog = state.backlog
         while backlog:
             record, text = backlog.popleft()
             written = state.written
             try:
-                self._append(record, text)
+                self._append_in_turn(record, text)
             except Exception as error:
-                file = self._file
+                file = self._known_file
                 refused = isinstance(error, OSError) and error.errno and state.written == written
                 if not refused or not (file.is_direct or self.stream is None):  # a stream has its own buffer
-                    self._report(record)
+                    self._count_and_report(record)
                     continue
                 backlog.appendleft((record, text))
                 newest = backlog[-1][0]
                 if sum(len(text) for _, text in backlog) > BACKLOG_CHARACTERS:
                     backlog.pop()
-                self._report(newest)
+                self._count_and_report(newest)
                 return
 
-    def _append(self, record: logging.LogRecord, text: str) -> None:
-        state = self._state
+    def _append_in_turn(self, record: logging.LogRecord, text: str) -> None:
+        state = self._own_state
         rotated: list[_OpenFile] = []
         failure = None
         while True:
@@ -438,7 +461,9 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
         else:
             file.write_to_stream(self.terminator + text if gap else text)
         if not file.may_rotate and file.was_removed(self.baseFilename):
-            self._append(record, text)  # the lock's holder has taken the file away, perhaps with the record
+            self._append_in_turn(
+                record, text
+            )  # the lock's holder has taken the file away, perhaps with the record
         else:
             state.written += 1
         if failure:
@@ -479,7 +504,7 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
 
         It comes from a signal handler, which may end the process next, so putting it off is the last resort.
         """
-        file = self._file
+        file = self._known_file
         if not file.is_direct:
             return False
         line = file.encode(text)
@@ -487,7 +512,7 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
             size, newline = os.fstat(fd).st_size, file.encode(self.terminator)
             if room is None or self.maxBytes <= 0 or size + len(line) + room <= self.maxBytes:
                 _write_all(fd, line if _ends_with(fd, size, newline) else newline + line)
-                self._state.written += 1
+                self._own_state.written += 1
                 return True
         return False
 
@@ -502,7 +527,7 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
 
     def _may_rotate_again(self, rotated: list["_OpenFile"]) -> bool:
         """Other processes may have filled the new file at once. But a hook may do that each time anew."""
-        file = self._file
+        file = self._known_file
         if not (self._has_own_rotation() or self._overrides("_open", "shouldRollover")):
             return file.is_log
         is_new = file.inode != rotated[0].inode
@@ -512,17 +537,18 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
         """Call `doRollover` within this turn. False if that would do nothing."""
         if self.backupCount <= 0 and not self._overrides("doRollover"):
             return False
-        self._state.in_hand, self._state.rotating = None, _turns.get(threading.get_ident())
+        state = self._own_state
+        state.in_hand, state.rotation_due, state.rotating = None, True, _turns.get(threading.get_ident())
         try:
             self._with_hooks_in_line(self.doRollover)
         finally:
-            self._state.rotating = None
-        if self.stream is not self._file.stream:
+            state.rotating = None
+        if self.stream is not self._known_file.stream:
             self._adopt(self.stream, from_open=True)
         return True
 
     def _lock_and_rotate(self) -> None:
-        state = self._state
+        state = self._own_state
         if _can_rotate(self.baseFilename):
             state.has_opened = True  # with `delay`, mode "w" must not empty the file that is to be kept
             with suppress(OSError):  # a log that cannot be opened can still be renamed
@@ -530,13 +556,13 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
                 empty = file.is_log and not file.size and not self._has_own_rotation()
                 if empty or not file.may_rotate:  # rotating.empty-rotation
                     return
-        self._with_hooks_in_line(self._rotate)
+        self._with_hooks_in_line(self._rotate_in_turn)
         if state.to_compress and self._lock_the_log().may_rotate:
             self._compress_new_backups()
 
     def _with_hooks_in_line(self, rotate: Callable[[], None]) -> None:
         """A hook may rename the log first and then work on the backups, so hooks also lock the directory."""
-        directory = self._state.directory_lock
+        directory = self._own_state.directory_lock
         try:
             if self._has_own_rotation() and directory.open(os.path.dirname(self.baseFilename)):
                 directory.acquire()
@@ -544,17 +570,17 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
         finally:
             directory.close()
 
-    def _rotate(self) -> None:
+    def _rotate_in_turn(self) -> None:
         late = b""
         if self.backupCount > 0 and _can_rotate(self.baseFilename):
             if self._has_own_rotation():
-                self._close_stream()
+                self._drop_the_stream()
                 late = self._move_files_with_hooks()
             else:
-                if not self._file.is_direct:
-                    self._close_stream()  # it may have a trailer to write
+                if not self._known_file.is_direct:
+                    self._drop_the_stream()  # it may have a trailer to write
                 self._move_files()  # if that fails the stream is still there, and may be irreplaceable
-                self._close_stream()
+                self._drop_the_stream()
         if late or not self.delay:
             self._current_file()
         if late:
@@ -570,13 +596,13 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
         return b""
 
     def _move_files(self) -> None:
-        state, log = self._state, self.baseFilename
+        state, log = self._own_state, self.baseFilename
         state.kept[log] += state.written - state.removed - state.kept.total()
-        if len(self._endings(first := self._backup_path(1))) > 1:
-            self._compress(first)  # that was interrupted
+        if len(self._endings(first := self._numbered_path(1))) > 1:
+            self._replace_by_archive(first)  # that was interrupted
         paths, endings = [log, first], [[""], self._endings(first)]
         while endings[-1] and len(paths) <= self.backupCount:
-            paths.append(self._backup_path(len(paths)))
+            paths.append(self._numbered_path(len(paths)))
             endings.append(self._endings(paths[-1]))
         top = len(paths) - 1
         for ending in endings[top]:  # rotating.keep
@@ -586,30 +612,34 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
             for ending in endings[number]:
                 os.rename(paths[number] + ending, paths[number + 1] + ending)
                 state.kept[paths[number + 1] + ending] = state.kept.pop(paths[number] + ending, 0)
-        if self.compress:
+        if self._own_state.compress:
             state.to_compress.add(os.lstat(log).st_ino)
         self.rotate(log, first)
         state.kept[first] = state.kept.pop(log)
 
-    def _backup_path(self, number: int) -> str:
+    def _numbered_path(self, number: int) -> str:
         return os.fspath(self.rotation_filename(f"{self.baseFilename}.{number}"))
 
     def _endings(self, path: str) -> list[str]:
         """The forms in which a backup exists. Only these exact names are touched (rotating.bystanders)."""
-        return [ending for ending in (("", ".gz") if self.compress else ("",)) if _exists(path + ending)]
+        return [
+            ending
+            for ending in (("", ".gz") if self._own_state.compress else ("",))
+            if _exists(path + ending)
+        ]
 
     def _compress_new_backups(self) -> None:
         """They are known by their inodes, because another process may have moved them on since."""
-        inodes, self._state.to_compress = self._state.to_compress, set()
+        inodes, self._own_state.to_compress = self._own_state.to_compress, set()
         for number in range(1, self.backupCount + 1):
-            path = self._backup_path(number)
+            path = self._numbered_path(number)
             if not inodes or not (endings := self._endings(path)):
                 break
             if "" in endings and (inode := os.lstat(path).st_ino) in inodes:
                 inodes.remove(inode)
-                self._compress(path)
+                self._replace_by_archive(path)
 
-    def _compress(self, backup: str) -> None:
+    def _replace_by_archive(self, backup: str) -> None:
         """The archive gets its name once it is whole and on the disk, and only then does the backup go."""
         name = os.path.basename(self.baseFilename)
         temp = os.path.join(os.path.dirname(backup), f".{name}.tmp")  # one name: rotating.leftovers
@@ -622,7 +652,7 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
             raise
         _sync_directory(backup)  # power.keeps-data
         os.unlink(backup)
-        self._state.kept[backup + ".gz"] = self._state.kept.pop(backup, 0)
+        self._own_state.kept[backup + ".gz"] = self._own_state.kept.pop(backup, 0)
 
 
 class _State:
@@ -630,12 +660,13 @@ class _State:
 
     def __init__(self) -> None:
         self.pid = os.getpid()
-        self.has_opened = False
+        self.compress = self.sync = self.has_opened = False
         self.own_stream: Any = None  # the latest that this module's `_open` has made
         self.backlog: deque[tuple[logging.LogRecord, str]] = deque()
         self.in_hand: tuple[logging.LogRecord, int, int] | None = None  # with the file's size, and its own
         self.directory_lock = _FileLock()
         self.rotating: object = None  # the turn that is calling `doRollover`
+        self.rotation_due = False  # and that has yet to reach this module's
         self.to_compress: set[int] = set()  # inodes
         self.handed_in = self.written = self.removed = self.errors = 0
         self.kept: Counter[str] = Counter()  # this handler's records in each file, as of its last rotation

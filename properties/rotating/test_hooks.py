@@ -96,6 +96,28 @@ class Numbered:
         self.stream = self._open()
 
 
+class ByTheHandlersMethods:
+    def doRollover(self):
+        self.stream.write("flushed\n")
+        self.flush()
+        Path(self.baseFilename + ".copy").write_bytes(Path(self.baseFilename).read_bytes())
+        self.close()
+        assert self.stream is None
+        super().doRollover()
+        self.emit(record("-"))
+
+
+class CommonNames:
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.rotator, self._file, self._state = self.compress, None, None
+
+    def compress(self, source, dest):
+        gzip_rotator(source, dest)
+
+    sync = _rotate = _compress = _close = _flush = fail
+
+
 class OwnEmit:
     def emit(self, record):
         if self.shouldRollover(record):
@@ -127,7 +149,7 @@ def subclass(hook, base=RotatingFileHandler):
 @pytest.mark.parametrize(
     ("hook", "cap", "backups"),
     [
-        *((hook, 12, 3) for hook in [*HOOKS, Unlocked]),
+        *((hook, 12, 3) for hook in [*HOOKS, ByTheHandlersMethods, CommonNames, Unlocked]),
         *((hook, 0, 3) for hook in (OnDemand, Elsewhere, ElsewhereByDescriptor)),
         (Numbered, 12, 0),
     ],

@@ -436,3 +436,11 @@ def test_with_sync_files_that_were_moved_or_rotated_are_synced_too(tmp_path, mak
         handler.doRollover()
         handler.flush()
     assert synced == [(tmp_path / name).stat().st_ino for name in ("moved", "app.log.1", "app.log", ".")]
+
+
+def test_with_sync_a_flush_raises_while_records_are_unwritten(make):
+    handler = make()
+    handler.sync = True
+    with watching("write", fail), pytest.raises(OSError, match="could not be written"):
+        log(handler, "one")
+        handler.flush()

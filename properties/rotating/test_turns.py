@@ -137,8 +137,8 @@ def test_a_child_leaves_its_parents_locks_and_records_alone(tmp_path, make, monk
     handler = make()
     with watching("write", fail):
         log(handler, "the parent's")
-    handler._state.directory_lock.open(str(tmp_path))
-    locks = handler._log_lock, handler._state.directory_lock
+    handler._own_state.directory_lock.open(str(tmp_path))
+    locks = handler._log_lock, handler._own_state.directory_lock
     parents = [os.dup(lock.fd) for lock in locks if lock.acquire()]
     monkeypatch.setattr(os, "getpid", lambda: -1)
     handlers._after_fork()
