@@ -12,7 +12,7 @@ from uuid import UUID
 
 import pytest
 
-from tailproof.reference.lines import encode_event
+from tailproof.reference.lines import encode, encode_event
 
 NAN = float("nan")
 
@@ -76,6 +76,10 @@ VALUES = [
 def test_a_value_is_stored_alike_whatever_stands_beside_it(value, expected):
     assert stored({"a": value}) == {"a": expected}
     assert stored({"a": [{"b": value}, value, NAN]}) == {"a": [{"b": expected}, expected, "NaN"]}
+
+
+def test_a_set_of_mixed_types_does_not_need_the_slow_way():
+    assert encode({1, "a"}) == b'["a",1]\n'
 
 
 def test_keys_become_text_and_stay_apart():

@@ -7,6 +7,7 @@ import json
 import multiprocessing.util
 import os
 import shutil
+from collections import deque
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +16,8 @@ from simulated_threads import simulated
 from tailproof.reference import lifetime
 from tailproof.reference import mirror as module
 from tailproof.reference.mirror import Mirror
+from tailproof.reference.mirror_files import Line, SharedFiles, Tally
+from tailproof.reference.mirror_plan import NO_DROPS
 
 CAP = 1000
 
@@ -94,7 +97,15 @@ def causes(caplog, logs):
 @simulated
 def test_it_makes_its_directory_and_stays_there(logs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    makedirs = os.makedirs
+
+    def made_by_another_process_first(path, **options):
+        logs.mkdir(parents=True)
+        makedirs(path, **options)
+
+    monkeypatch.setattr(os, "makedirs", made_by_another_process_first)
     mirror = Mirror("new/logs", CAP)
+    assert (logs / "events.jsonl").stat().st_mode & 0o777 == 0o600
     monkeypatch.chdir("new")
     emit(mirror, range(12))
     mirror.close()
@@ -104,7 +115,7 @@ def test_it_makes_its_directory_and_stays_there(logs, tmp_path, monkeypatch):
 DISTURBANCES = {
     "removed": lambda logs: (logs / "events.jsonl").unlink(),
     "moved": lambda logs: (logs / "events.jsonl").rename(logs.parent / "kept"),
-    "replaced": lambda logs: ((logs / "events.jsonl").unlink(), (logs / "events.jsonl").touch()),
+    "replaced": lambda logs: ((logs / "events.jsonl").unlink(), (logs / "events.jsonl").touch(0o600)),
     "directory removed": lambda logs: shutil.rmtree(logs.parent),
 }
 
@@ -123,6 +134,7 @@ def test_it_begins_a_new_file_and_fills_it_to_the_cap(logs, caplog, disturb, bef
         assert numbers(logs) == [list(range(20, 30)), [30, 31]]
         assert lines(logs / "events.jsonl")[0] == rotated(CAP, mirror.stats()["rotations"])
     assert (mirror.stats()["rotations"], caplog.messages) == (2, [])
+    assert [path.stat().st_mode & 0o777 for path in logs.iterdir()] == [0o600, 0o600]
 
 
 @simulated
@@ -146,6 +158,44 @@ def test_a_file_may_vanish_in_the_middle_of_a_rotation(logs, monkeypatch, times,
     emit(mirror, [10, 11])
     mirror.close()
     assert mirror.stats()["lostEvents"] == lost
+
+
+@simulated
+def test_the_rest_of_a_short_write_does_not_go_into_a_new_file(logs, monkeypatch):
+    def short_write(fd, data):
+        monkeypatch.setattr(os, "write", write)
+        (logs / "events.jsonl").unlink()
+        return write(fd, data[:10])
+
+    mirror, write = Mirror(logs, CAP), os.write
+    monkeypatch.setattr(os, "write", short_write)
+    for number in range(2):
+        mirror.emit(event(number))
+        mirror.flush()
+    assert lines(logs / "events.jsonl") == [event(1)]
+    assert mirror.stats()["lostEvents"] == 0  # it cannot tell what went with the file
+
+
+@simulated
+def test_a_failed_rotation_is_warned_of_once_and_a_fork_does_not_make_close_wait(logs, monkeypatch, caplog):
+    mirror = Mirror(logs, CAP)
+    fail(monkeypatch, "replace", errno.EACCES)
+    emit(mirror, range(25))
+    mirror.flush()
+    fork(mirror)
+    mirror.close()
+    assert causes(caplog, logs) == ["its file has failed: [Errno 13] refused"]
+
+
+@simulated
+def test_a_child_accepts_lines_as_large_as_the_bound(logs):
+    emit(fork(Mirror(logs, CAP, max_queued_bytes=100)), range(2))
+    assert numbers(logs) == [[], [0, 1]]
+
+
+def test_each_line_that_fits_no_shared_file_is_handed_back(logs):
+    large, small = Line(b"x" * CAP + b"\n", NO_DROPS), Line(b"{}\n", NO_DROPS)
+    assert SharedFiles(str(logs), CAP, deque([Tally(0)])).append([large, large, small]) == [large, large]
 
 
 @simulated

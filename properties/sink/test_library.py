@@ -190,6 +190,13 @@ def test_a_last_event_that_lacks_only_its_newline_is_kept(tmp_path, room, trims)
     assert (events[-3:], "droppedEvents" in events[0]) == ([EVENT, last, EVENT], trims)
 
 
+def test_a_fragment_that_is_removed_takes_no_room(tmp_path):
+    line = module.encode(EVENT)
+    (tmp_path / "a.ndjson").write_bytes(line + line[:10])
+    Sink(tmp_path, max_bytes=2 * len(line)).emit(EVENT)
+    assert events_in(tmp_path / "a.ndjson") == [EVENT, EVENT]
+
+
 def test_a_failed_trim_is_tried_again_after_a_minute(tmp_path, monkeypatch, caplog):
     clock = SimpleNamespace(now=5, monotonic=lambda: clock.now)
     monkeypatch.setattr(module, "time", clock)
