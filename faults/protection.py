@@ -100,6 +100,7 @@ class Protection:
     @contextmanager
     def during_check(self, writable: Iterable[os.PathLike[str]]) -> Iterator[None]:
         """Protect the files that exist now, in this process and in those that it starts."""
+        before = self.started, self.writable
         self.started, self.refused = time.time(), []
         self.writable = [os.path.abspath(os.path.expanduser(path)) for path in writable]
         os.environ[VARIABLE] = json.dumps({"started": self.started, "writable": self.writable})
@@ -107,7 +108,7 @@ class Protection:
             yield
         finally:
             del os.environ[VARIABLE]
-            self.writable = []
+            self.started, self.writable = before
 
     def is_declared_writable(self, path: str) -> bool:
         return _is_within(path, [*self.writable, *map(os.path.realpath, self.writable)])

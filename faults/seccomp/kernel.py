@@ -21,24 +21,19 @@ _RESULT = struct.Struct("24xq")
 _PATH_MAX = 4096
 _MOST_PROC_FILES = 16  # that are kept open for one thread
 
-FileId = tuple[bytes, int]  # a mount and an inode number
-
 _buffer = ctypes.create_string_buffer(128)  # reused, as making one costs more than filling it
 _BUFFER_BYTES = c_long(len(_buffer))
 
 # Its last two arguments are a whole word each: a `c_long`, a buffer or None, and never a plain int.
 # Declaring them in `argtypes` would double the time of a call.
-_ptrace = ctypes.CDLL(None, use_errno=True).ptrace
-
-
-def _error() -> OSError:
-    return OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+# No request blocks, so it need not release the GIL, and one on a traced thread fails only if that has died.
+_ptrace = ctypes.PyDLL(None).ptrace
 
 
 def seize(pid: int) -> None:
     """Trace a child, and every thread and process that it starts."""
-    if _ptrace(_SEIZE, pid, None, c_long(_OPTIONS)):
-        raise _error()
+    if ctypes.CDLL(None, use_errno=True).ptrace(_SEIZE, pid, None, c_long(_OPTIONS)):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def status_number(tid: int, label: bytes) -> int:
@@ -57,19 +52,16 @@ class Thread:
         self.arguments: tuple[int, ...] = ()  # of its latest call
         self._architecture = architecture
         self._strings: dict[int, str] = {}  # those that have been read for that call, by address
-        self._proc_files: dict[
-            str, int
-        ] = {}  # kept open, as opening one costs several times more than reading it
-        self._descriptors: dict[
-            int, tuple[FileId, str]
-        ] = {}  # the latest file of each, and its link in /proc
+        self._proc_files: dict[str, int] = {}  # kept open, as opening costs more than reading
+        # For each descriptor, its latest fdinfo apart from the offset, and what `descriptor` made of that.
+        self._descriptors: dict[int, tuple[bytes, int, int, str]] = {}
 
     # Its system call and registers.
 
     def read_call(self) -> int | None:
         """Read the arguments, and return the call's number, or None for a call of another architecture."""
         if _ptrace(_GET_SYSCALL_INFO, self.tid, _BUFFER_BYTES, _buffer) < 0:
-            raise _error()
+            raise ProcessLookupError
         fields: tuple[int, ...] = _CALL.unpack_from(_buffer)
         self.arguments, self._strings = fields[2:], {}
         return fields[1] if fields[0] == self._architecture.audit_id else None
@@ -77,14 +69,14 @@ class Thread:
     def read_result(self) -> int:
         """The result of the call that has just ended: a negated errno if it failed."""
         if _ptrace(_GET_SYSCALL_INFO, self.tid, _BUFFER_BYTES, _buffer) < 0:
-            raise _error()
+            raise ProcessLookupError
         result: int = _RESULT.unpack_from(_buffer)[0]
         return result
 
     def read_event(self) -> int:
         """After a fork or clone, the new thread's id. After an exec, this thread's former id."""
         if _ptrace(_GETEVENTMSG, self.tid, None, _buffer):
-            raise _error()
+            raise ProcessLookupError
         return int(struct.unpack_from("Q", _buffer)[0])
 
     def set_argument(self, index: int, value: int) -> None:
@@ -177,13 +169,16 @@ class Thread:
 
         The link is read again only when the descriptor has another file, so a rename can outdate it.
         """
-        words = os.pread(self._proc_file(f"fdinfo/{fd}"), 128, 0).split()  # pos, flags, mnt_id and ino
-        has_inode = words[6:7] == [b"ino:"]  # since Linux 5.14
-        file = (words[5], int(words[7]) if has_inode else 0)
+        info = os.pread(self._proc_file(f"fdinfo/{fd}"), 128, 0)
+        _, offset, rest = info.split(
+            maxsplit=2
+        )  # the lines are pos, flags, mnt_id and, since Linux 5.14, ino
         known = self._descriptors.get(fd)
-        if not (known and known[0] == file and has_inode):
-            known = self._descriptors[fd] = (file, os.readlink(self.fd_path(fd)))
-        return int(words[1]), int(words[3], 8), file[1], known[1]
+        if not (known and known[0] == rest and known[2]):
+            words = rest.split()
+            inode = int(words[5]) if words[4:5] == [b"ino:"] else 0
+            known = self._descriptors[fd] = (rest, int(words[1], 8), inode, os.readlink(self.fd_path(fd)))
+        return int(offset), known[1], known[2], known[3]
 
     def _proc_file(self, name: str) -> int:
         if name not in self._proc_files:

@@ -68,6 +68,17 @@ def test_every_way_to_write_can_be_shortened(session, code):
     assert session.content() == b"abcd"
 
 
+def test_a_write_is_recorded_under_the_name_that_its_descriptor_has_now(session, tmp_path):
+    write = "os.write(fd, b'.'); "
+    session.run(
+        f"{APPEND}{write}os.rename('f', 'g'); {write}os.unlink('g'); {write}"
+        f"os.dup2(os.open('h', os.O_WRONLY | os.O_CREAT), fd); {write}"
+        f"os.dup2(os.open('{tmp_path}/outside', os.O_WRONLY | os.O_CREAT), fd); {write}"
+    )
+    writes = [each for each in session.records if isinstance(each, Call) and each.kind == "write"]
+    assert [call.name for call in writes] == ["f", "g", None, "h"]
+
+
 def test_a_shortened_write_leaves_the_offset_and_the_size_limit_right(session):
     session.run(PLAIN + "os.write(fd, b'abcdef'); os.write(fd, b'XYZ')", effect="short", keep=2)
     assert session.content() == b"abXYZ"
