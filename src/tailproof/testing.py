@@ -1,4 +1,4 @@
-"""A check as part of a pytest suite, with one test for each rule.
+"""A check as part of a pytest suite, with one test for each rule and one for the sweep.
 
 from tailproof.testing import conformance
 
@@ -21,7 +21,7 @@ import pytest
 from tailproof.check.plan import Plan
 from tailproof.faults.protection import refusal
 from tailproof.report.text import printable_lines
-from tailproof.report.wording import why_hidden
+from tailproof.report.wording import flaky, why_cut_short, why_dismissed, why_hidden
 from tailproof.spec.book import HAZARDS, PROFILES, all_rules, rules_of
 from tailproof.spec.history import Json
 
@@ -29,6 +29,7 @@ Word = str | os.PathLike[str]
 
 _TAILPROOF = (sys.executable, "-P", "-m", "tailproof")
 _LOGGERS_PROFILE = "rotating"
+_SWEEP = "sweep"  # in place of a rule: the test that is skipped if a sweep was cut short
 
 
 def conformance(
@@ -80,7 +81,7 @@ def conformance(
         *(os.fspath(word) for word in command),
     ]
 
-    @pytest.mark.parametrize("rule", selected)
+    @pytest.mark.parametrize("rule", [*selected, _SWEEP])
     def test(rule: str, request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> None:
         shared = tmp_path_factory.getbasetemp()
         if hasattr(request.config, "workerinput"):  # xdist gives each worker a folder inside the run's
@@ -88,6 +89,9 @@ def conformance(
         test_id = request.node.nodeid.rpartition("[")[0]
         folder = shared / f"tailproof-{hashlib.sha256(test_id.encode()).hexdigest()[:12]}"
         run = _check_once(folder, arguments, profile)
+        if rule == _SWEEP:
+            _judge_sweep(run)
+            return
         if rule == selected[0]:  # a hazard that only the adapter or `options` names has no tests of its own
             for other in run["rules"]:
                 if other["id"] not in selected and other["verdict"] == "fail":
@@ -136,12 +140,33 @@ def _environment(*, imports: bool) -> dict[str, str]:
     return {**os.environ, **({"PYTHONPATH": os.pathsep.join(sys.path)} if imports else {})}
 
 
+def _judge_sweep(run: Json) -> None:
+    if "lacks" in run:
+        pytest.fail(f"no verdict: {printable_lines(run['lacks'])}", pytrace=False)
+    if run["cutShort"]:
+        pytest.skip(why_cut_short(run["cutShort"]))
+    if not any(each["verdict"] == "pass" for each in run["rules"]):
+        pytest.skip("no rule passed, so the sweep did not have to finish")
+
+
+def _warn(message: str) -> None:
+    """A warning turns pytest's summary yellow, which a skip does not. `-W error` must not make it a failure."""
+    with warnings.catch_warnings(action="always"):
+        warnings.warn(f"tailproof: {message}", stacklevel=1)
+
+
 def _judge(run: Json, id: str, strict: bool) -> None:
     result = next((each for each in run["rules"] if each["id"] == id), {"verdict": "not-exercised"})
+    if "dismissed" in result:
+        _warn(f"{id} is {why_dismissed(**result['dismissed'])}")
     if "hiddenBy" in result:
         pytest.skip(why_hidden(result["hiddenBy"]))
     if result["verdict"] not in ("fail", "known") and "lacks" in run:
         pytest.fail(f"no verdict: {printable_lines(run['lacks'])}", pytrace=False)
+    if "dismissed" in result:
+        pytest.skip(why_dismissed(**result["dismissed"]))
+    if "cannotApply" in result:
+        pytest.skip(f"cannot apply to this writer ({result['cannotApply']})")
     if result["verdict"] == "not-exercised":
         pytest.skip("not exercised")
     if result.get("stale"):
@@ -150,11 +175,16 @@ def _judge(run: Json, id: str, strict: bool) -> None:
             pytest.fail(stale, pytrace=False)
         pytest.skip(stale)
     if result["verdict"] == "pass":
+        if run["cutShort"]:
+            _warn(f"passed, but {why_cut_short(run['cutShort'])}")
         return
     rule = all_rules()[id]
+    message = printable_lines(result["message"])
+    if not result["recurs"]:
+        message += f" ({flaky(**result['replays'])})"
     if result["verdict"] == "known":
-        pytest.xfail(f"known failure: {printable_lines(result['message'])}")
+        pytest.xfail(f"known failure: {message}")
     if rule.level == "SHOULD" and not strict:
-        pytest.xfail(f"broken SHOULD: {printable_lines(result['message'])}")
+        pytest.xfail(f"broken SHOULD: {message}")
     heading = f"{id} ({rule.level}): {rule.summary}"
     pytest.fail("\n".join([heading, *result["details"], f"  seed      {run['seed']}"]), pytrace=False)

@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from tailproof.report import plot, wording
+from tailproof.report.headline import FAILED, PASSED, headline
 from tailproof.report.memory_plot import memory_plot
 from tailproof.report.outcome import Outcome, replay_command
 from tailproof.report.text import printable, printable_lines
@@ -21,8 +22,12 @@ def as_html(outcome: Outcome) -> str:
         undefined=StrictUndefined,
     )
     environment.filters.update(printable=printable, printable_lines=printable_lines, code_spans=_code_spans)
+    verdict, reason = headline(outcome)
     return environment.get_template("report.html.j2").render(
         outcome=outcome,
+        verdict=verdict,
+        reason=reason,
+        colour={PASSED: "pass", FAILED: "fails"}.get(verdict, "doubt"),
         runs=[(result, timelines(result)) for result in outcome.results],
         wording=wording,
         plot=plot,

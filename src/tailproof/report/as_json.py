@@ -2,9 +2,12 @@
 
 from tailproof.check import Result, RuleResult
 from tailproof.engine.sweep import Coverage
-from tailproof.report.outcome import Outcome, replay_command
+from tailproof.report.headline import headline
+from tailproof.report.inapplicable import why_inapplicable
+from tailproof.report.outcome import Outcome, dismissed, replay_command
+from tailproof.report.sweeps import cut_short
 from tailproof.report.untried import untried
-from tailproof.report.wording import finding_lines
+from tailproof.report.wording import cure_of, finding_lines
 from tailproof.spec.history import Json
 
 FORMAT = 1
@@ -15,6 +18,7 @@ def as_json(outcome: Outcome) -> Json:
     return {
         "format": FORMAT,
         "verdict": verdict,
+        "headline": str(headline(outcome)),
         **({"error": outcome.no_verdict} if outcome.no_verdict else {}),
         **({"refusedPaths": outcome.refused_paths} if outcome.refused_paths else {}),
         "runs": [_run(outcome, result) for result in outcome.results],
@@ -36,9 +40,13 @@ def _run(outcome: Outcome, result: Result) -> Json:
         "cutOff": tally.cut_off,
         "skipped": tally.skipped,
         "untried": untried([result]),
+        "cutShort": cut_short([result]),
         **({"lacks": result.lacks} if result.lacks else {}),
         "faultsFired": tally.faults_fired,
+        "mostRotations": tally.most_rotations,
+        "realKillsOnly": result.real_kills_only,
         "sweep": _sweep(tally.sweep),
+        "sweeps": {units.point[1]: _sweep(coverage) for units, coverage in result.sweeps()},
         "hazards": {each: {"sweep": _sweep(tally.sweeps.get(each, Coverage()))} for each in result.hazards},
         "rules": [_rule(outcome, result, each) for each in outcome.rules(result)],
     }
@@ -50,6 +58,7 @@ def _sweep(sweep: Coverage) -> Json:
         "pointsTried": sweep.points_tried,
         "pairs": sweep.pairs,
         "pairsTried": sweep.pairs_tried,
+        "requiredWaiting": sweep.required_waiting,
         "finished": sweep.points > 0 and not sweep.waiting,
     }
 
@@ -65,16 +74,21 @@ def _rule(outcome: Outcome, result: Result, each: RuleResult) -> Json:
         rule["stale"] = True
     if each.hidden_by:
         rule["hiddenBy"] = each.hidden_by
+    if reason := why_inapplicable(result, each):
+        rule["cannotApply"] = reason
+    if failures := dismissed(result, each):
+        rule["dismissed"] = {"seen": failures.seen, "replays": failures.replays}
     if finding := each.finding:
         rule |= {
             "message": finding.failure.message,
             "details": finding_lines(result, finding),
             "recurs": finding.recurs,
+            "replays": {"failed": finding.replays[0], "tried": finding.replays[1]},
             "foundAfterSeconds": round(finding.seconds, 3),
             "foundBy": finding.phase,
         }
         if finding.path:
             rule |= {"scenario": finding.path, "replay": replay_command(result, finding)}
-        if each.rule.cure:
-            rule["cure"] = each.rule.cure
+        if cure := cure_of(result, finding):
+            rule["cure"] = cure
     return rule

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from tailproof.check import Finding, Result, RuleResult
+from tailproof.check.result import Dismissed
 from tailproof.faults.protection import PROTECTION
 from tailproof.report.text import shell_command
 
@@ -44,7 +45,8 @@ class Outcome:
         if not self.complete or any(map(_is_partial, self.results)):
             return frozenset()
         passed = {each.rule.id for each in self.with_verdict("pass")}
-        return (self.known & passed) - self.broken - {each.rule.id for each in self.hidden}
+        flaky = {rule for result in self.results for rule in result.tally.dismissed}
+        return (self.known & passed) - self.broken - flaky - {each.rule.id for each in self.hidden}
 
     @property
     def hidden(self) -> list[RuleResult]:
@@ -70,6 +72,11 @@ class Outcome:
 
 def _is_partial(result: Result) -> bool:
     return result.plan.shard != (1, 1) or bool(result.lacks or result.tally.skipped)
+
+
+def dismissed(result: Result, each: RuleResult) -> Dismissed | None:
+    """The failures of a rule that did not count, unless another failure of it did."""
+    return None if each.finding else result.tally.dismissed.get(each.rule.id)
 
 
 def replay_command(result: Result, finding: Finding) -> str:

@@ -1,4 +1,4 @@
-"""What a check left untried, for its last line. Each kind of thing is one function in `_KINDS`."""
+"""What a check left untried, for the line above its headline. Each kind of thing is one function in `_KINDS`."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -36,7 +36,7 @@ def _scenarios(results: Results) -> Iterator[str]:
     if total.refused:
         yield f"{counted(total.refused, 'scenario')} with a refused config"
     if total.cut_off:
-        yield f"the end of {counted(total.cut_off, 'scenario')}"
+        yield f"the end of {counted(total.cut_off, 'scenario')} that a hang, a failure or a limit stopped"
 
 
 def _sweep(results: Results) -> Iterator[str]:

@@ -1,19 +1,20 @@
 """The sentences that the terminal, JUnit, HTML and pytest reports have in common."""
 
-from collections import Counter
+from collections.abc import Iterator
 
 from tailproof.check import Finding, Result, RuleResult
-from tailproof.report.outcome import Outcome, replay_command
+from tailproof.report.cures import cure_for
+from tailproof.report.inapplicable import why_inapplicable
+from tailproof.report.outcome import Outcome, dismissed, replay_command
+from tailproof.report.severity import worst_first
 from tailproof.report.sweeps import swept
 from tailproof.report.text import counted, in_a_row, printable, printable_lines
 from tailproof.report.untried import untried
-from tailproof.spec.book import all_rules
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.step import describe_fields
 
 STALE = "is listed as a known failure, but passed. If it is fixed, delete the entry"
-UNREPEATABLE = "It was seen once, but replays did not show it again, so it may be a race."
 
 _LABEL_WIDTH = 12
 _STEPS_SHOWN = 40
@@ -31,7 +32,7 @@ def steps_of(scenario: Scenario, failure: Failure) -> list[str]:
     return steps[: failure.step + 1]
 
 
-def failure_lines(failure: Failure, scenario: Scenario) -> list[str]:
+def failure_lines(failure: Failure, scenario: Scenario, cure: str | None) -> list[str]:
     steps = [f"{number}. {step}" for number, step in enumerate(steps_of(scenario, failure), 1)]
     if len(steps) > _STEPS_SHOWN:
         steps[: 1 - _STEPS_SHOWN] = [f"({len(steps) + 1 - _STEPS_SHOWN} earlier steps are in the file)"]
@@ -40,14 +41,21 @@ def failure_lines(failure: Failure, scenario: Scenario) -> list[str]:
         *_labelled("steps", "\n".join(steps)),
         *_labelled("expected", failure.expected),
         *_labelled("saw", failure.seen),
-        *(_labelled("cure", cure) if (cure := all_rules()[failure.rule].cure) else []),
+        *(_labelled("cure", cure) if cure else []),
     ]
 
 
 def finding_lines(result: Result, finding: Finding) -> list[str]:
-    note = [] if finding.recurs else _labelled("note", UNREPEATABLE)
-    replay = _labelled("replay", replay_command(result, finding))
-    return failure_lines(finding.failure, finding.scenario) + note + replay
+    return [
+        *failure_lines(finding.failure, finding.scenario, cure_of(result, finding)),
+        *([] if finding.recurs else _labelled("flaky", why_flaky(finding))),
+        *_labelled("replay", replay_command(result, finding)),
+    ]
+
+
+def cure_of(result: Result, finding: Finding) -> str | None:
+    features = result.hello.features if result.hello else ()
+    return cure_for(finding.failure, finding.scenario, features, shrunk=finding.recurs)
 
 
 def _labelled(label: str, text: str) -> list[str]:
@@ -64,47 +72,93 @@ def setup(result: Result) -> str:
 
 def effort(result: Result) -> str:
     tally = result.tally
-    text = f"{counted(tally.scenarios, 'scenario')} and {counted(tally.faults_fired, 'fault')}"
-    text += f" in {result.seconds:.1f} s."
+    text = f"Played {counted(tally.scenarios, 'scenario')} with {counted(tally.faults_fired, 'fault')}"
+    text += f" in {result.seconds:.1f} s"
+    if tally.played["saved"]:
+        text += f", beginning with {counted(tally.played['saved'], 'saved one')}"
+    text += "."
+    if tally.most_rotations:
+        text += f" The longest had {counted(tally.most_rotations, 'rotation')}."
     if sweeps := list(swept(result)):
         text += f" Swept {in_a_row(sweeps)}."
-    if tally.played["saved"]:
-        text += f" Replayed {counted(tally.played['saved'], 'saved scenario')} first."
-    return f"{text} Refused {tally.refused:,}, cut off {tally.cut_off:,}, skipped {tally.skipped:,}."
+    if result.real_kills_only:
+        text += " An acted-out kill and a real one had different outcomes, so all later kills were real."
+    return text
 
 
-def verdict_of(each: RuleResult) -> str:
-    return "hidden" if each.hidden_by else each.verdict
+def left_untried(outcome: Outcome) -> str:
+    return f"Left untried: {'; '.join(untried(outcome.results)) or 'nothing that was planned'}."
+
+
+def why_cut_short(tried: list[str]) -> str:
+    return f"cut short: the check tried only {in_a_row(tried)}"
+
+
+def flaky(failed: int, tried: int) -> str:
+    return f"flaky: it came back in {failed} of {counted(tried, 'replay')}"
+
+
+def why_flaky(finding: Finding) -> str:
+    failed, tried = finding.replays
+    return f"It came back in {failed} of {counted(tried, 'replay')}, so suspect a race."
+
+
+def why_dismissed(seen: int, replays: int) -> str:
+    return (
+        f"flaky: it failed in {counted(seen, 'scenario')}, and seldom or never in"
+        f" {counted(replays, 'replay')}. A slow machine or an acted-out kill can explain that,"
+        " so it does not count as broken"
+    )
 
 
 def why_hidden(cause: str) -> str:
     return f"hidden by a failure of {cause}"
 
 
-def why_unexercised(result: Result) -> str:
+def why_unexercised(result: Result, each: RuleResult) -> str:
+    if reason := why_inapplicable(result, each):
+        return f"cannot apply to this writer ({reason})"
+    return f"not exercised, as {_never_arose(result)}"
+
+
+def _never_arose(result: Result) -> str:
     if result.injector == "portable":
-        return "its precondition never arose: it may need the seccomp injector, or a feature of the adapter"
-    return "its precondition never arose: it may need a feature of the adapter, or a larger --budget"
+        return "the case never arose with the portable injector"
+    return "the case never arose"
 
 
-def conclusion(outcome: Outcome) -> tuple[str, str]:
-    """The verdict in a word or two, and the counts behind it with what was left untried."""
-    levels = Counter(each.rule.level for each in outcome.with_verdict("fail"))
-    lenient = "" if outcome.strict else " (fails only with --strict)"
-    counts = {
-        "MUST broken": levels["MUST"],
-        f"SHOULD broken{lenient}": levels["SHOULD"],
-        "known": len(outcome.with_verdict("known")),
-        "passed": len(outcome.with_verdict("pass")),
-        "not exercised": len(outcome.with_verdict("not-exercised")) - len(outcome.hidden),
-        "hidden by another failure": len(outcome.hidden),
-        f"stale in the known failures{lenient}": len(outcome.stale),
+# The list of rules. Those that were exercised or hidden get a row each, and the others share a line or two.
+
+
+def listed(outcome: Outcome, result: Result) -> list[RuleResult]:
+    return worst_first([each for each in outcome.rules(result) if not _is_folded(result, each)])
+
+
+def verdict_of(result: Result, each: RuleResult) -> str:
+    return "hidden" if each.hidden_by else "flaky" if dismissed(result, each) else each.verdict
+
+
+def remark_on(each: RuleResult) -> str:
+    if each.finding and not each.finding.recurs:
+        return flaky(*each.finding.replays)
+    return f"by {each.hidden_by}" if each.hidden_by else ""
+
+
+def folded_lines(result: Result) -> Iterator[str]:
+    reasons = {
+        each.rule.id: why_inapplicable(result, each) for each in result.rules() if _is_folded(result, each)
     }
-    summary = ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "no rule selected"
-    if not outcome.results:
-        return "NO VERDICT", "the check could not begin"
-    summary += f". Left untried: {', '.join(untried(outcome.results)) or 'nothing that was planned'}."
-    if outcome.no_verdict:
-        ended_early = any(result.error or result.interrupted for result in outcome.results)
-        return "NO VERDICT", f"the check ended early; until then {summary}" if ended_early else summary
-    return "FAILED" if outcome.failed else "PASSED", summary
+    if unexercised := [rule for rule, reason in reasons.items() if not reason]:
+        yield f"Not exercised, as {_never_arose(result)}: {', '.join(unexercised)}."
+    if inapplicable := [rule for rule, reason in reasons.items() if reason]:
+        yield f"Cannot apply to this writer, given what it declares: {', '.join(inapplicable)}."
+
+
+def dismissed_lines(result: Result) -> Iterator[str]:
+    for each in result.rules():
+        if failures := dismissed(result, each):
+            yield f"{each.rule.id} is {why_dismissed(failures.seen, failures.replays)}."
+
+
+def _is_folded(result: Result, each: RuleResult) -> bool:
+    return verdict_of(result, each) == "not-exercised"

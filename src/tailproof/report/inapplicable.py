@@ -1,0 +1,31 @@
+"""The rules that cannot apply to a writer, going by what its adapter says in reply to `hello`."""
+
+from tailproof.check import Result, RuleResult
+
+_NEEDS_FEATURE = {
+    "common.ledger": "ledger",
+    "daemon.access": "control",
+    "daemon.setting": "control",
+    "daemon.flags": "flags",
+}
+_NEEDS_DECLARATION = {
+    "rotating.total": "total",
+    "rotating.atomic": "trims",
+    "rotating.marker": "marker",
+    "power.durable": "durable",
+}
+_NOT_UNDER_TOTAL = ("rotating.keep", "rotating.empty-rotation")
+
+
+def why_inapplicable(result: Result, each: RuleResult) -> str | None:
+    """None if the rule was exercised, or could have been."""
+    if not result.hello or each.verdict != "not-exercised" or each.hidden_by:
+        return None
+    rule, declares = each.rule.id, result.hello.declares
+    if (feature := _NEEDS_FEATURE.get(rule)) and feature not in result.hello.features:
+        return f"needs the feature `{feature}`"
+    if (rule, result.profile) == ("peers.counts", "rotating"):
+        rule = "rotating.marker"
+    if (key := _NEEDS_DECLARATION.get(rule)) and not declares.get(key):
+        return f"needs `{key}` declared"
+    return "not under `total`" if rule in _NOT_UNDER_TOTAL and declares.get("total") else None
