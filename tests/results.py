@@ -24,6 +24,8 @@ def result_with(*findings, unexercised=(), hazards=(), features=(), declares=Non
     result = Result(Subject(("./no-such-adapter",)), Plan(), "logger", "rotating", injector, hazards=hazards)
     result.hello = Hello("logger", "rotating", frozenset(features), declares or {})
     result.tally.played["fixed"] = 40
-    result.tally.checks.update(rule.id for rule in rules_of("rotating", hazards) if rule.id not in unexercised)
+    result.tally.checks.update(
+        rule.id for rule in rules_of("rotating", hazards) if rule.id not in unexercised
+    )
     result.tally.findings = {each.failure.rule: each for each in findings}
     return result

@@ -11,8 +11,9 @@ from tailproof.engine.run import Run
 from tailproof.engine.simulation import Simulation
 from tailproof.mutants import named
 from tailproof.report.as_json import as_json
+from tailproof.report.headline import headline
 from tailproof.report.outcome import Outcome
-from tailproof.report.wording import conclusion
+from tailproof.report.wording import left_untried
 from tailproof.variants import fixture_paths
 
 ONE_FILE = ROOT / "fixtures/rotating/09-one-file.json"
@@ -54,16 +55,16 @@ def test_patience_follows_a_slow_writer_so_that_its_loss_is_found(monkeypatch):
 def test_a_scenario_that_was_cut_off_is_played_again_with_more_patience(monkeypatch):
     cut_off_one_scenario(monkeypatch, below=patience.GENEROUS_SECONDS)
     outcome = outcome_of()
-    assert (conclusion(outcome)[0], outcome.results[0].tally.cut_off) == ("PASSED", 0)
+    assert (outcome.no_verdict, outcome.failed, outcome.results[0].tally.cut_off) == (None, False, 0)
 
 
 def test_a_scenario_that_is_always_cut_off_leaves_no_verdict_unless_a_rule_fails_the_check(monkeypatch):
     cut_off_one_scenario(monkeypatch, below=float("inf"))
     outcome = outcome_of(known=frozenset({"sink.cap"}))
     assert "could not be played and judged to its end: close got no reply" in outcome.no_verdict
-    assert "the end of 1 scenario" in conclusion(outcome)[1]
+    assert "the end of 1 scenario" in left_untried(outcome)
     assert not outcome.stale
-    assert conclusion(outcome_of("sink-marker-goes-last"))[0] == "FAILED"
+    assert headline(outcome_of("sink-marker-goes-last")).verdict == "FAILED"
 
 
 def test_a_writer_that_never_goes_quiet_gets_no_verdict_at_once(monkeypatch):
@@ -77,7 +78,7 @@ def test_refusing_one_config_is_counted_and_refusing_the_plain_one_is_no_verdict
     done = quick_check(tmp_path, "--", *awkward("RefusesOneFile"))
     assert done.exit_code == 0, done.output
     assert runs_in(tmp_path / "report.json")[0]["refused"] >= 1
-    assert "with a refused config" in done.stdout.splitlines()[-1]
+    assert "with a refused config" in done.stdout.splitlines()[-2]
     replayed = tailproof("replay", ONE_FILE, "--", *awkward("RefusesOneFile"))
     assert (replayed.exit_code, "refused" in replayed.stderr) == (2, True)
 

@@ -27,7 +27,7 @@ def test_a_file_written_from_a_run_makes_the_next_run_pass_and_a_stale_entry_is_
     assert [rule["id"] for rule in run["rules"] if rule.get("stale")] == ["sink.header"]
     assert "stale: sink.header" in result.stdout
     skipped = ElementTree.parse(tmp_path / "report.junit").iter("skipped")
-    assert [mark.get("message").split(":")[0] for mark in skipped] == ["known failure", "stale"]
+    assert [mark.get("message").split(":")[0] for mark in skipped] == ["known failure", "stale", "cut short"]
     assert known.load(file) == {"sink.cap", "sink.tidy"}  # sink.tidy was not judged, so it stays
 
 

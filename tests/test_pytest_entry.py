@@ -43,13 +43,18 @@ def test_a_few_lines_give_a_test_for_each_rule_from_one_check_under_xdist(tmp_pa
         "test_class[sink.oversize]": ["pytest.xfail"],
         "test_class[common.no-leak]": ["pytest.xfail"],
         "test_class[common.ledger]": ["pytest.skip"],
+        "test_class[sweep]": ["pytest.skip"],
+        "test_logger[sweep]": ["pytest.skip"],
         **{
-            f"test_broken[sink.{rule}]": ["failure"]
-            for rule in ("one-marker", "order", "oversize", "one-file")
+            f"test_broken[{name}]": ["failure"]
+            for name in ("sink.one-marker", "sink.order", "sink.oversize", "sink.one-file", "sweep")
         },
     }
     assert "tailproof replay " in cases["test_class[sink.cap]"][0].text
     assert "rotating.cap (MUST)" in cases["test_logger[rotating.cap]"][0].text
+    assert "tailproof.reference.handlers.Rot" in cases["test_logger[rotating.cap]"][0].text
+    assert "cut short: the check tried only 0 of " in cases["test_class[sweep]"][0].get("message")
+    assert "tailproof: passed, but cut short" in done.stdout
     assert "out of order" in cases["test_broken[sink.order]"][0].text
     assert (tmp_path / "starts").read_text() == "x"
 

@@ -127,7 +127,7 @@ def test_rules_that_cannot_apply_share_a_line(reports, declares, unexercised, in
     for text in shown["terminal"], shown["html"]:
         assert f"given what it declares: {inapplicable}." in text
         assert f"the case never arose: {unexercised}." in text
-        assert [text.count(rule) for rule in rules] == [1] * len(rules)
+        assert [len(re.findall(rf"{rule}\b", text)) for rule in rules] == [1] * len(rules)
     assert all("needs `trims` declared" in shown[kind] for kind in ("junit", "json", "pytest"))
 
 

@@ -51,9 +51,7 @@ def test_the_terminal_shows_a_targets_text_and_obeys_none_of_it(hostile):
     assert stdout.startswith(SHOWN)
     assert f"an exception: OSError: {SHOWN}" in stdout
     assert all(line.isprintable() and not line.startswith("PASSED") for line in stdout.split("\n"))
-    assert stdout.splitlines()[-1].startswith(
-        "FAILED: 2 MUST broken, 1 passed, 1 not exercised. Left untried: "
-    )
+    assert stdout.splitlines()[-1] == "FAILED: 2 MUST rules are broken, and the worst is common.no-throw."
 
 
 def test_the_replay_command_gives_a_shell_the_same_words(hostile):
@@ -77,12 +75,13 @@ def test_the_json_report_matches_its_schema(hostile):
 def test_junit_has_a_case_for_each_rule(hostile):
     suite = ElementTree.parse(hostile[0] / "report.junit").find("testsuite")
     assert suite.get("name").startswith(SHOWN)
-    assert [suite.get(key) for key in ("tests", "failures", "skipped", "errors")] == ["4", "2", "1", "0"]
+    assert [suite.get(key) for key in ("tests", "failures", "skipped", "errors")] == ["5", "2", "2", "0"]
     assert {case.get("name"): [mark.tag for mark in case] for case in suite.iter("testcase")} == {
         "common.no-throw": ["failure"],
         "common.no-hang": [],
         "common.ledger": ["skipped"],
         "sink.one-file": ["failure"],
+        "sweep": ["skipped"],
     }
     assert SHOWN in suite.find("testcase/failure").text
 
@@ -98,7 +97,7 @@ def test_the_page_needs_nothing_else_and_a_browser_takes_a_targets_text_for_text
     assert "tailproof: FAILED" in page.text
     assert SHOWN in page.text
     assert r"""write <svg onload="document.title='run'">\x1b[2J`touch made`, 3 bytes""" in page.text
-    assert (names.count("tr"), names.count("article"), names.count("svg")) == (5, 2, 2)
+    assert (names.count("tr"), names.count("article"), names.count("svg")) == (4, 2, 2)
     assert not {"script", "img", "link", "iframe"} & set(names)
     anchors = {"#" + attributes["id"] for _, attributes in page.tags if "id" in attributes}
     assert {attributes["href"] for _, attributes in page.tags if "href" in attributes} == anchors
@@ -152,13 +151,13 @@ def on_a_terminal(folder, **environment):
 
 def test_a_terminal_gets_progress_and_colour(tmp_path):
     output = on_a_terminal(tmp_path)
-    assert "\x1b[1;32mPASSED" in output
+    assert "\x1b[1;33mPASSED (cut short)" in output
     assert " 0 broken" in output
 
 
 def test_no_color_is_honoured(tmp_path):
     output = on_a_terminal(tmp_path, NO_COLOR="1")
-    assert "PASSED: 1 passed" in output
+    assert "PASSED (cut short): 1 rule held" in output
     assert "\x1b[0m" not in output
 
 
@@ -166,12 +165,13 @@ def test_piped_progress_is_a_plain_line_now_and_then_and_a_notice_comes_once(cap
     result = Result(Subject(), Plan(), "name", "sink", "portable", notice="Using the portable injector.")
     with progress.showing_progress() as update:
         for result.seconds in range(0, 70, 5):
+            result.seconds_left = 100 - result.seconds
             update(result)
     assert capsys.readouterr() == (
         "",
         "Using the portable injector.\n"
-        "sink: 30 s, 0 scenarios, 0 faults, 0 broken\n"
-        "sink: 60 s, 0 scenarios, 0 faults, 0 broken\n",
+        "sink: about 1 min 10 s left, 0 scenarios, 0 faults, 0 broken\n"
+        "sink: about 40 s left, 0 scenarios, 0 faults, 0 broken\n",
     )
 
 

@@ -150,13 +150,13 @@ def _judge_sweep(run: Json) -> None:
 
 
 def _warn(message: str) -> None:
-    """A warning turns pytest's summary yellow, which a skip does not. `-W error` must not make it a failure."""
+    """Unlike a skip, a warning turns pytest's summary yellow. `-W error` must not make it a failure."""
     with warnings.catch_warnings(action="always"):
         warnings.warn(f"tailproof: {message}", stacklevel=1)
 
 
 def _judge(run: Json, id: str, strict: bool) -> None:
-    result = next((each for each in run["rules"] if each["id"] == id), {"verdict": "not-exercised"})
+    result: Json = next((each for each in run["rules"] if each["id"] == id), {"verdict": "not-exercised"})
     if "dismissed" in result:
         _warn(f"{id} is {why_dismissed(**result['dismissed'])}")
     if "hiddenBy" in result:

@@ -21,6 +21,7 @@ class Replayed:
     exercised: int  # rules
     faults_fired: int
     lacks: str | None  # the evidence that is missing, if it is no pass even with no failure
+    features: frozenset[str]  # of the adapter
 
 
 def replay(simulation: Simulation, scenario: Scenario, patience: Patience) -> Replayed:
@@ -38,7 +39,8 @@ def replay(simulation: Simulation, scenario: Scenario, patience: Patience) -> Re
     hidden = {rule: cause for rule, cause in run.judge.hidden.items() if rule not in failures} | explained
     exercised = sum(count > 0 and rule not in hidden for rule, count in run.judge.checks.items())
     own = [failure for rule, failure in failures.items() if rule not in explained]
-    return Replayed(own, hidden, exercised, run.faults_fired, _lack_of_evidence(run, exercised))
+    lacks = _lack_of_evidence(run, exercised)
+    return Replayed(own, hidden, exercised, run.faults_fired, lacks, simulation.hello.features)
 
 
 def _play_patiently(simulation: Simulation, scenario: Scenario, patience: Patience) -> Run:

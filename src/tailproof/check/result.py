@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 from tailproof.check.patience import Patience
 from tailproof.check.plan import Plan
 from tailproof.drivers import Subject
+from tailproof.engine.driver import Hello
 from tailproof.engine.sweep import Coverage, Units
 from tailproof.spec.book import Rule, rules_of
 from tailproof.spec.history import Json
@@ -155,6 +156,7 @@ class Result:
     interrupted: bool = False
     lacks: str | None = None  # the evidence that is missing, if unbroken rules cannot be said to pass
     hazards: tuple[str, ...] = ()  # that were tried
+    hello: Hello | None = None  # what the writer says about itself
 
     @property
     def real_kills_only(self) -> bool:

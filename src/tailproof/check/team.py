@@ -37,7 +37,7 @@ def check(subject: Subject, plan: Plan, progress: Progress = lambda result: None
         )
         if not subject.profile:  # the references are checked one by one, each with the hazards that it has
             require_applicable(plan, [result.profile])
-        result.hazards = hazards_for(simulation, plan)
+        result.hazards, result.hello = hazards_for(simulation, plan), simulation.hello
         if result.rules():
             _Coordinator(simulation, result, started, progress).run()
     return result

@@ -30,9 +30,7 @@ def as_junit(outcome: Outcome) -> str:
         rules, classname = outcome.rules(result), f"tailproof.{result.profile}"
         for each in rules:
             # Every scenario serves all rules, so they share the time evenly.
-            case = TestCase(
-                each.rule.id, classname, round(result.seconds / len(rules), 3)
-            )
+            case = TestCase(each.rule.id, classname, round(result.seconds / len(rules), 3))
             case.result = _marks(outcome, result, each)
             suite.add_testcase(case)
         if tried := cut_short([result]):

@@ -101,7 +101,7 @@ def _causes(failure: Failure, scenario: Scenario) -> Iterator[str]:
                 yield f"failed {'write' if step.effect == 'short' else step.call}"
         elif isinstance(step, Restart | Close) and number < failure.step:
             yield "restart"
-        elif isinstance(step, rotating.Emit) and step.then == "restart":
+        if isinstance(step, rotating.Emit) and step.then == "restart":
             yield "restart"
     if not any(step.is_fault or step.ends_process for step in steps):
         yield "no fault"

@@ -12,6 +12,14 @@ from tailproof.report.text import counted, printable
 PLAIN_EVERY_SECONDS = 30.0
 
 
+def _time_left(result: Result) -> str:
+    """It is an estimate, and shrinking a failure comes on top."""
+    minutes, seconds = divmod(round(result.seconds_left), 60)
+    if minutes:
+        return f"about {minutes} min {seconds} s left"
+    return f"about {seconds} s left" if seconds else f"{result.seconds:.0f} s so far"
+
+
 @contextmanager
 def showing_progress() -> Iterator[Callable[[Result], None]]:
     """Gives the callback for one check."""
@@ -36,7 +44,7 @@ def showing_progress() -> Iterator[Callable[[Result], None]]:
         told = True
         tally = result.tally
         status = (
-            f"{result.profile}: {result.seconds:.0f} s, {counted(tally.scenarios, 'scenario')},"
+            f"{result.profile}: {_time_left(result)}, {counted(tally.scenarios, 'scenario')},"
             f" {counted(tally.faults_fired, 'fault')}, {len(tally.findings)} broken"
         )
         if err.is_interactive:

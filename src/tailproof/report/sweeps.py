@@ -31,7 +31,7 @@ def unswept(results: Sequence[Result]) -> Iterator[str]:
 
 
 def cut_short(results: Sequence[Result]) -> list[str]:
-    """How much was tried of each unfinished sweep on which a rule's pass rests. Pairs need not be finished."""
+    """How much was tried of each unfinished sweep on which a rule's pass rests. Pairs do not count."""
     sweeps = _added_up(sweep for result in results for sweep in _sweeps_behind_a_pass(result))
     tried = [_points_tried(units, coverage) for units, coverage in sweeps if coverage.required_waiting]
     if any(result.injector == "portable" for result in results):

@@ -1,4 +1,4 @@
-"""What a check left untried, for the line above its headline. Each kind of thing is one function in `_KINDS`."""
+"""What a check left untried. Each kind of thing is one function in `_KINDS`."""
 
 from collections.abc import Callable, Iterator, Sequence
 

@@ -18,6 +18,11 @@ STALE = "is listed as a known failure, but passed. If it is fixed, delete the en
 
 _LABEL_WIDTH = 12
 _STEPS_SHOWN = 40
+_GLOSSES = {  # for the steps whose names do not speak for themselves
+    "tear": " (a kill that leaves half a record)",
+    "plant": " (another program's files appear beside the log)",
+    "heal": " (every fault is cleared)",
+}
 
 
 def config_of(scenario: Scenario) -> str:
@@ -26,9 +31,8 @@ def config_of(scenario: Scenario) -> str:
 
 def steps_of(scenario: Scenario, failure: Failure) -> list[str]:
     """The steps up to the one at which the failure showed."""
-    steps = [printable(step.describe()) for step in scenario.typed_steps()] + [
-        "close (every scenario ends with one)"
-    ]
+    steps = [printable(step.describe()) + _GLOSSES.get(step.do, "") for step in scenario.typed_steps()]
+    steps.append("close (every scenario ends with one)")
     return steps[: failure.step + 1]
 
 

@@ -4,6 +4,7 @@ import glob
 import json
 import logging
 import logging.config
+import logging.handlers
 import os
 import sys
 import tomllib
@@ -96,6 +97,8 @@ def _host(source: str, config: Any, handler: str | None, fence: Fence) -> Logger
     name = f"{os.path.basename(source)}, handler {route.handlers[-1]} (Python {sys.version.split()[0]})"
     host = LoggerHost(partial(Configured, config, route, fence), name, declares)
     host.hello["fromConfig"] = True  # for the trial
+    if Configured.maker(config, route.handlers[-1]) is logging.handlers.RotatingFileHandler:
+        host.hello["features"].append("stdlib-handler")
     return host
 
 
