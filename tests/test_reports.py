@@ -139,7 +139,8 @@ def test_the_plot_marks_each_rotation():
 def on_a_terminal(folder, **environment):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "tailproof", "check", "--budget=0", "-j1", "--rule=sink.cap"]
-    environment = {"PATH": os.environ["PATH"], "TERM": "xterm", **environment}
+    inherited = {key: value for key, value in os.environ.items() if key in ("PATH", "PYTHONPATH")}
+    environment = {**inherited, "TERM": "xterm", **environment}
     output = b""
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, cwd=folder, env=environment):
         os.close(theirs)
