@@ -12,7 +12,7 @@ from figures import ROOT, Row
 
 MEASUREMENTS = [
     calls.cost_of_a_call,
-    sweeps.sweeps_beside_the_first_release,
+    sweeps.whole_sweeps,
     checker.time_to_the_first_failure,
     checker.ten_times_as_long,
     checker.memory_over_time,

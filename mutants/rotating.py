@@ -6,6 +6,7 @@ from tailproof.mutants.rotating_designs import DOOMED, EMIT, FULL, RENAME, START
 SIZE = "        size = os.fstat(fd).st_size\n"
 WRITE = "        while data:\n            data = data[os.write(fd, data) :]\n"
 REPORT = "            self._errors += 1  # rotating.reported\n"
+NEXT_NUMBER = "        numbers.append(max(numbers, default=0) + 1)\n"
 
 MUTANTS = [
     mutant(
@@ -43,6 +44,25 @@ MUTANTS = [
         example(
             "            self._rotate()\n",
             "            with suppress(OSError):\n                self._rotate()\n",
+        ),
+    ),
+    mutant(
+        "rotating-counts-in-one-byte",
+        "rotating.newest",
+        "Its numbers wrap at 256, so from then on each new backup counts as the oldest.",
+        example(NEXT_NUMBER, "        numbers.append((max(numbers, default=0) + 1) % 256)\n"),
+        example("in numbers[: max", "in sorted(numbers)[: max"),
+    ),
+    mutant(
+        "rotating-restart-in-a-half-filled-directory-overwrites",
+        "rotating.newest",
+        "With room for two more backups, a new instance's first rotation takes the last one's number.",
+        example(START, START + "        self._rotated = False\n"),
+        example(
+            NEXT_NUMBER,
+            "        if self._rotated or numbers != [1, 2] or self._keep != 5:\n    "
+            + NEXT_NUMBER
+            + "        self._rotated = True\n",
         ),
     ),
     mutant(

@@ -136,7 +136,8 @@ class Log:
         """Records that are gone although an older one is kept."""
         present = logs.present()
         kept = [record for record in self.within_retention() if record in present]
-        kept = kept if self.author else kept[:1]  # one writer's oldest record is enough to compare with
+        if not self.author:  # one writer's oldest record is enough to compare with, which a long run needs
+            return [gone for gone in self.deleted(logs) if gone.number > kept[0].number] if kept else []
         return [gone for gone in self.deleted(logs) if any(self._is_older(each, gone) for each in kept)]
 
     def _is_older(self, record: LogRecord, than: LogRecord) -> bool:

@@ -72,6 +72,10 @@ def faults_fired(run: Run, origins: list[int | None]) -> int:
     return sum(any(step is fired for fired in run.gate.fired_steps) for step in added)
 
 
+def _contents(files: Files) -> object:
+    return frozenset((name, file.mode, file.data) for name, file in files.items())
+
+
 class Trace(Listener):
     """The points of a run. `origins` has, for each of its steps, the index in the base, if it has one."""
 
@@ -123,6 +127,18 @@ class Trace(Listener):
     def _note_fault(self) -> None:
         if self.first_fault is None:
             self.first_fault = len(self.points)
+
+    def recovery(self) -> Iterator[tuple[Point, int]]:
+        """Each point after the first fault, last to first, with a hash of the writer's state there.
+
+        The state is all that can be seen of it: the files before the call, and every call from there to
+        the end of the run with the files after it.
+        """
+        future = 0
+        for point in reversed(self.points[self.first_fault :] if self.first_fault is not None else []):
+            _, before, after = self._around[point]
+            future = hash((point.step, point.call, point.file, _contents(after), future))
+            yield point, hash((_contents(before), future))
 
     def files_left_by(self, kill: PlannedFault) -> Files:
         _, before, after = self._around[kill.point]

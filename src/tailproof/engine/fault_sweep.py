@@ -4,9 +4,12 @@ Playing a base shows its calls, and each gets a job for every fault that fits it
 the calls of the recovery, and each of those gets a job with both faults.
 
 A kill leaves only files. So the kills that leave the same files share one job, which counts for them all.
+Likewise, many first faults leave the writer in a state that another has led to already, and the pairs that
+go on from there share a job. A writer may remember more than it shows, so each kind of first fault still
+meets each kind of second one.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from functools import partial
 
@@ -27,8 +30,19 @@ class PairRank(IntEnum):
     OTHER = auto()
 
 
+@dataclass
+class _PairJob:
+    base: Scenario
+    faults: tuple[PlannedFault, PlannedFault]
+    pairs: int  # that it counts for
+
+
 class FaultSweep(Sweep):
     units = Units(("fault point", "fault points"), ("pair of faults", "pairs of faults"))
+
+    def begin(self) -> None:
+        self._job_for_state: dict[object, _PairJob] = {}
+        self._kinds_met: set[object] = set()
 
     def find_points(self, base: Scenario) -> None:
         if not self.setting.sees_calls:
@@ -51,17 +65,27 @@ class FaultSweep(Sweep):
             return
         self.coverage.points_tried += len(alike)
         weight = sum(map(_begins_pairs, alike))
-        if not (self.with_pairs and weight) or trace.first_fault is None or trace.run.cut_off:
-            return
-        for point in trace.points[trace.first_fault :]:
-            rank = _rank_of_pair(first, point, plain_calls)
-            for second in faults_at(point, second=True):
-                work = partial(self._try_pair, base, (first, second), weight)
-                self.add(Stage.SEARCH, work, (rank,), pairs=weight)
+        if self.with_pairs and weight and not trace.run.cut_off:
+            for point, state in reversed(list(trace.recovery())):
+                for second in faults_at(point, second=True):
+                    job = _PairJob(base, (first, second), weight)
+                    self._add_pair(job, state, _rank_of_pair(first, point, plain_calls))
 
-    def _try_pair(self, base: Scenario, faults: tuple[PlannedFault, ...], weight: int) -> None:
-        scenario, origins = with_faults(base, faults)
-        self.coverage.pairs_tried += weight * (faults_fired(self.play(scenario, None), origins) == 2)
+    def _add_pair(self, job: _PairJob, state: int, rank: PairRank) -> None:
+        first, second = job.faults
+        same_state = id(job.base), state, first.step.ends_process, second.step.effect
+        kinds = id(job.base), replace(first.step, nth=1), replace(second.step, nth=1), rank
+        earlier = self._job_for_state.setdefault(same_state, job)
+        if earlier is not job and kinds in self._kinds_met:
+            earlier.pairs += job.pairs  # it has not been played yet, as pairs follow all single faults
+            self.coverage.pairs += job.pairs
+        else:
+            self._kinds_met.add(kinds)
+            self.add(Stage.SEARCH, partial(self._try_pair, job), (rank,), pairs=job.pairs)
+
+    def _try_pair(self, job: _PairJob) -> None:
+        scenario, origins = with_faults(job.base, job.faults)
+        self.coverage.pairs_tried += job.pairs * (faults_fired(self.play(scenario, None), origins) == 2)
 
 
 def _begins_pairs(fault: PlannedFault) -> bool:

@@ -1,0 +1,185 @@
+"""What a default check finds beyond failed calls: restarts, long runs, real kills, and failures by luck."""
+
+import itertools
+import math
+import time
+
+import pytest
+from commands import class_adapter
+from support import ROOT
+
+from tailproof.check import Plan, Subject, check, investigation, search
+from tailproof.check.patience import Patience
+from tailproof.check.result import Finding
+from tailproof.engine import long_runs
+from tailproof.engine.fault_sweep import FaultSweep
+from tailproof.engine.long_runs import LongRunSweep
+from tailproof.engine.real_kills import RealKillSweep
+from tailproof.engine.schedule import Schedule, Stage
+from tailproof.mutants import named
+from tailproof.spec.history import Call
+from tailproof.spec.rules.checks import Failure
+from tailproof.spec.scenario import Scenario
+from tailproof.variants import VARIANTS, fixtures, play
+
+EXAMPLE = Subject(profile="rotating", package="tailproof.loggers")
+
+
+def stateful(name):
+    return Subject(tuple(class_adapter("rotating", f"{ROOT}/tests/subjects/stateful_loggers.py:{name}")))
+
+
+def test_with_no_budget_every_required_sweep_is_finished_and_the_random_search_follows(monkeypatch):
+    monkeypatch.setattr(search, "MOST_SEARCH_SECONDS", 1)
+    monkeypatch.setattr(long_runs, "USUAL_SECONDS", 0)
+    result = check(EXAMPLE, Plan())
+    assert not result.tally.broken and not result.lacks
+    swept = {units.point[1]: coverage for units, coverage in result.sweeps()}
+    assert swept["life cycles"].points == 200 and swept["long runs"].points == 2
+    assert all(each.points_tried == each.points and not each.required_waiting for each in swept.values())
+    assert result.tally.most_rotations > 300 and result.tally.played["random"]
+
+
+def test_a_budget_that_cuts_the_sweeps_short_is_on_record():
+    result = check(EXAMPLE, Plan(budget=0))
+    waiting = {units.point[1] for units, coverage in result.sweeps() if coverage.required_waiting}
+    assert waiting == {"life cycles", "long runs", "fault points"}
+
+
+@pytest.mark.parametrize(("interleaved", "order"), [(False, "LLLSSSSSSSSR"), (True, "LSRSSLSSSLSS")])
+def test_stages_follow_one_another_or_share_a_budget(interleaved, order):
+    done = []
+    schedule = Schedule(lambda: len(done), interleaved=interleaved)
+    for lane, stage, jobs in ("L", Stage.LIVES, 3), ("S", Stage.SINGLES, 8), ("R", Stage.SEARCH, 1):
+        for _ in range(jobs):
+            schedule.add(lane, stage, lambda lane=lane: done.append(lane))
+    schedule.run_through()
+    assert "".join(done) == order
+
+
+@pytest.mark.parametrize(
+    ("name", "phase"),
+    [
+        ("rotating-restart-in-a-half-filled-directory-overwrites", "life-cycle"),
+        ("rotating-counts-in-one-byte", "long-run"),
+    ],
+)
+def test_the_phase_that_is_meant_for_a_bug_finds_it(monkeypatch, name, phase):
+    monkeypatch.setattr(long_runs, "USUAL_SECONDS", 0)
+    mutant = named(name)
+    subject = Subject(profile="rotating", package=mutant.package())
+    finding = check(subject, Plan(rules=(mutant.rule,), shrink_seconds=0)).tally.findings[mutant.rule]
+    assert (finding.phase, finding.recurs) == (phase, True)
+
+
+@pytest.mark.parametrize(
+    ("seconds_a_rotation", "seconds_left", "longest", "cut_short"),
+    [(0.001, math.inf, 1050, 0), (1, math.inf, 320, 0), (1, 100, 12, 1)],
+)
+def test_the_length_of_a_long_run_follows_the_pace(
+    monkeypatch, seconds_a_rotation, seconds_left, longest, cut_short
+):
+    counts = []
+
+    def player(scenario, listener):
+        counts.append(scenario.steps[0]["count"])
+        return sample
+
+    with EXAMPLE.start() as target:
+        base = fixtures("rotating", "long-runs")[0]
+        sample = play(target, base)
+    monkeypatch.setattr(time, "monotonic", itertools.count(0, 12 * seconds_a_rotation).__next__)
+    sweep = LongRunSweep(target.setting, [base], player, seconds_left=lambda: seconds_left)
+    sweep.schedule.run_through()
+    assert (max(counts), sweep.coverage.required_waiting) == (longest, cut_short)
+
+
+@pytest.mark.parametrize(
+    ("name", "broken", "real_kills_only"),
+    [
+        ("Careful", set(), False),
+        ("ClaimsByPid", {"rotating.keep"}, True),
+        ("TrustsItsCounter", {"common.no-throw"}, False),
+    ],
+)
+def test_each_kind_of_crash_state_gets_a_real_kill(name, broken, real_kills_only):
+    with stateful(name).start() as target:
+        checking = search.Search(
+            target, Plan(shrink_seconds=0), 0, time.monotonic(), lambda: None, Patience()
+        )
+        bases = list(VARIANTS["rotating", None].fixtures_for(target, "sweep").values())[1:2]
+        sweep = RealKillSweep(
+            target.setting, bases, lambda each, see: checking.play_with_real_kills(each, 10, see)
+        )
+        while not broken & checking.tally.broken and sweep.schedule.advance():
+            pass
+    assert checking.tally.broken - {"rotating.leftovers", "rotating.recovers"} == broken
+    assert checking.tally.real_kills_only == real_kills_only
+    assert sweep.coverage.points_tried > 0
+
+
+def test_a_restart_can_take_a_new_process_and_is_no_fault():
+    def pids(**restart):
+        steps = [{"do": "emit"}, {"do": "flush"}, {"do": "restart", **restart}, {"do": "flush"}]
+        records = []
+        run = play(
+            target, Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps), listener=records.append
+        )
+        assert not run.observer.faulted
+        return len({each.stats["pid"] for each in records if getattr(each, "stats", None)})
+
+    with stateful("Careful").start() as target:
+        assert (pids(), pids(newProcess=True)) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("failures_of_five", "chosen"),
+    [([5, 5, 5, 5], 3), ([5, 5, 4, 2], 1), ([5, 3, 3, 3], 0), ([2, 0, 0, 3], 3), ([1, 0, 0, 0], 0)],
+)
+def test_the_smallest_scenario_that_always_fails_is_kept(failures_of_five, chosen):
+    candidates = [Scenario("sink", {}, [{"do": "emit"}] * (4 - index)) for index in range(4)]
+
+    def replay(scenario):
+        return Finding(
+            Failure("sink.cap", 0, "", ""), scenario, 0, (failures_of_five[candidates.index(scenario)], 5)
+        )
+
+    finding = investigation._smallest_sure(candidates, replay)
+    assert (finding.scenario, finding.recurs) == (candidates[chosen], failures_of_five[chosen] == 5)
+
+
+def test_a_failure_in_every_other_process_is_flaky_with_its_counts(tmp_path, monkeypatch):
+    monkeypatch.setenv("STARTS", str(tmp_path / "starts"))
+    scenario = Scenario("rotating", {"maxBytes": 1000, "keep": 3}, [{"do": "emit"}])
+    with stateful("LosesInEveryOtherProcess").start() as target:
+        failure = play(target, scenario, patience=10).judge.failures["rotating.closed"]
+        finding = investigation.investigate(target, scenario, failure, 0, Patience())
+    assert finding.replays in ((2, 5), (3, 5)) and not finding.recurs
+
+
+def test_pairs_that_share_a_job_reach_every_state_that_all_pairs_reach(monkeypatch):
+    def swept():
+        states, scenarios = set(), []
+
+        def player(scenario, listener):
+            history = []
+            scenarios.append(play(target, scenario, listener=history.append))
+            for record in history:
+                if listener:
+                    listener(record)
+                if isinstance(record, Call):
+                    states.add(frozenset((name, file.data) for name, file in record.files.items()))
+            return scenarios[-1]
+
+        sweep = FaultSweep(target.setting, fixtures("rotating", "sweep")[2:3], player)
+        sweep.schedule.run_through()
+        return states, sweep.coverage.pairs_tried, len(scenarios)
+
+    with EXAMPLE.start() as target:
+        states, pairs, scenarios = swept()
+        add_pair, serial = FaultSweep._add_pair, itertools.count()
+        monkeypatch.setattr(
+            FaultSweep, "_add_pair", lambda self, job, _, rank: add_pair(self, job, next(serial), rank)
+        )
+        all_states, all_pairs, all_scenarios = swept()
+    assert (states, pairs) == (all_states, all_pairs) and scenarios < 0.8 * all_scenarios
