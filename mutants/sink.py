@@ -399,4 +399,10 @@ MUTANTS = [
         "A trim of a file above 4 MiB keeps no event.",
         sink("    if cut:  #", "    cut = len(events) if len(content) > 4 * 2**20 else cut\n    if cut:  #"),
     ),
+    mutant(
+        "sink-one-byte-over",
+        "sink.cap",
+        "It misses any cap by a byte, the default included.",
+        plan("size + line <= cap", "size + line <= cap + 1"),
+    ),
 ]

@@ -5,6 +5,9 @@ import sys
 import pytest
 
 from tailproof.check import Plan, Subject, check
+from tailproof.check.patience import Patience
+from tailproof.check.result import Tally
+from tailproof.check.triage import Triage
 from tailproof.mutants import PROFILES, mutants_of, named
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
@@ -112,3 +115,22 @@ def test_one_fault_is_not_charged_to_unrelated_rules(name, also_broken):
     result = check(in_process(named(name)), Plan(budget=0))
     assert named(name).rule in result.tally.findings
     assert result.tally.findings.keys() <= {named(name).rule, *also_broken}
+
+
+@pytest.mark.parametrize(
+    ("name", "fixture", "bystander"),
+    [
+        ("sink-one-byte-over", "28-default-cap", "common.defaults"),
+        ("mirror-restart-passes-the-cap", "38-default-cap", "common.defaults"),
+        ("daemon-one-byte-over", "50-default-cap", "common.defaults"),
+        ("mirror-old-failure-turns-it-off", "23-old-file-frees-no-more", "mirror.counts"),
+    ],
+)
+def test_a_follow_on_is_hidden_even_if_it_is_the_first_failure_seen(name, fixture, bystander):
+    mutant, tally = named(name), Tally()
+    with in_process(mutant).start() as target:
+        run = play(target, VARIANTS[mutant.profile, None].fixtures_for(target)[fixture])
+        assert next(iter(run.judge.failures)) == bystander
+        Triage(target, Plan(shrink_seconds=0), tally, Patience(), started=0).take(run, "fixed")
+    assert tally.findings.keys() == {mutant.rule}
+    assert tally.hidden[bystander] == mutant.rule

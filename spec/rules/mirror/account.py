@@ -100,6 +100,8 @@ class Account:
                 self._markers.append(entry.marker)
 
     def _tell_drops(self, source: str, told: Drops, unless: str | None) -> None:
+        if self._conditions.old_file_failed:  # a mirror that this has turned off counts no further drop
+            unless = "mirror.isolation"
         self._tell(moments.DropsTold(source, told, self._least, self._most, unless))
 
     def _owed_markers(self) -> list[Json]:

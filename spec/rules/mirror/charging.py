@@ -27,8 +27,9 @@ class ChargingCheckers(Checkers):
             def look_for(charged: str, seen: Moment) -> Checks:
                 if seen.conditions.old_file_failed and rule in ISOLATED:
                     return _explained_by(rule, look(seen)) if charged == "mirror.isolation" else ()
-                answers = rule if seen.conditions.defaulted.isdisjoint(limits) else "common.defaults"
-                return look(seen) if charged == answers else ()
+                if not seen.conditions.defaulted.isdisjoint(limits):
+                    return _explained_by(rule, look(seen)) if charged == "common.defaults" else ()
+                return look(seen) if charged == rule else ()
 
             special = ["mirror.isolation"] * (rule in ISOLATED) + ["common.defaults"] * bool(limits)
             self.extend(Checker(each, moment, partial(look_for, each)) for each in [rule, *special])

@@ -22,6 +22,7 @@ def the_default_cap_applies_to_the_byte(large: LargeFileEmitted) -> Checks:
             large.appended if large.fits else large.after.size <= max(large.cap, large.before.size),
             f"a cap of {large.cap} bytes, and so " + ("an append" if large.fits else "no append"),
             large.describe(),
+            unless=None if large.fits else "sink.cap",
         )
 
 

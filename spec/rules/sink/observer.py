@@ -140,8 +140,12 @@ class SinkObserver(Observer):
 
     def _probes_default(self, file: File) -> bool:
         """Whether a wrong size would be a matter for `common.defaults`."""
-        by_default = "maxBytes" not in self.config and file.size > DEFAULT_CAP // 2
-        return by_default and self._exchange.event is not None and not self.faulted
+        return "maxBytes" not in self.config and self._nears_the_default(file)
+
+    def _nears_the_default(self, file: File) -> bool:
+        """Also where the config spells the default out, to tell a wrong default from a cap that is missed."""
+        is_near = self.cap == DEFAULT_CAP and file.size > DEFAULT_CAP // 2
+        return is_near and self._exchange.event is not None and not self.faulted
 
     def _end_exchange(self, files: Files, death: str | None = None) -> None:
         if files is not self.files:
@@ -179,7 +183,7 @@ class SinkObserver(Observer):
         self._lose_count()
         if exchange.event and not self.faulted:
             self.tell(LargeFileEmitted(old, new, exchange, self.cap, probes_default))
-        if not probes_default:
+        if exchange.event is None or not self._nears_the_default(old):
             self.gave_up = (
                 f"{session.id}{SUFFIX} has {max(old.size, new.size)} bytes, "
                 f"and the lines of a file above {WHOLE_FILE_BYTES} bytes cannot be judged"

@@ -43,7 +43,9 @@ class Triage:
         """Classify the failures of a scenario that has ended, and count the checks that it made."""
         tally, judge = self._tally, run.judge
         # Causes first, so that they can explain the others.
-        for failure in sorted(judge.failures.values(), key=lambda failure: bool(failure.unless)):
+        for failure in sorted(
+            judge.failures.values(), key=lambda f: (bool(f.unless), f.unless in judge.failures)
+        ):
             self._classify(run, failure, phase)
         for rule, count in judge.checks.items():
             # A check that failed is no evidence for a pass, should the failure be dismissed.
@@ -97,7 +99,7 @@ class Triage:
 
     def _is_explained(self, failure: Failure) -> bool:
         """Whether a more general rule is broken. For a hazard's rule, only a control can tell."""
-        return failure.unless in self._tally.broken and not all_rules()[failure.rule].hazard
+        return self._is_established(failure.unless or "") and not all_rules()[failure.rule].hazard
 
     @property
     def _shrinking_seconds(self) -> float:

@@ -1,6 +1,7 @@
 """`common.defaults`: a check at the edge of a limit that the config left out puts the default to the test."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from tailproof.spec.rules.checks import Check, Checkers, Checks, Hidden
@@ -34,7 +35,8 @@ class LimitCheckers(Checkers):
             @self.rule("common.defaults", moment)
             def of_the_default(seen: Moment) -> Checks:
                 if seen.limit.source is Source.DEFAULT:
-                    yield from look(seen)
+                    for check in look(seen):
+                        yield replace(check, unless=rule) if isinstance(check, Check) else check
                 elif seen.limit.source is Source.FIXED:
                     yield from filter(_holds, look(seen))
 
