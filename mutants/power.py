@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tailproof.mutants import Mutant, Patch, mutant
+from tailproof.mutants import Mutant, Patch, mutant, rotating_designs
 
 sink, mirror, daemon = partial(Patch, "sink"), partial(Patch, "mirror"), partial(Patch, "daemon.file")
 lines, example = partial(Patch, "lines"), partial(Patch, "example")
@@ -30,6 +30,10 @@ def sync(path: str, indent: int) -> str:
 SYNC_EACH_APPEND = sink(APPEND, APPEND + "            os.fdatasync(fd)\n")
 SYNC_THE_NAME = sink(MEND, sync("os.path.dirname(path)", indent=8) + MEND)
 SYNC_THE_RENAME = sink(RENAME, RENAME + sync("os.path.dirname(path)", indent=8))
+
+SYNC_THE_ARCHIVE = "            os.fsync(fd)\n"
+SYNC_AGAIN = "try: os.fsync(fd)\n{0}except OSError: os.fsync(fd)\n"
+WRITE_THE_RECORD = "        while data:\n            data = data[os.write(fd, data) :]\n"
 
 MUTANTS = [
     Mutant(
@@ -145,6 +149,45 @@ MUTANTS = [
             size -= os.pread(fd, size, 0).count(0) if torn else 0
             if size < self._cap and torn:
 """,
+        ),
+    ),
+    mutant(
+        "rotating-ignores-a-failed-sync",
+        "power.keeps-data",
+        "It removes the original although its archive could not be synced.",
+        *rotating_designs.GZIP,
+        example(SYNC_THE_ARCHIVE, "            with suppress(OSError): os.fsync(fd)\n"),
+    ),
+    mutant(
+        "rotating-repeats-a-failed-sync",
+        "power.keeps-data",
+        "It syncs its archive again after a failure, and trusts the second sync.",
+        *rotating_designs.GZIP,
+        example(SYNC_THE_ARCHIVE, " " * 12 + SYNC_AGAIN.format(" " * 12)),
+    ),
+    mutant(
+        "rotating-acknowledges-after-a-failed-sync",
+        "power.durable",
+        "It syncs a record again after a failure, and reports nothing.",
+        rotating_designs.declaring(durable="emit"),
+        example(
+            WRITE_THE_RECORD,
+            WRITE_THE_RECORD + " " * 8 + SYNC_AGAIN.format(" " * 8) + sync("self._directory", indent=8),
+        ),
+    ),
+    mutant(
+        "rotating-syncs-only-the-end-of-an-archive",
+        "power.keeps-data",
+        "It takes an O_DSYNC write of an archive's last byte for a sync of the whole file.",
+        *rotating_designs.GZIP,
+        example("self._store(temp, packed)", "self._store(temp, packed[:-1])"),
+        example(SYNC_THE_ARCHIVE, ""),
+        example(
+            "        os.replace(temp",
+            """        fd = os.open(temp, os.O_WRONLY | os.O_APPEND | os.O_DSYNC)
+        try: os.write(fd, packed[-1:])
+        finally: os.close(fd)
+        os.replace(temp""",
         ),
     ),
 ]

@@ -101,6 +101,12 @@ GZIP = (
 LINK = RENAME.replace("os.replace", "os.link")
 LINKING = (example(RENAME, LINK + "        os.unlink(self._path)\n"),)
 
+ONE_FILE = (declaring(cap="none", retention="none"), example(FULL, "False"))
+BZIP2 = tuple(
+    example(patch.old, patch.new.replace(", mtime=0", "").replace("gzip", "bz2").replace(".gz", ".bz2"))
+    for patch in GZIP
+)
+
 SLACK = (
     declaring(slack={"bytes": 100, "files": 1}),
     example(FULL, FULL + " + 100"),
@@ -124,6 +130,8 @@ DESIGNS = {
         "each": EACH,
         "total": TOTAL,
         "gzip": GZIP,
+        "bzip2": BZIP2,
+        "one-file": ONE_FILE,
         "slack": SLACK,
         "one-write": ONE_WRITE,
         "smallest": SMALLEST,
@@ -369,5 +377,19 @@ MUTANTS = [
         "It ignores errors as it writes its temporary archive, and then removes the original.",
         *GZIP,
         example("self._store(temp, packed)", "with suppress(OSError): self._store(temp, packed)"),
+    ),
+    mutant(
+        "rotating-bzip2-leaves-out-the-last-record",
+        "rotating.newest",
+        "Its archive lacks the last line of the file.",
+        *BZIP2,
+        example(f"bz2.compress({READ})", f'bz2.compress(b"".join({READ}.splitlines(True)[:-1]))'),
+    ),
+    mutant(
+        "rotating-one-file-is-emptied-at-each-start",
+        "rotating.newest",
+        "It declares that it deletes nothing, and opens its one file with O_TRUNC.",
+        *ONE_FILE,
+        example("os.O_APPEND | os.O_CREAT", "os.O_APPEND | os.O_CREAT | os.O_TRUNC"),
     ),
 ]

@@ -200,7 +200,7 @@ def test_every_file_is_audited_or_listed(audit, tmp_path):
 
 
 def test_a_backup_that_is_not_read_leaves_no_verdict_and_no_gap(audit):
-    status, report = audit({"a.log.2": ten(1), "a.log.1.zst": b"\x28\xb5\x2f\xfd", "a.log": ten(21)})
+    status, report = audit({"a.log.2": ten(1), "a.log.1.lz4": b"\x04\x22\x4d\x18", "a.log": ten(21)})
     assert (status, report["runs"][0]["verdict"]) == (2, "no verdict")
 
 

@@ -1,8 +1,5 @@
 """Declarations of the `rotating` profile: writers that trim, markers, archives, and fitted scenarios."""
 
-import bz2
-import gzip
-import lzma
 import sys
 from itertools import accumulate
 
@@ -17,7 +14,6 @@ from tailproof.profiles.rotating.bystanders import names_beside
 from tailproof.profiles.rotating.caps import find_caps
 from tailproof.profiles.rotating.fitting import fitted
 from tailproof.spec.errors import NoVerdict
-from tailproof.spec.rules.rotating.archives import flaw_of
 from tailproof.spec.rules.rotating.declared import Caps, Declared
 from tailproof.spec.rules.rotating.markers import MarkerFormat
 from tailproof.spec.scenario import Scenario, load
@@ -54,17 +50,6 @@ def test_a_bad_pattern_is_refused_with_its_cause(monkeypatch, pattern, cause):
 def test_a_line_with_a_record_is_no_marker():
     marker = MarkerFormat(r"(?<events>\d+)$", "each")
     assert [marker.count_in(line) for line in (b"lost 7\r", b"R1(xx)1R 7", b"banner")] == [7, None, None]
-
-
-@pytest.mark.parametrize(
-    ("suffix", "pack"), [(".gz", gzip.compress), (".bz2", bz2.compress), (".xz", lzma.compress)]
-)
-def test_the_flaws_of_an_archive(suffix, pack):
-    whole = pack(b"a line\n" * 50)
-    assert flaw_of(whole, suffix) is flaw_of(whole + whole, suffix) is None
-    assert all(flaw_of(whole[:length], suffix) for length in range(len(whole)))
-    assert flaw_of(whole[:-12] + bytes(12), suffix)
-    assert flaw_of(b"a line\n", suffix) == f"not in the {suffix} format"
 
 
 def test_bystanders_are_named_after_the_log_and_match_no_glob():

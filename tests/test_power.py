@@ -9,6 +9,7 @@ from support import ROOT
 
 from tailproof.check import Plan, Subject, check
 from tailproof.mutants import mutant, named, power
+from tailproof.mutants.rotating_designs import GZIP
 from tailproof.properties.invariants import BrokenInvariants
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.errors import NoVerdict
@@ -164,3 +165,41 @@ def test_a_piped_program_acknowledges_by_waiting_for_more(tmp_path, durable, the
     result = tailproof("replay", scenario, "--", *adapter)
     assert result.exit_code == status, result.output
     assert not status or f"the reply to {durable} came before the sync" in result.output
+
+
+ANSWERS_TO_A_FAILED_SYNC = {
+    "gives up": "os.fsync(fd)",
+    "writes again": "try: os.fsync(fd)\n            except OSError: return self._store(path, whole)",
+}
+
+
+def sweep_of(writer):
+    """The rules that the first scenarios of the sweep of a rotation break."""
+    runs = []
+
+    def player(scenario, listener):
+        runs.append(play(target, scenario, listener=listener))
+        return runs[-1]
+
+    with Subject(profile="rotating", package=writer.package()).start() as target:
+        sweep = ROTATING.sweep(target.setting, [load(ROTATING.fixture_paths("sweep")[1])], player)
+        while len(runs) < 12 and sweep.schedule.advance():
+            pass
+    assert any(step.call == "fsync" for run in runs for step in run.gate.fired_steps)
+    return {rule for run in runs for rule in run.judge.failures}
+
+
+@pytest.mark.parametrize("name", ["rotating-ignores-a-failed-sync", "rotating-repeats-a-failed-sync"])
+def test_the_sweep_fails_a_sync(name):
+    assert sweep_of(named(name)) == {"power.keeps-data"}
+
+
+@pytest.mark.parametrize("answer", ANSWERS_TO_A_FAILED_SYNC)
+def test_a_right_answer_to_a_failed_sync_is_not_blamed(answer):
+    patches = (
+        power.example("os.fsync(fd)", ANSWERS_TO_A_FAILED_SYNC[answer]),
+        power.example(
+            "def _store(self, path, data):\n", "def _store(self, path, data):\n        whole = data\n"
+        ),
+    )
+    assert not sweep_of(mutant(f"rotating-{answer.replace(' ', '-')}", "", "", *GZIP, *patches))

@@ -258,3 +258,35 @@ def test_a_loss_that_needs_no_fault_is_not_charged_to_one_even_in_the_first_scen
     tally = check(subject, Plan(budget=0, saved=saved, shrink_seconds=0)).tally
     assert "rotating.reported" not in tally.broken
     assert tally.hidden["rotating.reported"] == "common.whole-lines"
+
+
+def test_keep_and_the_cap_are_exercised_only_once_they_had_to_act():
+    history = History()
+    history.store(history.emit())
+    assert not history.rest("flush")
+    assert not history.judge.checks.keys() & {"rotating.cap", "rotating.keep"}
+    for number in 1, 2:
+        history.store(history.emit(), f"app.log.{number}")
+    assert not history.rest("flush")
+    assert history.judge.checks.keys() & {"rotating.cap", "rotating.keep"} == {"rotating.cap"}
+    history.store(history.emit(), "app.log.3")
+    assert history.rest().keys() == {"rotating.keep"}
+
+
+def test_files_named_by_the_time_may_grow_and_pile_up_if_that_is_declared():
+    history = History(cap="none", retention="none")
+    for day in range(10, 16):
+        history.store(history.emit(900) + history.emit(900), f"app.log.2026-01-{day}")
+    assert not history.rest("flush")
+    assert not history.judge.checks.keys() & {"rotating.cap", "rotating.keep"}
+    history.store(b"", "app.log.2026-01-10")
+    assert history.rest().keys() == {"rotating.newest"}
+
+
+def test_only_a_failure_that_a_timer_could_mend_points_at_the_declaration():
+    history = History(settleMs=200)
+    for number in range(4):
+        history.store(history.emit(600) + history.emit(600), f"app.log.{number}")
+    failures = history.rest()
+    assert "`settleMs` above 200" in failures["rotating.keep"].message
+    assert "settleMs" not in failures["rotating.cap"].message

@@ -98,3 +98,24 @@ def test_a_file_that_is_written_before_it_has_a_name(storage, synced, data):
         sync(storage, None, 2)
     storage.see(Call("link", None, "b", inode=2, files=files(a=(1, b"safe\n"), b=(2, b"new"))))
     assert left(storage)["b"] == data
+
+
+def test_a_later_sync_does_not_store_what_a_failed_one_was_for(storage):
+    write(storage, b"safe\n1")
+    storage.see(Call("fsync", "a", inode=1, sync="file", errno=5, injected=True, files=storage.live))
+    write(storage, b"safe\n12")
+    sync(storage, "a", 1)
+    sync(storage, "../elsewhere", what="filesystem")
+    assert left(storage) == {"a": b"safe\n\x002"}
+    assert left(storage, unsynced="whole") == {"a": b"safe\n12"}
+    write(storage, b"safe\n12", offset=5)
+    assert left(storage) == {"a": b"safe\n\x002"}
+    sync(storage, "a", 1)
+    assert left(storage) == {"a": b"safe\n12"}
+
+
+@pytest.mark.parametrize("what", ["data", "file"])
+def test_a_write_that_syncs_itself_covers_only_its_range(storage, what):
+    write(storage, b"safe\n1")
+    write(storage, b"safe\n12", sync=what)
+    assert left(storage) == {"a": b"safe\n\x002"}

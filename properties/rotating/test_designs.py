@@ -16,6 +16,8 @@ EXERCISES = {
     "each": {"marker"},
     "total": {"total", "newest", "leftovers"},
     "gzip": {"archives", "leftovers", "empty-rotation", "bystanders"},
+    "bzip2": {"archives", "newest", "keep"},
+    "one-file": {"closed", "reported", "recovers", "keeps-data"},
     "slack": {"cap", "keep"},
     "one-write": {"cap"},
     "smallest": {"cap", "newest"},
@@ -31,6 +33,10 @@ def test_a_correct_design_passes_the_fixed_scenarios_and_the_machine(design):
         explore(Bench(target, VARIANTS["rotating", None], raises=False, ran=runs.append), 0, 12, steps=3)
     assert not [run.scenario for run in runs if run.judge.failures or run.refused or run.cut_off]
     assert exercised >= {f"rotating.{rule}" for rule in EXERCISES[design]}
+    if design == "one-file":
+        assert {rule for rule in exercised if rule.startswith("rotating.")} == {
+            f"rotating.{rule}" for rule in EXERCISES[design]
+        }
 
 
 def test_the_sweep_faults_the_cuts_of_a_logger_that_refuses_large_records():

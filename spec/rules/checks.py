@@ -14,6 +14,7 @@ class Check:
     seen: str = ""
     timing: bool = False  # a slow machine could explain a failure, so it counts only if it recurs
     unless: str | None = None  # a more general rule; if that one is broken too, it is the cause
+    awaits_timers: bool = False  # a timer that is slower than the writer declares could explain a failure
 
 
 HELD = Check(True)

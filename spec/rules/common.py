@@ -45,7 +45,9 @@ def no_request_hangs(hung: Hung) -> Checks:
         "locked": "it waited for a lock that no writer went on to release",
     }[hung.state]
     seen = f"no reply after {hung.seconds:.1f} s; nothing was held, and {doing}"
-    yield Check(False, f"a reply to {hung.op}", seen, timing=not hung.certain)
+    yield Check(
+        False, f"a reply to {hung.op}", seen, timing=not hung.certain, awaits_timers=hung.state == "asleep"
+    )
 
 
 @checkers.rule("common.ledger", Counted)

@@ -73,8 +73,9 @@ class Judge(Generic[ObserverT]):
                 self.checks[rule] += 1
                 if not check.holds and rule not in self.failures:
                     unless = check.unless if rule == checker.rule else checker.rule
+                    seen = check.seen + (self.observer.timer_hint if check.awaits_timers else "")
                     self.failures[rule] = Failure(
-                        rule, self._step, check.expected, check.seen, check.timing, unless
+                        rule, self._step, check.expected, seen, check.timing, unless
                     )
 
     def _charged_to(self, rule: str) -> str | None:

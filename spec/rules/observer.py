@@ -62,6 +62,7 @@ class Observer(Listener):
 
     # False if a `stat` or `read` that met no fault tells it nothing, so that a history may leave those out.
     needs_looks: ClassVar[bool] = True
+    timer_hint = ""  # added to a failure that a slow timer could explain, if the writer can declare one
 
     def __init__(self, setting: Setting, tell: Tell) -> None:
         self.setting = setting

@@ -5,7 +5,7 @@ From the bytes up to the verdicts:
     records, declared   what a logger is handed, and what it promises
     contents            the records in one file
     directory           the log files, and where each record has been
-    markers, archives   the markers in a file, and whether it can be unpacked
+    markers             the markers in a file
     cuts, strays        the cuts of a trimmed log; bystanders, and what kills have left
     instance            one logger object, and the faults that it has met
     log                 all of these together, and the questions that rules ask of them

@@ -7,16 +7,12 @@ Any text around the records is the logger's own: a prefix, JSON, a banner, a not
 cannot be text, such as the NULs of a hole.
 """
 
-import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
+from tailproof.spec.archives import content_of, format_by_content
 from tailproof.spec.history import WHOLE_FILE_BYTES, File
-from tailproof.spec.rules.rotating.archives import format_by_content
 from tailproof.spec.rules.rotating.records import PIECE, START, LogRecord
-
-GZIP_MAGIC = b"\x1f\x8b"
 
 # Control codes, and the two bytes that no UTF-8 has. Logs do use those from bell to carriage return,
 # escape for colours, and the separators from 0x1c on.
@@ -44,6 +40,7 @@ class Contents:
     name: str
     file: File | None = None
     data: bytes = b""  # unpacked
+    flaw: str | None = None  # of an archive that could not be unpacked to its end
     ended: list[LogRecord] = field(default_factory=list)  # whole, on lines that have their newline
     unended: list[LogRecord] = field(default_factory=list)  # whole, on a last line that lacks it
     fragments: list[LogRecord] = field(default_factory=list)
@@ -75,10 +72,7 @@ class Contents:
         return max(self.size, len(self.data))
 
     def read(self, file: File, records: Sequence[LogRecord]) -> Change:
-        data = file.data
-        if data.startswith(GZIP_MAGIC):
-            with suppress(zlib.error):
-                data = zlib.decompressobj(31).decompress(data, WHOLE_FILE_BYTES + 1)
+        data, self.flaw = content_of(file.data)
         self.complete = file.whole and len(data) <= WHOLE_FILE_BYTES
         rewritten, longer = not data.startswith(self.data), len(data) > len(self.data)
         if rewritten:
@@ -128,7 +122,7 @@ class Contents:
 
     @property
     def text(self) -> bytes:
-        """Nothing, for an archive that could not be unpacked."""
+        """Nothing, for an archive within an archive."""
         return b"" if format_by_content(self.data) else self.data
 
     def _last_record_start(self) -> int:

@@ -28,10 +28,10 @@ class Caps:
 @dataclass(frozen=True)
 class Declared:
     files: tuple[str, ...]
-    cap: Literal["hard", "one-record", "one-write"]
+    cap: Literal["hard", "one-record", "one-write", "none"]
     oversize: Literal["whole", "dropped", "split"]
     on_fault: Mapping[Activity, Policy]
-    retention: Literal["directory", "instance"]
+    retention: Literal["directory", "instance", "none"]
     settle_seconds: float
     trims: bool = False
     marker: MarkerFormat | None = None
@@ -40,11 +40,19 @@ class Declared:
     slack_files: int = 0
     caps: Caps = Caps()
 
+    @property
+    def counts_files(self) -> bool:
+        """Whether `keep` limits the number of its files."""
+        return not self.total and self.retention != "none"
+
     @classmethod
     def from_json(cls, declares: Json) -> Self:
         marker, slack = declares.get("marker"), declares.get("slack", {})
         if declares.get("trims") and "total" in declares:
             raise NoVerdict("a logger that declares trims has one file, so it cannot declare a total too")
+        for key in "cap", "retention":
+            if declares.get(key) == "none" and (declares.get("trims") or "total" in declares):
+                raise NoVerdict(f'a logger that declares trims or a total cannot declare "{key}": "none"')
         return cls(
             files=tuple(declares["files"]),
             cap=declares["cap"],

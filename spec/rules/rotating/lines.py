@@ -16,7 +16,7 @@ def no_record_is_stored_twice(rest: AtRest) -> Checks:
     if rest.closed:
         # A fault between a copy and its truncation leaves records in two files.
         twice = repeated(rest.log.logs, across_files=not rest.faulted)
-        yield Check(not twice, WHOLE_LINES, f"{named(twice)} stored twice")
+        yield Check(not twice, WHOLE_LINES, f"{named(twice)} stored twice", awaits_timers=not rest.faulted)
 
 
 @checkers.rule("common.whole-lines", AtRest)

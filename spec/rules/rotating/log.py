@@ -50,6 +50,10 @@ class Log:
         return self.cuts.count if self.declared.trims else self.directory.generations
 
     @property
+    def has_rotated(self) -> bool:
+        return self.cuts.count > 0 if self.declared.trims else self.directory.generations > 1
+
+    @property
     def most_files(self) -> int:
         return self.instance.keep + self.declared.slack_files
 
@@ -98,7 +102,8 @@ class Log:
     def unwritten(self) -> list[LogRecord]:
         """Those that are owed, and provably never reached a file."""
         oldest = 0
-        if not self.sees_calls and (self.declared.total or len(self.logs) >= self.instance.keep - 1):
+        may_be_full = self.declared.total or len(self.logs) >= self.instance.keep - 1
+        if not self.sees_calls and may_be_full and self.declared.retention != "none":
             # Older ones may have come and gone between two looks.
             oldest = min((record.number for record in self.logs.present()), default=len(self.records))
         elif self.declared.trims and self._outgrew_the_cap():
@@ -146,11 +151,11 @@ class Log:
             return record.number < than.number
         # Under `instance` retention each writer removes only its own files.
         arrival = self.arrival.get(record, than.number)
-        return self.declared.retention == "directory" and arrival < than.number
+        return self.declared.retention != "instance" and arrival < than.number
 
     def surplus(self, logs: Logs) -> list[str]:
         """The names of the files within the retention, if they are too many."""
-        if self.declared.total:
+        if not self.declared.counts_files:
             return []
         if self.foreign:  # such a file is the logger's only once it writes there
             logs = Logs(
@@ -163,6 +168,15 @@ class Log:
             names, most = [each.name for each in logs.values()], max(keep, len(inherited))
         excused = self.unseen_interruptions or len(names) <= most + self.interruptions
         return [] if excused else sorted(names)
+
+    def had_to_prune(self) -> bool:
+        """Whether it has filled so many files that keeping them all would break `rotating.keep`."""
+        if not self.declared.counts_files or self.unseen_interruptions:
+            return False
+        if self.declared.trims:
+            return self.has_rotated
+        filled = {record.generation for record in self.within_retention() if record.generation}
+        return len(filled) > self.most_files + self.interruptions
 
     def exceeds_total(self, logs: Logs) -> bool:
         declared, instance = self.declared, self.instance

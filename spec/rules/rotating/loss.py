@@ -60,7 +60,7 @@ def _last_to_be_kept(log: Log) -> LogRecord | None:
     elif log.declared.total:  # its file may be too large to stay as a backup
         is_safe = max(size + cap, log.directory.largest_file) <= cap * (keep - 1)
     else:
-        is_safe = keep > 1
+        is_safe = keep > 1 or log.declared.retention == "none"
     return owed[-1] if is_safe else None
 
 
@@ -80,7 +80,14 @@ def recording_resumes(finished: Finished) -> Checks:
         return
     lost = [record for record in log.unwritten() if record.number > excused]
     seen = f"{named(lost)} lost on a healthy disk{log.elsewhere(lost)}"
-    yield Check(owed[-1] not in lost, "recording to resume", seen, unless="rotating.closed")
+    awaits_timers = log.instance.outage is not None  # a new instance has nothing to wait for
+    yield Check(
+        owed[-1] not in lost,
+        "recording to resume",
+        seen,
+        unless="rotating.closed",
+        awaits_timers=awaits_timers,
+    )
 
 
 def last_excused(instance: Instance) -> int | None:
@@ -100,14 +107,21 @@ def faults_destroy_no_more_than_one_rotation(rest: AtRest) -> Checks:
         return
     if any(map(log.may_be_split, log.handed_in())):
         return  # it fills files with no whole record
+    destroyed = _destroyed(log, outage)
+    if not outage.at_risk and not destroyed:
+        return  # there was nothing to destroy
     if log.declared.trims:
         overcut = log.overcut()
         yield Check(
             not overcut, "at most the loss of a successful cut", overcut or "", unless="rotating.newest"
         )
         return
-    if not (destroyed := _destroyed(log, outage)):
+    if not destroyed:
         yield HELD
+        return
+    seen = f"{named(destroyed)} destroyed, and {named(log.logs.present())} kept{log.elsewhere(destroyed)}"
+    if log.declared.retention == "none":
+        yield Check(False, "no stored record to be lost", seen, unless="rotating.newest")
         return
     emptied = {record.generation for record in destroyed}
     newest_is_spared = keep == 1 or log.directory.generations not in emptied or _may_be_pushed_out(log)
@@ -117,7 +131,7 @@ def faults_destroy_no_more_than_one_rotation(rest: AtRest) -> Checks:
         if log.declared.total
         else is_within_count and newest_is_spared,
         "at most the loss of one successful rotation",
-        f"{named(destroyed)} destroyed, and {named(log.logs.present())} kept{log.elsewhere(destroyed)}",
+        seen,
         unless="rotating.newest",
     )
 

@@ -7,6 +7,7 @@ come and go unseen. Requests and faults are noted on the newest `Instance`.
 
 import re
 
+from tailproof.spec.archives import format_by_content
 from tailproof.spec.history import (
     WHOLE_FILE_BYTES,
     Call,
@@ -28,7 +29,6 @@ from tailproof.spec.history import (
 )
 from tailproof.spec.lines import is_count
 from tailproof.spec.rules.observer import Observer, Tell
-from tailproof.spec.rules.rotating.contents import GZIP_MAGIC
 from tailproof.spec.rules.rotating.declared import Activity, is_log
 from tailproof.spec.rules.rotating.instance import Health, Instance, Outage
 from tailproof.spec.rules.rotating.log import Log
@@ -46,6 +46,8 @@ class RotatingObserver(Observer):
     def __init__(self, setting: Setting, tell: Tell) -> None:
         super().__init__(setting, tell)
         self.log = Log(setting)
+        settle_ms = round(self.log.declared.settle_seconds * 1000)
+        self.timer_hint = f" (if a timer sees to that later, declare a `settleMs` above {settle_ms})"
         self._settled: set[LogRecord] = set()  # on disk when no rotation was last under way
         self._unfinished: set[int] = set()  # inodes whose last write failed or was short
 
@@ -144,7 +146,7 @@ class RotatingObserver(Observer):
         offered = self._offered_by(write)
         if any(not record.seen for record in offered):
             directory.copies.discard(inode)
-        elif offered or write.data.startswith(GZIP_MAGIC):
+        elif offered or format_by_content(write.data):
             directory.copies.add(inode)
 
     def _activities_of(self, call: Call) -> tuple[Activity, ...]:

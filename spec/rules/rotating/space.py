@@ -14,18 +14,20 @@ checkers = Checkers()
 @checkers.rule("rotating.cap", Grew)
 def the_declared_cap_holds(grew: Grew) -> Checks:
     log, contents, instance = grew.log, grew.contents, grew.log.instance
+    if log.declared.cap == "none" or (log.declared.cap == "one-write" and not log.sees_calls):
+        return
     if "grow" in instance.policies_in_force or grew.newest.number <= instance.grows_until:
         return
     if not log.sees_calls and not instance.owns(grew.newest):
         return  # it may be the copy of a file that an earlier instance left
     cap = instance.cap + log.declared.slack_bytes
     if contents.size <= cap:
-        yield HELD
+        if log.has_rotated:  # until then, a logger that ignores the cap would do as well
+            yield HELD
         return
     if log.declared.cap == "one-write":
-        if log.sees_calls:
-            seen = f"{contents.before_last_write} bytes in {contents.name}, and then {contents.size}"
-            yield Check(contents.before_last_write <= cap, f"at most {cap} bytes before the last write", seen)
+        seen = f"{contents.before_last_write} bytes in {contents.name}, and then {contents.size}"
+        yield Check(contents.before_last_write <= cap, f"at most {cap} bytes before the last write", seen)
         return
     before = contents.before_last_record() + _padding(grew)
     by_one_record = log.declared.cap == "one-record"
@@ -57,11 +59,10 @@ def _holds_one_oversize_record(grew: Grew, before: int) -> bool:
 
 @checkers.rule("rotating.keep", AtRest)
 def at_most_keep_files(rest: AtRest) -> Checks:
-    if not rest.log.declared.total:
-        names = rest.log.surplus(rest.log.logs)
-        yield Check(
-            not names, f"at most {_files(rest.log.most_files)}", f"{_files(len(names))}: {listed(names)}"
-        )
+    log = rest.log
+    if (names := log.surplus(log.logs)) or log.had_to_prune():
+        seen = f"{_files(len(names))}: {listed(names)}"
+        yield Check(not names, f"at most {_files(log.most_files)}", seen, awaits_timers=True)
 
 
 @checkers.rule("rotating.newest", AtRest)
@@ -69,9 +70,12 @@ def the_oldest_go_first_and_none_too_early(rest: AtRest) -> Checks:
     log, directory, keep = rest.log, rest.log.directory, rest.log.instance.keep
     if rest.faulted or log.keep_changed or not (deleted := log.deleted(log.logs)):
         return
+    if log.declared.retention == "none":
+        yield Check(False, "no record to be deleted", f"{named(deleted)} deleted{log.elsewhere(deleted)}")
+        return
     if gaps := log.gaps(log.logs):
         seen = f"{named(gaps)} deleted, and {named(log.logs.present())} kept{log.elsewhere(gaps)}"
-        yield Check(False, "the oldest records to go first", seen)
+        yield Check(False, "the oldest records to go first", seen, awaits_timers=True)
     else:
         yield HELD
     if log.declared.trims:

@@ -6,8 +6,8 @@ logger its `settleMs` if the answer would break a rule. So they take the files a
 
 from collections.abc import Iterator
 
+from tailproof.spec.archives import format_by_content, format_by_name, unpack
 from tailproof.spec.history import Files
-from tailproof.spec.rules.rotating.archives import flaw_of, format_by_content, format_by_name
 from tailproof.spec.rules.rotating.contents import Contents, Logs
 from tailproof.spec.rules.rotating.log import Log, repeated
 
@@ -28,7 +28,7 @@ def archives(logs: Logs, *, faulted: bool) -> Iterator[tuple[str, str | None]]:
         data = contents.file.data
         # After a fault, a file that does not call itself an archive may be a temporary one.
         if suffix := format_by_name(contents.name) or (None if faulted else format_by_content(data)):
-            yield contents.name, flaw_of(data, suffix)
+            yield contents.name, unpack(data, suffix).flaw
 
 
 def leftovers(log: Log, logs: Logs, files: Files) -> list[str] | None:
@@ -41,7 +41,7 @@ def leftovers(log: Log, logs: Logs, files: Files) -> list[str] | None:
 
 def _overdue(log: Log, logs: Logs) -> list[Contents]:
     """The log files that may not be as old as the kill."""
-    if log.declared.retention == "instance":
+    if log.declared.retention != "directory":
         return []
     if log.declared.total:  # any number of small files may stay, but not while newer ones go
         lost_its_own = any(log.instance.owns(each) and not each.provisional for each in log.deleted(logs))
@@ -52,15 +52,11 @@ def _overdue(log: Log, logs: Logs) -> list[Contents]:
 
 def empty_backups(log: Log, logs: Logs) -> list[str] | None:
     """The names of those that take the place of deleted records. None where that cannot be told."""
-    if log.declared.total or log.instance.keep == 1 or log.keep_changed:
+    if not log.declared.counts_files or log.instance.keep == 1 or log.keep_changed:
         return None
     if not log.deleted(logs) or any(map(log.may_be_split, log.records)):
         return None
-    empty = {
-        inode: each.name
-        for inode, each in logs.items()
-        if not each.has_records and not format_by_content(each.data)
-    }
+    empty = {inode: each.name for inode, each in logs.items() if not each.has_records and not each.flaw}
     # One of them may be the active file, unless a later file has taken records. Where calls are seen,
     # a history numbers its inodes in the order of their making.
     homes = {record.home for record in log.records if record.home}

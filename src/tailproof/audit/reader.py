@@ -1,24 +1,26 @@
 """Streams the lines of a file, an archive or standard input, in bounded memory."""
 
-import bz2
-import gzip
 import io
-import lzma
+import os
 import re
 import sys
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
+from tailproof.spec import archives
+from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 from tailproof.spec.lines import parse
 
 STDIN = Path("(standard input)")  # known by identity, as a file may have any name
-ARCHIVE_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
+ARCHIVE_SUFFIXES = tuple(archives.FORMATS)
+
+# A small archive can unpack to terabytes. One that passes both of these limits is not read further.
+MOST_UNPACKED_BYTES = 1024**3
+MOST_EXPANSION = 2000
 
 # Bounds memory. No profile's defaults let a longer line through.
 LONGEST_LINE = 16 * 1024 * 1024
@@ -55,6 +57,7 @@ class Reading:
         self.size = 0  # every byte so far, after unpacking
         self.packed = False
         self.bad_archive: str | None = None
+        self._most_bytes: int | None = None
         self._head: list[Line] = []
         self._lines = self._read()
 
@@ -80,10 +83,12 @@ class Reading:
                 yield from self._split(file)
         except EOFError:
             self.bad_archive = f"the archive is cut off after {self.size:,} bytes of content"
-        except (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-            if isinstance(error, OSError) and error.errno:  # from the system, not from a decompressor
-                raise OSError(error.errno, error.strerror, str(self.path)) from None
+        except archives.Damaged as error:
             self.bad_archive = f"the archive is corrupt after {self.size:,} bytes of content: {error}"
+        except archives.Unsupported:
+            raise Unreadable("a zip archive that is encrypted, or packed by an unknown method") from None
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path)) from None
 
     def _open(self, stack: ExitStack) -> IO[bytes] | Any:
         """Goes by the first bytes, as svlogd's archives and standard input have no telling name."""
@@ -93,13 +98,15 @@ class Reading:
         else:
             file = stack.enter_context(self.path.open("rb"))
         start = file.peek(6)
-        for magic, unpack in (b"\x1f\x8b", gzip.open), (b"BZh", bz2.open), (b"\xfd7zXZ", lzma.open):
-            if start.startswith(magic):
-                self.packed = True
-                return stack.enter_context(unpack(file))
-        if start.startswith(b"PK\3\4") and self.path.suffix.lower() == ".zip":
+        suffix = archives.format_by_content(start)
+        if suffix and (suffix != ".zip" or self.path.suffix.lower() == ".zip"):  # not a .jar or a .docx
             self.packed = True
-            return stack.enter_context(_only_member(stack.enter_context(zipfile.ZipFile(file))))
+            if self.path is not STDIN:
+                self._most_bytes = max(MOST_UNPACKED_BYTES, MOST_EXPANSION * os.fstat(file.fileno()).st_size)
+            members = archives.members(file, suffix)
+            if len(members) != 1:
+                raise Unreadable("a zip archive of several files, or none")
+            return io.BufferedReader(members[0])
         if self.path.suffix.lower() in ARCHIVE_SUFFIXES:
             self.bad_archive = "named as an archive, but not one" if start else "the archive has 0 bytes"
         return file
@@ -123,17 +130,9 @@ class Reading:
     def _count(self, text: str) -> bytes:
         data = text.encode(errors="surrogateescape")
         self.size += len(data)
+        if self._most_bytes and self.size > self._most_bytes:
+            raise NoVerdict(f"{self.path} unpacks to more than {self._most_bytes:,} bytes; unpack it first")
         return data
-
-
-def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
-    members = archive.infolist()
-    if len(members) != 1:
-        raise Unreadable(f"a zip archive of {len(members):,} files")
-    try:
-        return archive.open(members[0])
-    except RuntimeError:
-        raise Unreadable("a zip archive that is encrypted, or packed by an unknown method") from None
 
 
 class Unreadable(Exception):

@@ -24,9 +24,9 @@ _on_fault = click.Choice(["drop", "grow", "block", "stop"])
 )
 @click.option(
     "--cap",
-    type=click.Choice(["hard", "one-record", "one-write"]),
+    type=click.Choice(["hard", "one-record", "one-write", "none"]),
     default="one-record",
-    help="Whether a file may pass the cap by its last record, or by its last write.",
+    help="Whether a file may pass the cap by its last record, or by its last write. none: it has no cap.",
 )
 @click.option(
     "--oversize",
@@ -38,9 +38,9 @@ _on_fault = click.Choice(["drop", "grow", "block", "stop"])
 @click.option("--on-rotate-fault", type=_on_fault, default="stop", help="What it does if it cannot rotate.")
 @click.option(
     "--retention",
-    type=click.Choice(["directory", "instance"]),
+    type=click.Choice(["directory", "instance", "none"]),
     default="directory",
-    help="Whether it counts all its files, or only those made since it started.",
+    help="Whether it counts all its files, or only those made since it started. none: it removes no file.",
 )
 @click.option("--settle-ms", type=click.IntRange(0), help="How long its timers need to rest or recover.")
 @click.option(
@@ -88,19 +88,24 @@ def pipe(
     reopen_signal: str | None,
     **options: Any,
 ) -> None:
-    """Check a program that logs the lines on its stdin to rotating files.
+    """Check a program that logs the lines on its stdin to files.
 
     In its arguments, {dir} becomes the log directory, {cap} the size limit in bytes, {keep} the number of
     files and {backups} one less. See --total and --cap-unit for two more. No shell is involved. For example:
 
     \b
       tailproof pipe --files 'app.log*' -- rotatelogs -n {keep} {dir}/app.log {cap}B
+      tailproof pipe --files app.log --cap none --retention none -- tee -a {dir}/app.log
 
     Exit status: 0 conforms, 1 a rule is broken, 2 no verdict.
     """
-    for placeholders, meaning in (["{dir}"], "where to write"), (["{cap}", "{units}"], "its size limit"):
-        if not any(each in argument for argument in program[1:] for each in placeholders):
-            raise click.UsageError(f"no argument has {placeholders[0]}, so the program is not told {meaning}")
+    arguments = " ".join(program[1:])
+    if "{dir}" not in arguments:
+        raise click.UsageError("no argument has {dir}, so the program is not told where to write")
+    if cap != "none" and "{cap}" not in arguments and "{units}" not in arguments:
+        raise click.UsageError(
+            "no argument has {cap}, so the program is not told its size limit. If it has none, say --cap none"
+        )
     if any(not glob or os.path.isabs(glob) or "{dir}" in glob for glob in files):
         raise click.UsageError("--files takes a glob that is relative to {dir}, such as 'app.log*'")
     design = _design(options)

@@ -17,6 +17,7 @@ from tailproof.faults.scratch import Scratch
 from tailproof.faults.seccomp.probe import probe
 from tailproof.faults.seccomp.supervisor import SeccompChild
 from tailproof.hosts.host import Json
+from tailproof.spec.archives import content_of
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.lines import parse
 
@@ -24,7 +25,6 @@ SECONDS = 15.0
 CONFIG = {"maxBytes": 4096, "keep": 3}
 RECORD = "a trial record " + "x" * 84
 ROTATING_RECORDS = 60
-GZIP = b"\x1f\x8b"
 SHOWN = 8  # lines of stderr, and names of files
 
 
@@ -74,7 +74,7 @@ def _holds_a_record(path: Path) -> bool:
         data = path.read_bytes()
     except OSError:
         return False
-    return RECORD.encode() in data or data.startswith(GZIP)
+    return RECORD.encode() in content_of(data).data
 
 
 def _start(command: list[str], injector: str, scratch: Scratch, loop: Loop) -> Child:

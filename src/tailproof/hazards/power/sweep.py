@@ -6,6 +6,9 @@ of them can arise at several points. Each is visited once, from the point at whi
 
 States that lack an owed record go first, since they are sure to break a rule. The others take turns
 by their shape, so that a short budget still sees each kind of leftover and each kind of damage.
+
+Each base is also played with one of its syncs failed. Of the states that follow, only those that lack an
+owed record are visited.
 """
 
 import re
@@ -15,13 +18,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from tailproof.engine.run import Run
 from tailproof.engine.schedule import Stage
 from tailproof.engine.sweep import Sweep, Units, share_number
 from tailproof.hazards.power.rules.observer import PowerObserver
 from tailproof.hazards.power.rules.storage import Storage, Stored
-from tailproof.spec.history import PowerLost, Record, Stepped
+from tailproof.spec.history import Call, PowerLost, Record, Stepped
 from tailproof.spec.rules.judge import Judge
 from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.common import Fault
 from tailproof.spec.steps.power import LosePower
 
 MOST_CHANGES_IN_A_STEP = 60  # beyond that a writer works in tiny pieces, which are all alike
@@ -100,6 +105,21 @@ def visits(observer: PowerObserver[Any], history: list[Record]) -> list[Visit]:
     return list(found.values())
 
 
+def with_a_failed_sync(base: Scenario, run: Run, history: list[Record]) -> Iterator[Scenario]:
+    """One for each step before the loss, and each kind of name that it syncs."""
+    step, names = 0, list[str]()
+    for record in history:
+        if isinstance(record, Stepped):
+            if isinstance(record.step, LosePower):
+                return
+            step, names = record.index, []
+        elif isinstance(record, Call) and record.kind == "fsync" and run.gate.faultable_roles(record):
+            names.append(re.sub(r"\d+", "0", record.name or ""))
+            if names.count(names[-1]) == 1:
+                fault = Fault(call="fsync", nth=len(names)).as_json()
+                yield base.with_steps([*base.steps[:step], fault, *base.steps[step:]])
+
+
 def scenario_of(base: Scenario, visit: Visit) -> Scenario:
     recovery = [step["do"] for step in base.steps].index(LosePower.do) + 1
     struck = base.steps[visit.step : visit.step + 1] if visit.loss.after else []
@@ -118,11 +138,26 @@ class PowerSweep(Sweep):
     def find_points(self, base: Scenario) -> None:
         history: list[Record] = []
         run = self.play(base, history.append)
-        observer = Judge(run.rules, self.setting, [type(run.judge.hazards["power"])]).hazards["power"]
-        assert isinstance(observer, PowerObserver)
-        for visit in [] if run.refused else sorted(visits(observer, history), key=lambda visit: -visit.owed):
+        if run.refused:
+            return
+        for visit in self._visits(run, history):
             if self.mine(share_number(base, visit.step, visit.loss)):
                 self._plan(base, visit)
+        for scenario in with_a_failed_sync(base, run, history):
+            if self.mine(share_number(scenario)):
+                self.add(Stage.SINGLES, partial(self._fail_a_sync, scenario), (False, 0, 0), points=1)
+
+    def _visits(self, run: Run, history: list[Record]) -> list[Visit]:
+        observer = Judge(run.rules, self.setting, [type(run.judge.hazards["power"])]).hazards["power"]
+        assert isinstance(observer, PowerObserver)
+        return sorted(visits(observer, history), key=lambda visit: -visit.owed)
+
+    def _fail_a_sync(self, scenario: Scenario) -> None:
+        history: list[Record] = []
+        run = self.play(scenario, history.append)
+        self.coverage.points_tried += bool(run.gate.fired_steps)
+        if loss := next((visit for visit in self._visits(run, history) if visit.missing), None):
+            self._plan(scenario, loss)
 
     def _plan(self, base: Scenario, visit: Visit) -> None:
         # One state that is known to lose records is played whatever the budget, as the bases are.

@@ -3,16 +3,14 @@
 A record is known by its number. Lines that a `place` step put there may have negative ones.
 """
 
-import zlib
 from abc import ABC, abstractmethod
-from contextlib import suppress
 from functools import lru_cache
 
-from tailproof.spec.history import WHOLE_FILE_BYTES, Files, Json
+from tailproof.spec.archives import content_of
+from tailproof.spec.history import Files, Json
 from tailproof.spec.lines import is_count, parse
 from tailproof.spec.rules.daemon.terms import TRACE, number_of
 from tailproof.spec.rules.mirror.terms import CURRENT, OLD
-from tailproof.spec.rules.rotating.contents import GZIP_MAGIC
 from tailproof.spec.rules.rotating.declared import is_log
 from tailproof.spec.rules.rotating.records import PIECE, START
 from tailproof.spec.rules.sink.content import SUFFIX
@@ -47,9 +45,9 @@ class Format(ABC):
         return data
 
     def _numbers_in(self, data: bytes) -> Numbers:
-        """The records that are whole, newline and all."""
+        """The records that are whole, newline and all. NULs before one are not its writer's fault."""
         lines = self.unpacked(data).split(b"\n")[:-1]
-        return frozenset(number for line in lines for number in self._on_line(line))
+        return frozenset(number for line in lines for number in self._on_line(line.rpartition(b"\0")[2]))
 
     def logged(self, files: Files) -> set[int]:
         return {n for name, file in files.items() if self.is_log(name) for n in self.numbers_in(file.data)}
@@ -115,13 +113,4 @@ class RotatingFormat(Format):
         return [int(piece[1]) for piece in PIECE.finditer(line) if piece[1]]
 
     def unpacked(self, data: bytes) -> bytes:
-        """As much as can be read of an archive, which may have several members, or be cut off."""
-        if not data.startswith(GZIP_MAGIC):
-            return data
-        text = b""
-        with suppress(zlib.error):
-            while data.startswith(GZIP_MAGIC) and len(text) < WHOLE_FILE_BYTES:
-                member = zlib.decompressobj(31)
-                text += member.decompress(data, WHOLE_FILE_BYTES)
-                data = member.unused_data
-        return text
+        return content_of(data).data

@@ -58,6 +58,8 @@ class PowerObserver(HazardObserver[ObserverT], ABC):
         self._newest_home = ""  # the name under which the last of them first showed
         self._own: defaultdict[int, set[int]] = defaultdict(set)  # by writer: those that its instance wrote
         self._all_acknowledged: set[int] = set()  # writers that have acknowledged all they were handed
+        self._only_syncs_failed = True  # in the newest instance
+        self._acknowledged_after_failed_sync: set[int] = set()  # by it
         # Since the last loss of power:
         self._unended_lines = UnendedLines(self.format, {})
         self._survivors: set[int] = set()  # owed records that the new instance has no reason to remove
@@ -80,6 +82,10 @@ class PowerObserver(HazardObserver[ObserverT], ABC):
         """Whether a new instance that has room for its records may remove these old ones all the same."""
         return False
 
+    def reported_nothing(self) -> bool:
+        """Whether the instance has a channel for its failures, and is known to have told of none."""
+        return False
+
     def tell_of_growth(self, name: str, size: int) -> None:
         self.tell(moments.LogGrew(name, size, self.cap_in_force(), self.cap_rule))
 
@@ -91,6 +97,8 @@ class PowerObserver(HazardObserver[ObserverT], ABC):
     def see(self, record: Record) -> None:
         if isinstance(record, PowerLost):
             self.strike()
+            if self.reported_nothing():  # asked before the profile's observer ends the instance
+                self.promises.acknowledged |= self._acknowledged_after_failed_sync
         config = self.observer.config
         (self.pass_on_after_a_loss if self.has_struck else self.forward)(record)
         if self.observer.config != config:
@@ -119,6 +127,7 @@ class PowerObserver(HazardObserver[ObserverT], ABC):
         if request.op == "open":
             self._own[request.actor], self._awaited, self.bytes_handed_in = set(), None, 0
             self._all_acknowledged.discard(request.actor)
+            self._only_syncs_failed, self._acknowledged_after_failed_sync = True, set()
             for file in self.promises.storage.live.values():  # ending a line does not write its record
                 self._seen.update(self.format.numbers_on(file.data.rpartition(b"\n")[2]))
         elif request.op in HANDING_IN:
@@ -133,6 +142,8 @@ class PowerObserver(HazardObserver[ObserverT], ABC):
         acknowledges = reply.op in HANDING_IN if self._durable == "emit" else reply.op == self._durable
         if self.observer.instance_faulted:  # a reply has no way to say that a record is not safe
             self.promises.note_interruption()
+            if acknowledges and reply.ok and self._only_syncs_failed:
+                self._acknowledged_after_failed_sync |= self._own[reply.actor]
         elif acknowledges and reply.ok:
             self.promises.acknowledged |= self._own[reply.actor]
             self._all_acknowledged.add(reply.actor)
@@ -143,8 +154,10 @@ class PowerObserver(HazardObserver[ObserverT], ABC):
         before = self.promises.storage.live
         self.promises.see(call)
         if call.injected:
-            self.promises.note_interruption()
             self._survivors = set()
+            if call.kind != "fsync":  # a writer that ignores a failed sync goes on to rely on its copy
+                self.promises.note_interruption()
+                self._only_syncs_failed = False
         if call.files is before:
             return
         for glued in self._unended_lines.glued_by(call):
@@ -162,6 +175,8 @@ class PowerObserver(HazardObserver[ObserverT], ABC):
                 self.tell_of_growth(name, file.size)
 
     def _see_new_records(self, numbers: set[int], name: str, writer: int) -> None:
+        if self.observer.instance_faulted:  # it has moved on from any copy that it could not sync
+            self.promises.note_interruption()
         self._seen |= numbers
         self._own[writer] |= numbers
         self._newest_home = name
@@ -178,7 +193,7 @@ class PowerObserver(HazardObserver[ObserverT], ABC):
             loss = promises.loss_among(owed - safe, lost, reply=f"the reply to {self._durable}")
             self.tell(moments.AcknowledgedRecordsSought(self._durable, loss))
         promises.begin_again(lost.files)
-        self.observer.faulted, self._awaited = True, None
+        self.observer.faulted, self._awaited, self._acknowledged_after_failed_sync = True, None, set()
         self._unended_lines, self._survivors = (
             UnendedLines(self.format, lost.files),
             owed & self.format.logged(lost.files),

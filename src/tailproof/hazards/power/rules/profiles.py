@@ -108,11 +108,15 @@ class RotatingPowerObserver(PowerObserver[RotatingObserver]):
     def tell_of_growth(self, name: str, size: int) -> None:
         pass
 
+    def reported_nothing(self) -> bool:
+        instance = self.observer.log.instance
+        return instance.errors_current and not instance.reported
+
     def may_remove(self, gone: set[int], remaining: set[int], files: Files) -> bool:
         """A logger may make room when it starts, by removing as many of its oldest records as at any time."""
         declared = self.observer.log.declared
-        if declared.retention == "instance":
-            return True
+        if declared.retention != "directory":
+            return declared.retention == "instance"
         if declared.trims:
             enough_left = bool(remaining)
         elif declared.total:

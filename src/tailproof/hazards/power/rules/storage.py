@@ -4,6 +4,9 @@ Names and contents persist apart from each other. The directory is a list of *la
 that is safe, and one more for each change since. Any of them may be what remains. Each file has its
 content as last synced beside its live content, and meets a fate of its own. A file that has lost its
 name is remembered, since an earlier layout may bring it back.
+
+When a sync fails, Linux marks the data as written all the same. A later sync succeeds without it, so
+it reaches the disk only if it is written again.
 """
 
 import posixpath
@@ -28,6 +31,32 @@ class Stored:
     synced: bytes
     base: bytes  # what truncations since the sync have left of `synced`
     changed_at: int  # a count of the changes to all files
+    after_failure: bytes | None = None  # what a sync leaves on the disk, once one has failed
+
+    def change(self, file: File) -> None:
+        size, self.live = len(file.data), file
+        self.base = self.base[:size]
+        if self.after_failure is not None:
+            self.after_failure = self.after_failure[:size].ljust(size, b"\0")
+
+    def write(self, write: Call) -> None:
+        """`live` has its data already. A write that syncs itself makes only its own range safe."""
+        if not self.live.whole or not (write.sync or self.after_failure is not None):
+            return
+        start = self.live.size - write.stored if write.offset is None else write.offset
+        data = self.live.data[start : start + write.stored]
+        if self.after_failure is not None:
+            self.after_failure = _overwritten(self.after_failure, start, data)
+        if write.sync:
+            self.synced = self.base = _overwritten(self.base, start, data)
+
+    def sync(self) -> None:
+        if self.after_failure == self.live.data:
+            self.after_failure = None
+        self.synced = self.base = self.live.data if self.after_failure is None else self.after_failure
+
+    def fail_to_sync(self) -> None:
+        self.after_failure = self.base.ljust(len(self.live.data), b"\0")
 
     @property
     def is_dirty(self) -> bool:
@@ -54,6 +83,10 @@ class Stored:
         return live[:end] + self.base[end:]
 
 
+def _overwritten(old: bytes, start: int, data: bytes) -> bytes:
+    return old[:start].ljust(start, b"\0") + data + old[start + len(data) :]
+
+
 class Storage:
     def __init__(self) -> None:
         self.live: Files = {}
@@ -64,12 +97,18 @@ class Storage:
 
     def see(self, call: Call) -> None:
         syncs = call.sync is not None and not call.errno
-        if call.stored and call.inode not in self.inodes:
+        if call.stored and not syncs and call.inode not in self.inodes:
             self._written_unnamed.add(call.inode)
         changed = call.files is not self.live and self._follow(call.files, call)
         self.changes += changed or syncs
-        if syncs:
-            self._sync(call)
+        stored = self.inodes.get(call.inode or 0)
+        if call.kind != "fsync":
+            if stored and call.stored:
+                stored.write(call)
+        elif syncs:
+            self._sync(call, stored)
+        elif stored and call.injected:
+            stored.fail_to_sync()
 
     def write_back(self, files: Files) -> None:
         """From now on these files are all that there is, and they are safe."""
@@ -77,7 +116,8 @@ class Storage:
         self.layouts = self.layouts[-1:]
         self.inodes = {file.inode: self.inodes[file.inode] for file in files.values()}
         for stored in self.inodes.values():
-            stored.synced = stored.base = stored.live.data
+            stored.after_failure = None
+            stored.sync()
 
     def _follow(self, files: Files, call: Call | None) -> bool:
         """Whether a name or a content has changed."""
@@ -89,7 +129,8 @@ class Storage:
                 self.inodes[file.inode] = Stored(file, data, data, self.changes)
                 continue
             if file.data != stored.live.data:
-                stored.base, stored.changed_at, changed = stored.base[: len(file.data)], self.changes, True
+                stored.change(file)
+                stored.changed_at, changed = self.changes, True
             stored.live = file
         before, inodes = self.layouts[-1].inodes, {name: file.inode for name, file in files.items()}
         if inodes != before:
@@ -97,16 +138,17 @@ class Storage:
             self.layouts.append(Layout(inodes, call, folders))
         return changed or inodes != before
 
-    def _sync(self, call: Call) -> None:
-        stored = self.inodes.get(call.inode or 0)
+    def _sync(self, call: Call, stored: Stored | None) -> None:
         if call.sync == "filesystem":
-            self.write_back(self.live)
+            del self.layouts[:-1]
+            for each in self.inodes.values():
+                each.sync()
         elif call.name == "." or (stored and stored.live.kind == "dir"):
             # Changes persist in order, so those to other folders are safe up to this folder's last.
             touching = [index for index, layout in enumerate(self.layouts) if call.name in layout.folders]
             del self.layouts[: max(touching, default=0)]
         elif stored:
-            stored.synced = stored.base = stored.live.data
+            stored.sync()
         else:
             self._written_unnamed.discard(call.inode)
 
@@ -135,6 +177,8 @@ class Storage:
 
 
 def _describe(stored: Stored, left: bytes, fate: Fate) -> str:
+    if stored.after_failure is not None:
+        return "without the data whose sync had failed"
     if not left:
         return "empty"
     if fate == "nuls" and (nuls := len(left) - len(stored.base)):
