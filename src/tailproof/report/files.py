@@ -25,7 +25,7 @@ def _is_json_report(text: str) -> bool:
     """Of a check or an audit."""
     match json.loads(text):
         case {"format": 1, "runs": [], **others}:
-            return others.keys() <= {"verdict", "error", "skipped", "refusedPaths"}
+            return others.keys() <= {"verdict", "headline", "error", "skipped", "refusedPaths"}
         case {"format": 1, "runs": [{"name": str(), "profile": str(), "rules": list()}, *_]}:
             return True
     return False
