@@ -14,7 +14,8 @@ from tailproof.spec.scenario import Scenario
 
 LENGTHS = (1050, 320, 110)  # rotations: each is a little past a round number
 LEAST_OF_FIRST_BASE = 320  # however slow the writer is, unless a budget forbids it
-USUAL_SECONDS = 10.0  # that a run may take otherwise
+USUAL_SECONDS = 30.0  # that a run may take otherwise; ample, so that a busy machine seldom shortens one
+SHARE_OF_BUDGET = 1 / 3
 MOST_RECORDS = 10_000  # in one step
 
 
@@ -40,7 +41,8 @@ class LongRunSweep(Sweep):
             self.coverage.points -= not run.cut_off  # this writer has no such run
             return
         pace = (time.monotonic() - began) / rotations
-        length = next((each for each in LENGTHS if each * pace <= min(USUAL_SECONDS, self.seconds_left())), 0)
+        seconds = min(USUAL_SECONDS, self.seconds_left() * SHARE_OF_BUDGET)
+        length = next((each for each in LENGTHS if each * pace <= seconds), 0)
         if length < least and least * pace > self.seconds_left():
             self.coverage.required_waiting += 1  # the budget has cut it short
             return

@@ -69,7 +69,8 @@ class _Cycles:
         yield from ([Restart(), *each, *life] for each in restarts[:2])  # with nothing written yet
         for rotations in range(keep + 1):
             part_full = self._files(rotations, 1)
-            for before in [part_full], [part_full, self._filling], [part_full, self._overflowing]:
+            full = [replace(part_full, text="multibyte"), self._filling]  # it has fewer characters than bytes
+            for before in [part_full], full, [part_full, self._overflowing]:
                 yield from ([*before, *each, *life] for each in restarts)
         yield [
             self._files(keep, 1),

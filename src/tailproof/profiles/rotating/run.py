@@ -24,6 +24,7 @@ from tailproof.spec.steps.step import Step
 
 BLOCKED_SECONDS = 0.03  # given to a logger that has declared that it waits out the present fault
 TIDYING_SECONDS = 0.05  # given to any logger whose directory looks wrong, in case a timer is about to mend it
+MOST_UNTIDY_RESTS = 12  # in a row, within a step. Each breaks a rule, and costs that wait.
 PROBE_SECONDS = 3.0  # for a refusal; an `open` that takes longer is not one
 LONG_AGO = 10**9  # seconds since the epoch
 
@@ -178,6 +179,7 @@ class RotatingRun(Run):
             self.settle()
 
     def _emit_one_by_one(self, sizes: list[int], step: Emit) -> None:
+        untidy_rests = 0
         for size in sizes:
             self.ensure_open()
             self.drain()
@@ -185,7 +187,8 @@ class RotatingRun(Run):
             self.settle()
             self.perform(Flush() if step.then == "flush" else Restart())
             self.come_to_rest()
-            if self.cut_off or self.observer.gave_up:
+            untidy_rests = 0 if self.observer.is_tidy(self.simulation.look()) else untidy_rests + 1
+            if self.cut_off or self.observer.gave_up or untidy_rests == MOST_UNTIDY_RESTS:
                 return
 
     def _record(self, size: int, step: Emit) -> str:
