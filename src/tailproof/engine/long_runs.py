@@ -1,7 +1,8 @@
 """Long runs: hundreds of rotations with no fault, for counters that wrap and names that sort wrongly.
 
 A base ends in a step that emits a few records. It is played once to learn the writer's pace, and then
-again with that step's `count` raised as far as the pace allows.
+again with that step's `count` raised as far as the pace allows. A restart and a few more records follow,
+for state that has grown too large to be read back.
 """
 
 import itertools
@@ -11,6 +12,7 @@ from functools import partial
 from tailproof.engine.schedule import Stage
 from tailproof.engine.sweep import Sweep, Units
 from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.common import Restart
 
 LENGTHS = (1050, 320, 110)  # rotations: each is a little past a round number
 LEAST_OF_FIRST_BASE = 320  # however slow the writer is, unless a budget forbids it
@@ -48,5 +50,5 @@ class LongRunSweep(Sweep):
             return
         if length := max(length, least):
             count = min(-(-length * step["count"] // rotations), MOST_RECORDS)
-            run = self.play(short.with_steps([step | {"count": count}]), None)
+            run = self.play(short.with_steps([step | {"count": count}, Restart().as_json(), step]), None)
         self.coverage.points_tried += not run.cut_off
