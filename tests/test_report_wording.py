@@ -131,6 +131,12 @@ def test_rules_that_cannot_apply_share_a_line(reports, declares, unexercised, in
     assert all("needs `trims` declared" in shown[kind] for kind in ("junit", "json", "pytest"))
 
 
+def test_no_rule_on_a_cap_applies_to_a_logger_that_has_none(reports):
+    rules = ["rotating.cap", "rotating.keep", "peers.cap"]
+    result = result_with(unexercised=rules, hazards=("peers",), declares={"cap": "none"})
+    assert "given what it declares: rotating.cap, peers.cap.\n" in reports(outcome_of(result))["terminal"]
+
+
 def test_a_pass_that_was_cut_short_says_so_everywhere_with_the_counts(reports):
     result = result_with()
     result.tally.sweeps = {None: UNFINISHED, "lifeCycles": Coverage(40, 1, waiting=39, required_waiting=39)}

@@ -15,6 +15,7 @@ _NEEDS_DECLARATION = {
     "power.durable": "durable",
 }
 _NOT_UNDER_TOTAL = ("rotating.keep", "rotating.empty-rotation")
+_NOT_WITH_NONE = {"cap": "cap", "keep": "retention"}  # the end of a rule's id, and its declaration
 
 
 def why_inapplicable(result: Result, each: RuleResult) -> str | None:
@@ -28,4 +29,6 @@ def why_inapplicable(result: Result, each: RuleResult) -> str | None:
         rule = "rotating.marker"
     if (key := _NEEDS_DECLARATION.get(rule)) and not declares.get(key):
         return f"needs `{key}` declared"
+    if (key := _NOT_WITH_NONE.get(rule.partition(".")[2])) and declares.get(key) == "none":
+        return f"`{key}` is declared `none`"
     return "not under `total`" if rule in _NOT_UNDER_TOTAL and declares.get("total") else None
