@@ -591,16 +591,18 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
         """Returns what writers that gave up waiting have meanwhile added to a file that is now removed."""
         lock, size = self._log_lock, os.stat(self.baseFilename).st_size
         self._move_files()
-        if lock.held and lock.is_readable and not (status := os.fstat(lock.fd)).st_nlink:
-            return os.pread(lock.fd, max(status.st_size - size, 0), size)
-        return b""
+        late = b""
+        if lock.held and lock.is_readable and not os.fstat(lock.fd).st_nlink:
+            while chunk := os.pread(lock.fd, CHUNK_BYTES, size + len(late)):
+                late += chunk
+        return late
 
     def _move_files(self) -> None:
         state, log = self._own_state, self.baseFilename
         state.kept[log] += state.written - state.removed - state.kept.total()
         if len(self._endings(first := self._numbered_path(1))) > 1:
             self._replace_by_archive(first)  # that was interrupted
-        paths, endings = [log, first], [[""], self._endings(first)]
+        paths, endings = [log, first], [[], self._endings(first)]
         while endings[-1] and len(paths) <= self.backupCount:
             paths.append(self._numbered_path(len(paths)))
             endings.append(self._endings(paths[-1]))
@@ -658,15 +660,16 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
 class _State:
     """A handler's own variables, kept apart from those of `logging` and of subclasses."""
 
+    compress = sync = has_opened = False
+    own_stream: Any = None  # the latest that this module's `_open` has made
+    in_hand: tuple[logging.LogRecord, int, int] | None = None  # with the file's size, and its own
+    rotating: object = None  # the turn that is calling `doRollover`
+    rotation_due = False  # and that call has yet to reach this module's
+
     def __init__(self) -> None:
         self.pid = os.getpid()
-        self.compress = self.sync = self.has_opened = False
-        self.own_stream: Any = None  # the latest that this module's `_open` has made
         self.backlog: deque[tuple[logging.LogRecord, str]] = deque()
-        self.in_hand: tuple[logging.LogRecord, int, int] | None = None  # with the file's size, and its own
         self.directory_lock = _FileLock()
-        self.rotating: object = None  # the turn that is calling `doRollover`
-        self.rotation_due = False  # and that has yet to reach this module's
         self.to_compress: set[int] = set()  # inodes
         self.handed_in = self.written = self.removed = self.errors = 0
         self.kept: Counter[str] = Counter()  # this handler's records in each file, as of its last rotation
@@ -675,23 +678,24 @@ class _State:
 class _OpenFile:
     """What is known of one stream."""
 
+    fd: Any = None
+    inode: int | None = None
+    device: int | None = None
+    is_log = False  # a regular file, opened at the log's path; any other stream is just written to
+    is_text = False  # and its bytes are the encoded text, which in a gzip stream they are not
+    is_direct = False  # and writing to its descriptor is the same as writing to the stream
+    is_quick = False  # and `_append_quickly` may write to it
+    size = 0  # as of the latest `_lock_the_log`
+    may_rotate = False  # likewise
+    end: int | None = None  # its size after this handler's last write, if that was whole
+    torn_at: int | None = None  # and if it was not
+    mended = False  # a newline has been added to a torn line
+
     def __init__(
         self, stream: Any = None, path: str = "", from_open: bool = False, own: bool = False
     ) -> None:
         self.stream = stream
         self.usable = stream is not None
-        self.fd: Any = None
-        self.inode: int | None = None
-        self.device: int | None = None
-        self.is_log = False  # a regular file, opened at the log's path; any other stream is just written to
-        self.is_text = False  # and its bytes are the encoded text, which in a gzip stream they are not
-        self.is_direct = False  # and writing to its descriptor is the same as writing to the stream
-        self.is_quick = False  # and `_append_quickly` may write to it
-        self.size = 0  # as of the latest `_lock_the_log`
-        self.may_rotate = False  # likewise
-        self.end: int | None = None  # its size after this handler's last write, if that was whole
-        self.torn_at: int | None = None  # and if it was not
-        self.mended = False  # a newline has been added to a torn line
         with suppress(AttributeError, ValueError):  # it has no descriptor, or is closed
             self.fd = stream.fileno()
         if self.fd is None:
@@ -780,11 +784,10 @@ class _FileLock:
     The descriptor's position is set to a random `mark`. That tells it from any other that gets its number.
     """
 
-    def __init__(self) -> None:
-        self.fd = self.mark = -1
-        self.inode: int | None = None
-        self.held = self.is_readable = self._is_writable = self._is_shared = False
-        self._gave_up_on: int | None = None  # an inode
+    fd = mark = -1
+    inode: int | None = None
+    held = is_readable = _is_writable = _is_shared = False
+    _gave_up_on: int | None = None  # an inode
 
     def open(self, path: str) -> bool:
         """In any way that is allowed. If none is, the descriptor stays as it was."""

@@ -16,7 +16,9 @@ from tailproof.properties.rotating.handling import (
     is_locked,
     log,
     logs_in,
+    once,
     record,
+    watching,
 )
 from tailproof.reference.handlers import RotatingFileHandler
 
@@ -273,6 +275,55 @@ def test_a_stream_of_the_log_that_was_handed_in_is_followed(tmp_path, make):
 
 def test_a_filter_may_refuse_a_record_or_replace_it(tmp_path, make):
     handler = make()
-    handler.filter = lambda given: given.msg == "one" and record("two")
-    assert handler.handle(record("one")) and not handler.handle(record("six"))
-    assert logs_in(tmp_path) == {"app.log": "two\n"}
+    handler.filter = lambda given: {"one": record("two"), "ten": "yes"}.get(given.msg)
+    assert [bool(handler.handle(record(text))) for text in ("one", "six", "ten")] == [True, False, True]
+    assert logs_in(tmp_path) == {"app.log": "two\nten\n"}
+
+
+def test_what_a_rollover_logs_and_flushes_is_counted_and_synced(tmp_path, make):
+    handler, synced = make("a", 9, 1, kind=subclass(ByTheHandlersMethods)), []
+    handler._own_state.sync = True
+    with watching("fsync", synced.append):
+        log(handler, "one", "two", "six")
+    assert (handler.stats()["droppedEvents"], len(synced)) == (0, 2)
+    handler.close()
+    assert not descriptors_in(tmp_path)
+
+
+def test_an_overridden_rotate_is_a_hook_too(tmp_path, make):
+    handler, seen = make(backupCount=1), []
+    handler.rotate = lambda *_: seen.append((handler.stream, is_locked(tmp_path)))
+    handler.doRollover()
+    assert seen == [(None, True)]
+
+
+def test_a_subclasss_stream_is_followed_even_if_the_log_moves_as_it_is_opened(tmp_path, make):
+    move = once(lambda: (tmp_path / "app.log").rename(tmp_path / "app.log.1"))
+    with watching("fstat", move):
+        handler = make(kind=subclass(Private))
+    log(handler, "one")
+    assert logs_in(tmp_path) == {"app.log.1": "", "app.log": "one\n"}
+
+
+def test_an_error_from_closing_a_log_that_has_moved_costs_no_record(tmp_path, make):
+    handler = make(kind=subclass(Private))
+    stream = handler.stream
+    stream.close = lambda: fail(io.TextIOWrapper.close(stream))
+    (tmp_path / "app.log").unlink()
+    log(handler, "one")
+    assert logs_in(tmp_path) == {"app.log": "one\n"}
+
+
+def test_a_subclasss_stream_is_closed_before_the_log_moves(make):
+    handler, streams = make(backupCount=1, kind=subclass(Private)), []
+    log(handler, "one")
+    with watching("rename", lambda *_: streams.append(handler.stream)):
+        handler.doRollover()
+    assert streams == [None]
+
+
+def test_a_stream_that_names_another_file_is_opened_once(tmp_path, make):
+    handler = make(kind=subclass(Elsewhere))
+    first = handler.stream
+    log(handler, "one")
+    assert handler.stream is first and descriptors_in(tmp_path) == [first.fileno()]

@@ -92,6 +92,23 @@ def test_without_backups_no_log_is_removed(tmp_path, make, backups):
     assert handler.stats() == {"errors": 0, "droppedEvents": 0, "lostEvents": 0}
 
 
+def test_a_record_that_would_just_fill_the_file_begins_a_new_one_as_in_the_standard_handler(tmp_path, make):
+    log(make(maxBytes=8, backupCount=1), "one", "two")
+    assert logs_in(tmp_path) == {"app.log.1": "one\n", "app.log": "two\n"}
+
+
+def test_records_are_counted_as_lost_rightly_after_a_rotation_that_failed(tmp_path, make):
+    handler = make(maxBytes=5, backupCount=1)
+    log(handler, "one", "two", "six")
+    with watching("rename", fail):
+        log(handler, "ten")
+    log(handler, "old", "new")
+    assert (logs_in(tmp_path), handler.stats()["lostEvents"]) == (
+        {"app.log.1": "old\n", "app.log": "new\n"},
+        4,
+    )
+
+
 def test_a_record_longer_than_the_cap_has_a_file_of_its_own(tmp_path, make):
     log(make(maxBytes=6, backupCount=9), "too long", "a", "b", "too long", "c")
     expected = {"app.log.3": "too long\n", "app.log.2": "a\nb\n", "app.log.1": "too long\n", "app.log": "c\n"}

@@ -6,7 +6,7 @@ import gc
 import gzip
 import os
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -312,3 +312,143 @@ def test_it_appends_when_python_has_begun_to_take_its_modules_apart(tmp_path, ma
             patch.setattr(handlers, name, None)
         log(handler, line)
     assert (logs_in(tmp_path), handler.reports) == ({"app.log": "two\ntwo\n"}, [])
+
+
+@pytest.mark.parametrize("cap", [0, 5], ids=["a quick turn", "a turn with a rotation"])
+@pytest.mark.parametrize("logs_first", [False, True])
+def test_ctrl_c_just_before_the_unlock_leaves_no_lock_and_no_record_behind(tmp_path, make, cap, logs_first):
+    def interrupt():
+        if logs_first:
+            handler.maxBytes = 99
+            log(handler, "bye")
+        raise KeyboardInterrupt
+
+    handler, strike = make(maxBytes=cap, backupCount=1), once(interrupt)
+    log(handler, "one")
+
+    def before_flock(fd, operation):
+        if operation == fcntl.LOCK_UN and "two" in logs_in(tmp_path).get("app.log", ""):
+            strike()
+
+    with watching("flock", before_flock, fcntl), pytest.raises(KeyboardInterrupt):
+        log(handler, "two")
+    assert not is_locked(tmp_path / "app.log") and not handlers._turns
+    assert logs_in(tmp_path)["app.log"].endswith("bye\n" if logs_first else "two\n")
+
+
+def test_work_that_was_put_off_goes_on_after_some_of_it_fails(tmp_path, make):
+    handler = make(maxBytes=99, backupCount=1)
+    handler.rotator = fail
+    with watching("write", once(lambda: (handler.doRollover(), handler.close()))):
+        log(handler, "one")
+    assert not descriptors_in(tmp_path)
+
+
+class CountingLock:
+    def __init__(self):
+        self.taken = 0
+
+    def __enter__(self):
+        self.taken += 1
+
+    def __exit__(self, *_):
+        pass
+
+
+def test_the_threads_lock_is_taken_unless_this_thread_is_in_a_turn(make):
+    first, second = make(), make()
+    log(second, "one")
+    second.lock = lock = CountingLock()
+    second.flush()
+    with watching("write", once(lambda: log(second, "nested"))):
+        log(first, "one")
+    assert lock.taken == 1
+    handlers._turns["another thread"] = []
+    log(second, "two")
+    assert lock.taken == 2
+
+
+def test_a_rollover_that_was_put_off_takes_the_lock(tmp_path, make):
+    handler, locked = make(maxBytes=5, backupCount=2), []
+    again = once(handler.doRollover)
+    with watching("rename", lambda *_: (again(), locked.append(is_locked(tmp_path / "app.log")))):
+        log(handler, "one", "two")
+    assert locked == [True] * 3
+    assert logs_in(tmp_path) == {"app.log.2": "one\n", "app.log.1": "two\n", "app.log": ""}
+
+
+def test_a_child_takes_over_its_lock_only_once(make, monkeypatch):
+    handler = make(maxBytes=99)
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    log(handler, "one")
+    opened = []
+    with watching("open", lambda *given: opened.append(given)):
+        log(handler, "two")
+        handler.flush()
+    assert not opened
+
+
+def test_an_error_in_a_quick_turn_leaves_no_lock(tmp_path, make):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    handler = make()
+    log(handler, "one")
+    with watching("pwrite", interrupt), pytest.raises(KeyboardInterrupt):
+        log(handler, "two")
+    assert not is_locked(tmp_path / "app.log") and not handlers._turns
+
+
+@pytest.mark.parametrize("options", [{"kind": Plain}, {"maxBytes": 1, "backupCount": 1}])
+def test_a_record_that_cannot_be_slipped_in_is_written_afterwards(tmp_path, make, options):
+    handler = make(**options)
+    with watching("flock", once(lambda: log(handler, "bye")), fcntl):
+        log(handler, "one")
+    assert "".join(text for _, text in sorted(logs_in(tmp_path).items(), reverse=True)) == "one\nbye\n"
+
+
+def test_a_writer_without_the_lock_compresses_nothing(tmp_path, make):
+    handler, path = make(maxBytes=5, backupCount=1, compress=True), tmp_path / "app.log"
+    log(handler, "one")
+    with ExitStack() as peer:
+        with watching("open", once(lambda: (append(path, ""), peer.enter_context(stopped_peer(path))))):
+            log(handler, "two")
+        assert logs_in(tmp_path) == {"app.log": "two\n", "app.log.1": "one\n"}
+
+
+def test_a_stream_of_a_subclass_that_fails_keeps_the_record_itself(tmp_path, make):
+    handler = make(kind=Plain)
+    handler.stream.write = lambda text: fail(handler.stream.buffer.write(text.encode()))
+    log(handler, "one")
+    del handler.stream.write
+    log(handler, "two")
+    assert (logs_in(tmp_path), len(handler.reports)) == ({"app.log": "one\ntwo\n"}, 1)
+
+
+def test_records_wait_for_a_first_stream(tmp_path, make):
+    handler = make(delay=True)
+    with watching("open", fail):
+        log(handler, "one")
+    with watching("fstat", fail):
+        log(handler, "two")
+    assert not descriptors_in(tmp_path)
+    log(handler, "six")
+    assert logs_in(tmp_path) == {"app.log": "one\ntwo\nsix\n"}
+
+
+def test_a_lock_that_cannot_be_marked_is_closed_and_the_log_is_written(tmp_path, make):
+    with watching("lseek", fail):
+        log(make(maxBytes=5, backupCount=1), "one", "two")
+    assert logs_in(tmp_path) == {"app.log.1": "one\n", "app.log": "two\n"}
+    assert len(descriptors_in(tmp_path)) == 1
+
+
+def test_a_stream_that_a_rollover_opens_is_followed_even_if_a_peer_moves_it_at_once(tmp_path, make):
+    class Own(RotatingFileHandler):
+        def doRollover(self):
+            self.stream.close()
+            self.stream = os.fdopen(os.open(self.baseFilename, os.O_WRONLY), "a")
+            os.rename(self.baseFilename, self.baseFilename + ".1")
+
+    log(make(maxBytes=5, kind=Own), "one", "two")
+    assert logs_in(tmp_path) == {"app.log.1": "one\n", "app.log": "two\n"}
