@@ -174,3 +174,24 @@ def test_a_signal_handler_may_emit_into_the_same_writer_and_another(tmp_path, ma
         if interruption.place:
             assert (numbers.count(100), numbers.count(101)) == (1, 1), interruption
         assert numbers.count(FULL) == 1 or (then_exits and FULL not in numbers), interruption
+
+
+def test_calls_that_run_after_an_exception_are_guarded_like_any_other():
+    def interrupted():
+        interrupts.in_turn(lambda: guarded.append(interrupts.in_a_writer()))
+        raise KeyboardInterrupt
+
+    guarded = []
+    with pytest.raises(KeyboardInterrupt):
+        interrupts.in_turn(interrupted)
+    assert (guarded, interrupts.in_a_writer()) == ([True], False)
+
+
+def test_a_child_that_was_forked_in_the_middle_of_a_call_is_in_no_writer():
+    def fork():
+        interrupts.forget_the_parent()
+        guarded.append(interrupts.in_a_writer())
+
+    guarded = []
+    interrupts.in_turn(fork)
+    assert guarded == [False]
