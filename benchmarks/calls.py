@@ -32,7 +32,7 @@ def _supervised(command: list[str], disk: Disk, *, share_core: bool) -> float:
     child = SeccompChild(command, loop)
     try:
         child.on_stdout = child.on_stderr = output.extend
-        disk.look()
+        disk.scan()
         child.attach(Gate(disk, lambda name: "log", lambda record: None))
         if share_core:
             child.share_core()

@@ -61,7 +61,7 @@ class Child(ABC):
     def share_core(self) -> None:  # noqa: B027
         """Allow the process to be pinned to the harness's CPU core until its gate is detached."""
 
-    def let_go(self) -> None:  # noqa: B027
+    def resume_all(self) -> None:  # noqa: B027
         """Resume every call that is waiting for the gate, without recording it."""
 
     def exit_status(self) -> int | None:

@@ -139,7 +139,7 @@ class Disk:
         finally:
             if self.locked:
                 self.os.chmod(self.dir, 0o555)
-        self.look()
+        self.scan()
 
     @contextmanager
     def _replacing(self, name: str) -> Iterator[str]:
@@ -147,7 +147,7 @@ class Disk:
         self.make_dir()
         with self._changing():
             path = self.path(name)
-            if name in self.look():
+            if name in self.scan():
                 (self.os.rmdir if self.files[name].kind == "dir" else self.os.unlink)(path)
             yield path
 
@@ -216,7 +216,7 @@ class Disk:
             else:
                 self.os.mkdir(path)
 
-    def look(self) -> Files:
+    def scan(self) -> Files:
         """Read all files again, and return the new snapshot."""
         files = {}
         for name, path, status in self._walk(self.root):
@@ -225,14 +225,14 @@ class Disk:
         self.files = files
         return files
 
-    def look_at_names(self, rewritten: int | None = None) -> None:
+    def rescan_names(self, rewritten: int | None = None) -> None:
         """Update the snapshot after a call that changed names, modes or the content of `rewritten`."""
         self.files = self._files_among(self._walk(self.root), rewritten)
 
-    def look_at_entries(self, *names: str) -> None:
+    def rescan_entries(self, *names: str) -> None:
         """Update the snapshot after a call that only created, removed or renamed these names."""
         if any("/" in name or name == "." or self._is_dir(name) for name in names):
-            self.look_at_names()
+            self.rescan_names()
             return
         others = {name: file for name, file in self.files.items() if name not in names}
         self.files = dict(sorted((others | self._files_among(self._entries(self.dir, set(names)))).items()))
@@ -254,7 +254,7 @@ class Disk:
             files[name] = self._file(path, status)
         return files
 
-    def look_at_write(
+    def rescan_after_write(
         self, inode: int | None, offset: int, length: int, written: bytes | None = None
     ) -> None:
         """Update the snapshot after a write. The data is read back, unless it is given as `written`."""
@@ -273,9 +273,9 @@ class Disk:
             return
         self.files = {**self.files, **dict.fromkeys(names, self._file(path, status))}
 
-    def look_for_unseen_changes(self) -> set[str]:
+    def find_unseen_changes(self) -> set[str]:
         """Compare all files with the snapshot. Returns the names of those that have ever differed."""
-        recorded, real = self.files, self.look()
+        recorded, real = self.files, self.scan()
         for name in recorded.keys() | real.keys():
             old, new = (files.get(name) for files in (recorded, real))
             if (old and (old.size, old.data)) != (new and (new.size, new.data)):

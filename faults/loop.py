@@ -27,7 +27,7 @@ class Loop:
     def call_later(self, seconds: float, callback: Callback) -> None:
         heapq.heappush(self._timers, (time.monotonic() + seconds, next(self._serial), callback))
 
-    def catch_up(self) -> None:
+    def run_postponed(self) -> None:
         """Run the callbacks that have been postponed."""
         while self.postponed:
             self.postponed.pop()()
@@ -37,7 +37,7 @@ class Loop:
 
         Descriptors are served in the order of their registration, and timers after them.
         """
-        self.catch_up()
+        self.run_postponed()
         polled = self.poll(timeout > 0)
         if polled and self.postponed:
             return True  # the next iteration follows at once, and will check the descriptors

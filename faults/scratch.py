@@ -52,14 +52,14 @@ class Scratch:
             os.mkdir(root)
         return root
 
-    def guard(self, group: int) -> None:
+    def add_process_group(self, group: int) -> None:
         """Have the watchdog kill this process group if the harness dies."""
-        self._tell(f"+{group}\n")
+        self._tell_watchdog(f"+{group}\n")
 
-    def unguard(self, group: int) -> None:
-        self._tell(f"-{group}\n")
+    def remove_process_group(self, group: int) -> None:
+        self._tell_watchdog(f"-{group}\n")
 
-    def _tell(self, line: str) -> None:
+    def _tell_watchdog(self, line: str) -> None:
         assert self._watchdog.stdin
         self._watchdog.stdin.write(line.encode())
 

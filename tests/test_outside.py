@@ -50,7 +50,7 @@ class Logrotate(OutsidePlayer):
         config.chmod(0o600)
         subprocess.run([need("logrotate"), "--force", "--state", os.devnull, config], check=True)
         self.run.disk.inode(os.stat(old / "app.log.1").st_ino, created=mode == "copytruncate")
-        self.run.disk.look()
+        self.run.disk.scan()
         return {"create": "replaced", "nocreate": "moved", "copytruncate": "truncated"}[mode]
 
 

@@ -54,7 +54,7 @@ class PortableGate(Gate):
         ):
             return
         if hasattr(resource, "prlimit"):
-            sizes = [file.size for name, file in self.disk.look().items() if self.role_of(name) == "log"]
+            sizes = [file.size for name, file in self.disk.scan().items() if self.role_of(name) == "log"]
             self._size_limit = max(sizes, default=0) + (abs(step.keep or 9) if step.effect == "short" else 0)
             self.apply_limit()
             self.record(Hindered("size-limit"))
@@ -69,7 +69,7 @@ class PortableGate(Gate):
 
     def bytes_written(self) -> int:
         """A lower bound, since only the present sizes of the files are known."""
-        return sum(file.size for file in self.disk.look().values())
+        return sum(file.size for file in self.disk.scan().values())
 
     def make_read_only(self) -> None:
         self.disk.make_dir()

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from tailproof.faults.disk import Disk
 from tailproof.faults.protection import PROTECTION, opens_for_change
-from tailproof.faults.seccomp.kernel import Thread
 from tailproof.faults.seccomp.paths import AT_FDCWD, AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW, absolute, resolve
+from tailproof.faults.seccomp.thread import Thread
 
 
 class _File(NamedTuple):

@@ -12,12 +12,12 @@ from collections.abc import Callable
 
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Gate, Recorder, RoleOf
-from tailproof.faults.seccomp.attempts import Elsewhere, Stopped
 from tailproof.faults.seccomp.decoding import Decoder
-from tailproof.faults.seccomp.kernel import Thread
 from tailproof.faults.seccomp.paths import DELETED, c_int
+from tailproof.faults.seccomp.stopped_calls import NotInScratch, StoppedCall
 from tailproof.faults.seccomp.supervisor import SeccompChild
 from tailproof.faults.seccomp.syscalls import LOCK_COMMANDS
+from tailproof.faults.seccomp.thread import Thread
 from tailproof.faults.turns import TurnGate, is_refusal
 from tailproof.spec.history import Call, CallKind
 
@@ -30,7 +30,7 @@ def _outside(kind: CallKind, path: str) -> Call:
     return Call(kind, "../elsewhere/" + os.path.basename(path.removesuffix(DELETED)))
 
 
-class Lock(Stopped):
+class Lock(StoppedCall):
     """`at_once` is the second argument with which a blocking call would not wait."""
 
     def __init__(self, call: Call, thread: Thread, disk: Disk, at_once: int | None) -> None:
@@ -48,7 +48,7 @@ class Lock(Stopped):
             self.thread.repeat_call()
 
 
-class Claim(Stopped):
+class Claim(StoppedCall):
     """Makes or removes a name in a temp directory."""
 
     def __init__(self, call: Call, thread: Thread, gate: TurnGate, path: str) -> None:
@@ -63,55 +63,57 @@ class Claim(Stopped):
 class LockDecoder(Decoder):
     gate: TurnGate
 
-    def flock(self, fd: int, operation: int, *_: int) -> Stopped:
+    def flock(self, fd: int, operation: int, *_: int) -> StoppedCall:
         if operation & fcntl.LOCK_UN:
             return self._on_fd("unlock", fd, None)
         return self._on_fd("lock", fd, None if operation & fcntl.LOCK_NB else operation | fcntl.LOCK_NB)
 
-    def fcntl(self, fd: int, command: int, address: int, *_: int) -> Stopped:
+    def fcntl(self, fd: int, command: int, address: int, *_: int) -> StoppedCall:
         at_once = LOCK_COMMANDS.get(c_int(command))
         if at_once is None:  # from a filter of the program's own
-            raise Elsewhere
+            raise NotInScratch
         if int.from_bytes(self.thread.memory(address, 2), sys.byteorder) == fcntl.F_UNLCK:
             return self._on_fd("unlock", fd, None)
         return self._on_fd("lock", fd, None if at_once == c_int(command) else at_once)
 
-    def _on_fd(self, kind: CallKind, fd: int, at_once: int | None) -> Stopped:
+    def _on_fd(self, kind: CallKind, fd: int, at_once: int | None) -> StoppedCall:
         try:
-            call = self.places.on_fd(kind, fd)
-        except Elsewhere:
+            call = self.lookup.on_fd(kind, fd)
+        except NotInScratch:
             call = _outside(kind, os.readlink(self.thread.fd_path(c_int(fd))))
         return Lock(call, self.thread, self.disk, at_once)
 
-    def openat(self, at: int, address: int, flags: int, *_: int) -> Stopped:
+    def openat(self, at: int, address: int, flags: int, *_: int) -> StoppedCall:
         # A temp file is no lock. Runtimes make one on first use, which a warm process would not repeat.
         if flags & _EXCLUSIVE != _EXCLUSIVE or flags & _AS_MKSTEMP == _AS_MKSTEMP:
             return super().openat(at, address, flags)
         return self._or_claim("lock", at, address, lambda: Decoder.openat(self, at, address, flags))
 
-    def mkdirat(self, at: int, address: int, *_: int) -> Stopped:
+    def mkdirat(self, at: int, address: int, *_: int) -> StoppedCall:
         return self._or_claim("lock", at, address, lambda: Decoder.mkdirat(self, at, address))
 
-    def symlinkat(self, content: int, at: int, address: int, *_: int) -> Stopped:
+    def symlinkat(self, content: int, at: int, address: int, *_: int) -> StoppedCall:
         return self._or_claim("lock", at, address, lambda: Decoder.symlinkat(self, content, at, address))
 
-    def linkat(self, at: int, address: int, target_at: int, target: int, flags: int, *_: int) -> Stopped:
+    def linkat(self, at: int, address: int, target_at: int, target: int, flags: int, *_: int) -> StoppedCall:
         return self._or_claim(
             "lock", target_at, target, lambda: Decoder.linkat(self, at, address, target_at, target, flags)
         )
 
-    def unlinkat(self, at: int, address: int, *_: int) -> Stopped:
+    def unlinkat(self, at: int, address: int, *_: int) -> StoppedCall:
         return self._or_claim("unlock", at, address, lambda: Decoder.unlinkat(self, at, address))
 
-    def _or_claim(self, kind: CallKind, at: int, address: int, inside: Callable[[], Stopped]) -> Stopped:
+    def _or_claim(
+        self, kind: CallKind, at: int, address: int, inside: Callable[[], StoppedCall]
+    ) -> StoppedCall:
         try:
             return inside()
-        except (Elsewhere, FileNotFoundError):
-            path = self.places.resolve(at, self.thread.string(address))
+        except (NotInScratch, FileNotFoundError):
+            path = self.lookup.resolve(at, self.thread.string(address))
         scratch = os.path.dirname(self.disk.root) + "/"  # it has the writers' own temp directory
         in_temp = path.startswith((scratch, *TEMP_DIRECTORIES)) and "/__pycache__" not in path
         if not (in_temp if kind == "lock" else path in self.gate.claims):
-            raise Elsewhere
+            raise NotInScratch
         return Claim(_outside(kind, path), self.thread, self.gate, path)
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from tailproof.faults.seccomp.kernel import Thread
+from tailproof.faults.seccomp.thread import Thread
 
 DELETED = " (deleted)"
 MAX_SYMLINKS = 40  # as in the kernel

@@ -20,10 +20,10 @@ from tailproof.faults.loop import Loop
 from tailproof.faults.protection import PROTECTION, refusal
 from tailproof.faults.seccomp import syscalls
 from tailproof.faults.seccomp.affinity import SHARED_CORE
-from tailproof.faults.seccomp.attempts import Elsewhere, Stopped
 from tailproof.faults.seccomp.changed_files import CHANGED_FILES, protected_file
 from tailproof.faults.seccomp.decoding import READ_ONLY_CALLS, Decoder, read_iovecs
-from tailproof.faults.seccomp.kernel import Thread, seize, status_number
+from tailproof.faults.seccomp.stopped_calls import NotInScratch, StoppedCall
+from tailproof.faults.seccomp.thread import Thread, seize, status_number
 from tailproof.faults.seccomp.tracer import TRACER
 from tailproof.spec.errors import NoVerdict
 
@@ -153,7 +153,7 @@ class SeccompChild(Child):
         except PermissionError as error:
             self._check_access(thread, error)
             thread.resume()
-        except (Elsewhere, OSError, OverflowError):
+        except (NotInScratch, OSError, OverflowError):
             thread.resume()
         else:
             attempt.decode_again = decode
@@ -170,7 +170,7 @@ class SeccompChild(Child):
         PROTECTION.note_refusal(path)
         thread.resume()
 
-    def _decode(self, thread: Thread, decoder: Callable[..., Stopped]) -> Stopped:
+    def _decode(self, thread: Thread, decoder: Callable[..., StoppedCall]) -> StoppedCall:
         assert self.gate
         attempt = decoder(self.decoder(thread, self.gate), *thread.arguments)
         attempt.call.actor = self.actor
@@ -219,7 +219,7 @@ class SeccompChild(Child):
         self.on_stdout(data)
         return True
 
-    def let_go(self) -> None:
+    def resume_all(self) -> None:
         for thread in self._threads.values():
             thread.resume()
 
@@ -231,7 +231,7 @@ class SeccompChild(Child):
     def is_quiet(self) -> bool:
         """Whether every thread is asleep or held, and none has run, and woken another, while we checked."""
         waiting = self.gate.waiting() if self.gate else []
-        held = [attempt.thread for attempt in waiting if isinstance(attempt, Stopped)]
+        held = [attempt.thread for attempt in waiting if isinstance(attempt, StoppedCall)]
         try:
             before = self._cpu_times()
             for thread in self._threads.values():

@@ -14,7 +14,7 @@ from typing import Protocol
 
 from tailproof.faults.loop import Loop
 from tailproof.faults.seccomp.affinity import SHARED_CORE
-from tailproof.faults.seccomp.kernel import Thread, status_number
+from tailproof.faults.seccomp.thread import Thread, status_number
 from tailproof.faults.seccomp.wakeup import WakeupPipe
 
 # __WCLONE: traced threads only. The statuses of the process's other children are not ours to take.

@@ -146,7 +146,7 @@ class FaultyOs:
                 self._os.close(fake)
             call.inode = self._disk.inode(node.st_ino, created=not existed)
             if not existed or flags & os.O_TRUNC:
-                self._disk.look()
+                self._disk.scan()
             fd = next(number for number in itertools.count(FIRST_FD) if number not in self.descriptors)
             self.descriptors[fd] = _Descriptor(node, call.inode, flags)
             return fd
@@ -169,7 +169,7 @@ class FaultyOs:
             file.offset, call.stored = start + length, length
             file.node.set_contents(old[:start].ljust(start, b"\0") + call.data[:length] + old[file.offset :])
             call.offset = start
-            self._disk.look_at_write(call.inode, start, length)
+            self._disk.rescan_after_write(call.inode, start, length)
             return length
 
         return int(self._attempt(call, action))
@@ -291,7 +291,7 @@ class FaultyOs:
     def _change(self, call: Call, function: Callable[..., object], *arguments: object) -> None:
         def action(_: int) -> None:
             function(*arguments)
-            self._disk.look()
+            self._disk.scan()
 
         self._attempt(call, action)
 

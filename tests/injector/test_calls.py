@@ -39,7 +39,7 @@ class Session:
     def content(self, name="f"):
         """As the history has it, which must be what is really there."""
         recorded = self.target.disk.files[name]
-        assert recorded == self.target.disk.look()[name]
+        assert recorded == self.target.disk.scan()[name]
         return recorded.data
 
 
@@ -119,10 +119,10 @@ def test_resuming_tiny_writes_does_not_take_a_call_for_each_byte_of_a_long_recor
 )
 def test_a_failed_call_reports_its_errno_and_has_no_effect(session, call, code):
     fd = session.run(PLAIN + "os.write(fd, b'abc'); result = fd")["result"]
-    before = session.target.disk.look()
+    before = session.target.disk.scan()
     reply = session.run(f"fd = {fd}; {code}", call=call, errno="EDQUOT")
     assert f"[Errno {errno.EDQUOT}]" in reply["threw"]
-    assert session.target.disk.look() == before
+    assert session.target.disk.scan() == before
 
 
 NAME_CHANGES = {
@@ -147,7 +147,7 @@ def test_the_history_follows_a_change_of_names(session, code):
     )
     assert session.run(code)["ok"]
     recorded = session.target.disk.files
-    assert recorded == session.target.disk.look()
+    assert recorded == session.target.disk.scan()
 
 
 def test_a_change_behind_the_checkers_back_is_noticed_although_its_file_is_then_moved_and_removed(session):
@@ -239,7 +239,7 @@ def test_any_call_can_be_held(session):
     session.run(PLAIN)
     session.target.gate.arm(Hold(call="rename"))
     assert not session.send("os.rename('f', 'g')")
-    assert list(session.target.disk.look()) == ["f"]
+    assert list(session.target.disk.scan()) == ["f"]
     session.target.gate.release()
     assert session.target.await_reply(10, 0)
     assert list(session.target.disk.files) == ["g"]

@@ -41,7 +41,7 @@ def supervised(tmp_path, *command, fast=False):
     disk, start = place(tmp_path, "watched")
     os.mkdir(tmp_path / "beyond")  # truly outside the scratch directory
     os.symlink(tmp_path / "beyond", f"{disk.root}/outside")
-    disk.look()
+    disk.scan()
     loop, records, stdout = Loop(), [], bytearray()
     child = SeccompChild([*start, *command], loop)
     try:
@@ -56,7 +56,7 @@ def supervised(tmp_path, *command, fast=False):
             loop.turn(0.05)
     finally:
         child.kill()
-    assert disk.look_for_unseen_changes() == set()
+    assert disk.find_unseen_changes() == set()
     return status, bytes(stdout), disk, [record for record in records if isinstance(record, Call)]
 
 
@@ -82,7 +82,7 @@ def test_random_file_calls(tmp_path, seed, warm):
     assert (status, watched_status) == (0, 0)
     for watched_step, step in zip(json.loads(watched_stdout), log, strict=True):
         assert watched_step == step
-    assert regular(disk.files) == regular(plain_disk.look())
+    assert regular(disk.files) == regular(plain_disk.scan())
     # The history has every state that the files went through, and no other.
     assert changes(regular(call.files) for call in calls) == changes(step["files"] for step in log)
     writes = [call for call in calls if call.stored and call.name]

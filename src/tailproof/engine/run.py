@@ -224,7 +224,7 @@ class Run(ABC):
     def record_end(self, ended: ProcessEnded) -> None:
         self._rest_due = False
         self.simulation.driver.confirm_history()
-        files = self.disk.look()
+        files = self.disk.scan()
         if ended.cause or not any(player.takes_over_crash() for player in self.players.values()):
             for record in ended.records(files):
                 self.record(record)

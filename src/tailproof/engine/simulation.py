@@ -85,7 +85,7 @@ class Simulation:
 
     def look(self) -> Files:
         """The directory now. An injector that sees every call has kept it up to date."""
-        return self.disk.files if self.setting.sees_calls else self.disk.look()
+        return self.disk.files if self.setting.sees_calls else self.disk.scan()
 
     # The writers.
 

@@ -51,7 +51,7 @@ class Turns:
 
     def record_end(self, ended: ProcessEnded) -> None:
         self._simulation.driver.confirm_history()
-        for record in ended.records(self._simulation.disk.look()):
+        for record in ended.records(self._simulation.disk.scan()):
             self._gate.record(record)
 
     def _work_through_queue(self, writer: Writer, turn: Turn) -> Outcome:

@@ -113,7 +113,7 @@ def _run(
 
     child = _start(command, injector, scratch, loop)
     try:
-        scratch.guard(child.process.pid)
+        scratch.add_process_group(child.process.pid)
         child.on_stdout, child.on_stderr = stdout.extend, stderr.extend
         for pipe, output in (child.stdout, stdout), (child.stderr, stderr):
             loop.readers[pipe] = partial(read, pipe, output)

@@ -94,7 +94,7 @@ class AdapterDriver(Driver):
             if self.disk.is_full():
                 raise self.disk.full()
             return
-        for name in sorted(self.disk.look_for_unseen_changes()):
+        for name in sorted(self.disk.find_unseen_changes()):
             if not name.startswith("../") and self.gate.role_of(name):
                 raise NoVerdict(
                     f"{name} was changed by means that the checker cannot watch or fault, such as a memory"
@@ -141,7 +141,7 @@ class AdapterDriver(Driver):
         return self._loop.turn(timeout)
 
     def is_asleep(self, writer: int) -> bool:
-        self._loop.catch_up()
+        self._loop.run_postponed()
         return writer not in self._pool.in_use or self._pool.in_use[writer].child.is_quiet()
 
     def cause_of_exit(self, writer: int, *, thorough: bool) -> str | None:

@@ -46,7 +46,7 @@ class Pool:
     def _spawn(self) -> AdapterProcess:
         with mock.patch.dict(os.environ, {"TMPDIR": self.temp} if self.temp else {}):
             process = AdapterProcess(self._command, self.child_class, self._loop)
-        self._scratch.guard(process.child.process.pid)
+        self._scratch.add_process_group(process.child.process.pid)
         return process
 
     def kill(self, writer: int) -> None:
@@ -64,4 +64,4 @@ class Pool:
 
     def _end(self, process: AdapterProcess) -> None:
         process.kill()
-        self._scratch.unguard(process.child.process.pid)
+        self._scratch.remove_process_group(process.child.process.pid)

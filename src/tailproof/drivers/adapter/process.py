@@ -77,7 +77,7 @@ class AdapterProcess:
     def finish_unobserved(self, seconds: float) -> bool:
         """Let its instance finish and close, with no call recorded or faulted. False after `seconds`."""
         self.detach()
-        self.child.let_go()
+        self.child.resume_all()
         deadline, served = time.monotonic() + seconds, False
         while self._awaited or self._has_instance or served or not self.child.is_quiet():
             if self._has_instance and not self._awaited:

@@ -32,14 +32,14 @@ def place(run: Run, step: steps.Place) -> None:
 
 
 def plant_link(run: Run, kind: steps.LinkKind) -> None:
-    if _rests_unharmed(run) and not is_planted(run.disk.look()):
+    if _rests_unharmed(run) and not is_planted(run.disk.scan()):
         _put_special(run, kind)
 
 
 def remove_link(run: Run) -> None:
     if _rests_unharmed(run) and _observer(run).link_refuses_all:
         run.disk.os.unlink(run.disk.path(TRACE))
-        run.record(Placed(TRACE, run.disk.look()))
+        run.record(Placed(TRACE, run.disk.scan()))
 
 
 def _rests_unharmed(run: Run) -> bool:

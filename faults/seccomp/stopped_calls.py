@@ -13,7 +13,7 @@ from dataclasses import fields
 
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Attempt
-from tailproof.faults.seccomp.kernel import Thread
+from tailproof.faults.seccomp.thread import Thread
 from tailproof.faults.seccomp.tracer import TRACER
 from tailproof.spec.history import Call
 
@@ -21,14 +21,14 @@ from tailproof.spec.history import Call
 ERESTARTSYS, ERESTARTNOINTR = 512, 513
 
 
-class Elsewhere(Exception):
+class NotInScratch(Exception):
     """The call does not concern the files in the scratch directory."""
 
 
-class Stopped(Attempt):
+class StoppedCall(Attempt):
     """A call that changes nothing, and the base of the others. It has no second stop, so it may block."""
 
-    decode_again: Callable[[], "Stopped"]
+    decode_again: Callable[[], "StoppedCall"]
 
     def __init__(self, call: Call, thread: Thread, disk: Disk) -> None:
         self.call, self.thread, self.disk = call, thread, disk
@@ -37,7 +37,7 @@ class Stopped(Attempt):
     def refreshed(self) -> Attempt:
         try:
             fresh = self.decode_again()
-        except (Elsewhere, OSError):
+        except (NotInScratch, OSError):
             return DescriptorClosed(self.call, self.thread, self.disk)
         for field in fields(Call):  # the history has recorded this very object as held
             setattr(self.call, field.name, getattr(fresh.call, field.name))
@@ -57,7 +57,7 @@ class Stopped(Attempt):
         self._carried_out = True
         result = TRACER.complete_call(self.thread)
         if result is None:  # it died, before or after the kernel did the work
-            self.disk.look()
+            self.disk.scan()
         elif result == -ERESTARTSYS:
             # A copy checks for signals before it begins. This one came during our stop, so try again.
             self.thread.set_result(-ERESTARTNOINTR)
@@ -71,19 +71,19 @@ class Stopped(Attempt):
         return result
 
 
-class DescriptorClosed(Stopped):
+class DescriptorClosed(StoppedCall):
     """A held call whose descriptor another thread has closed in the meantime. It fails with EBADF."""
 
     def perform(self, length: int) -> None:
         self._carried_out, self.call.errno = True, errno.EBADF
 
 
-class Sync(Stopped):
+class Sync(StoppedCall):
     def perform(self, length: int) -> None:
         self._carry_out()
 
 
-class Change(Stopped):
+class Change(StoppedCall):
     """A call that changes names or modes, or truncates a file."""
 
     def perform(self, length: int) -> None:
@@ -91,12 +91,12 @@ class Change(Stopped):
         if self._carry_out() is None:
             return
         if call.name and call.kind in ("rename", "unlink"):
-            self.disk.look_at_entries(call.name, call.target or call.name)
+            self.disk.rescan_entries(call.name, call.target or call.name)
         else:
-            self.disk.look_at_names(rewritten=call.inode if call.kind == "truncate" else None)
+            self.disk.rescan_names(rewritten=call.inode if call.kind == "truncate" else None)
 
 
-class Open(Stopped):
+class Open(StoppedCall):
     """An `open` that may create or truncate a file."""
 
     def perform(self, length: int) -> None:
@@ -107,12 +107,12 @@ class Open(Stopped):
         with suppress(OSError):  # another thread may have closed it already
             call.inode = self.disk.inode(os.stat(self.thread.fd_path(fd)).st_ino, created=created)
         if created and call.name and call.name not in self.disk.files:  # so not through a symlink
-            self.disk.look_at_entries(call.name)
+            self.disk.rescan_entries(call.name)
         else:
-            self.disk.look_at_names(rewritten=call.inode)
+            self.disk.rescan_names(rewritten=call.inode)
 
 
-class Write(Stopped):
+class Write(StoppedCall):
     """A write or a copy. `length_at` is the position of its length among the arguments."""
 
     def __init__(self, call: Call, thread: Thread, disk: Disk, length_at: int) -> None:
@@ -133,7 +133,7 @@ class Write(Stopped):
         call.stored = stored
         # Another thread could have changed the buffer after we read it, and a copy has its own source.
         is_certain = self.thread.is_alone and self._length_at == 2
-        self.disk.look_at_write(
+        self.disk.rescan_after_write(
             call.inode, call.offset or 0, stored, call.data[:stored] if is_certain else None
         )
 

@@ -3,16 +3,16 @@
 import os
 
 from tailproof.faults.disk import Disk
-from tailproof.faults.seccomp.attempts import Elsewhere
-from tailproof.faults.seccomp.kernel import Thread
 from tailproof.faults.seccomp.paths import DELETED, absolute, c_int, resolve
+from tailproof.faults.seccomp.stopped_calls import NotInScratch
+from tailproof.faults.seccomp.thread import Thread
 from tailproof.spec.history import Call, CallKind
 
 OUTSIDE = "../elsewhere"  # the name of whatever lies outside the scratch directory
 
 
-class Places:
-    """The methods that return a `Call` raise Elsewhere if the file lies outside the scratch directory."""
+class FileLookup:
+    """The methods that return a `Call` raise NotInScratch if the file lies outside the scratch directory."""
 
     def __init__(self, thread: Thread, disk: Disk) -> None:
         self._thread, self._disk = thread, disk
@@ -25,7 +25,7 @@ class Places:
         thread, disk, fd = self._thread, self._disk, c_int(fd)
         offset, flags, number, link = thread.descriptor(fd)
         if not link.startswith("/"):  # a pipe, a socket or the like
-            raise Elsewhere
+            raise NotInScratch
         if link.startswith(disk.root) and len(names := disk.names_of(disk.known_inode(number))) == 1:
             return Call(kind, names[0], None, disk.files[names[0]].inode), offset, flags
         return self._on_proc_link(kind, thread.fd_path(fd)), offset, flags
@@ -61,7 +61,7 @@ class Places:
         target_name = self._disk.name(self.resolve(target[0], self._thread.string(target[1])))
         try:
             call = self.on_path(kind, *source, follow=follow)
-        except Elsewhere:
+        except NotInScratch:
             if target_name is None or self._disk.is_special(target_name):
                 raise
             call = Call(kind, OUTSIDE)
@@ -89,10 +89,10 @@ class Places:
             inode = self._disk.inode_with(os.stat(path))
             if name := inode and self._disk.name_of(inode):
                 return Call(kind, name, inode=inode)
-        raise Elsewhere
+        raise NotInScratch
 
     def _named(self, kind: CallKind, name: str, real_name: str | None) -> Call:
         inode = self._disk.inode_of(real_name)
         if inode is None and self._disk.is_special(real_name):
-            raise Elsewhere
+            raise NotInScratch
         return Call(kind, name, inode=inode)
