@@ -290,3 +290,15 @@ def test_only_a_failure_that_a_timer_could_mend_points_at_the_declaration():
     failures = history.rest()
     assert "`settleMs` above 200" in failures["rotating.keep"].message
     assert "settleMs" not in failures["rotating.cap"].message
+
+
+def test_an_original_that_cannot_be_removed_counts_as_one_file_with_its_archive():
+    history = History()
+    for number in range(4):
+        line = history.emit()
+        history.store(line, f"app.log.{number}")
+        history.store(gzip.compress(line), f"app.log.{number}.gz")
+    history.judge.see(Call("unlink", "app.log.3", errno=13, injected=True, files=history.files))
+    assert not history.rest("flush")
+    history.store(history.emit())
+    assert history.rest().keys() == {"rotating.keep"}

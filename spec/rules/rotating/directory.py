@@ -107,6 +107,8 @@ class Directory:
 
     def _assign_generation(self, contents: Contents, record: LogRecord) -> None:
         generation = (contents.ended or contents.unended)[0].generation
+        if generation is None and contents.fragments:  # a file whose only record was torn is not a new one
+            generation = contents.fragments[0].generation
         if generation is None:
             self.generations += 1
         record.generation = generation or self.generations

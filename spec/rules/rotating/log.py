@@ -161,6 +161,8 @@ class Log:
             logs = Logs(
                 {inode: each for inode, each in logs.items() if each.size or inode not in self.foreign}
             )
+        if self.interruptions:
+            logs = _without_copies(logs)
         inherited, keep = self.instance.inherited, self.most_files
         if self.declared.retention == "instance":
             names, most = [each.name for inode, each in logs.items() if inode not in inherited], keep
@@ -211,6 +213,14 @@ class Log:
         if has_gap or since < self.instance.cap * LEAST_TAIL:
             return f"{named(gone)} cut, and {named(present)} kept"
         return None
+
+
+def _without_copies(logs: Logs) -> Logs:
+    """A file and its archive count once. They begin with the same record."""
+    by_start: dict[object, int] = {}
+    for inode in sorted(logs):
+        by_start.setdefault(next(iter(logs[inode].whole), inode), inode)
+    return Logs({inode: logs[inode] for inode in by_start.values()})
 
 
 def repeated(logs: Logs, *, across_files: bool) -> list[LogRecord]:

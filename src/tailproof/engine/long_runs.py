@@ -30,7 +30,8 @@ class LongRunSweep(Sweep):
 
     def find_points(self, base: Scenario) -> None:
         number = next(self._numbers)
-        if self.mine(number):
+        # Without a cap, more records bring no more rotations.
+        if self.mine(number) and self.setting.declares.get("cap") != "none":
             least = 0 if number else LEAST_OF_FIRST_BASE
             self.add(Stage.LIVES, partial(self._try, base.with_steps(base.steps[-1:]), least), points=1)
 

@@ -33,7 +33,8 @@ class LifeCycleSweep(Sweep):
         records_a_file = min(round(sample.count / max(log.rotations, 1)), 3)
         room = base.config["maxBytes"] - sample.bytes - 2 * (log.directory.wrapping or 0)
         cycles = _Cycles(sample.bytes, records_a_file, max(room, 0), base.config["maxBytes"])
-        keeps = [1] if log.declared.trims else [*KEEPS, TWO_DIGIT_KEEP]
+        ignores_keep = log.declared.trims or log.declared.retention == "none"
+        keeps = [1] if ignores_keep else [*KEEPS, TWO_DIGIT_KEEP]
         planned = [(keep, steps) for keep in keeps for steps in cycles.all_for(keep)]
         for number, (keep, steps) in enumerate(planned):
             if self.mine(number):

@@ -60,7 +60,7 @@ class RotatingRun(Run):
         return Emit(bytes=size, count=count, paced=True, text="multibyte" if text == "multibyte" else "ascii")
 
     def rotations(self) -> int:
-        return self.observer.log.rotations
+        return self.observer.log.rotations if self.observer.log.has_rotated else 0
 
     def room(self) -> int:
         log = self.observer.log
