@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import sys
+import threading
 from contextlib import suppress
 
 import pytest
@@ -177,14 +178,14 @@ def test_a_signal_handler_may_emit_into_the_same_writer_and_another(tmp_path, ma
 
 
 def test_calls_that_run_after_an_exception_are_guarded_like_any_other():
-    def interrupted():
-        interrupts.in_turn(lambda: guarded.append(interrupts.in_a_writer()))
-        raise KeyboardInterrupt
+    def action():
+        guarded.append(threading.get_ident() in interrupts._calls)
 
     guarded = []
-    with pytest.raises(KeyboardInterrupt):
-        interrupts.in_turn(interrupted)
-    assert (guarded, interrupts.in_a_writer()) == ([True], False)
+    for interruption in at_each_line(interrupts):
+        interruption.during(interrupts.in_turn, action)
+        assert not interrupts.in_a_writer(), interruption
+    assert set(guarded) == {True}
 
 
 def test_a_child_that_was_forked_in_the_middle_of_a_call_is_in_no_writer():
