@@ -43,6 +43,7 @@ UNWRITTEN = "some records could not be written"
 
 NO_LOCK = nullcontext()
 TRY_LOCK = fcntl.LOCK_EX | fcntl.LOCK_NB
+LEAST_MARK, MARK_BYTES = 2**30, 3  # see `_FileLock`; every filesystem can seek that far
 QUICK_TRIES = 20  # another writer's turn is over sooner than a sleeping process wakes up
 SLOW_TRIES, PAUSE_SECONDS = 1000, 0.002  # counted, so that time in which this process is stopped is free
 
@@ -742,7 +743,7 @@ class _OpenFile:
         """See to it that no layer of the stream closes the descriptor's number, or flushes to it."""
         self.usable = self.is_quick = False
         layer = self.stream
-        while layer is not None and not getattr(layer, "closed", False):
+        while layer is not None:
             with suppress(AttributeError):
                 layer.close = lambda: None
             inner = (getattr(layer, name, None) for name in ("buffer", "raw", "fileobj", "_fp", "stream"))
@@ -785,7 +786,7 @@ class _FileLock:
     """
 
     fd = mark = -1
-    inode: int | None = None
+    inode: int | None = None  # while it is open
     held = is_readable = _is_writable = _is_shared = False
     _gave_up_on: int | None = None  # an inode
 
@@ -796,7 +797,7 @@ class _FileLock:
                 fd = os.open(path, access | os.O_APPEND | os.O_NONBLOCK)
                 try:
                     inode = os.fstat(fd).st_ino
-                    mark = os.lseek(fd, 2**30 + int.from_bytes(os.urandom(3)), os.SEEK_SET)
+                    mark = os.lseek(fd, LEAST_MARK + int.from_bytes(os.urandom(MARK_BYTES)), os.SEEK_SET)
                 except OSError:
                     os.close(fd)
                     raise
@@ -809,20 +810,20 @@ class _FileLock:
 
     def is_open(self) -> bool:
         try:
-            if self.fd >= 0 and os.lseek(self.fd, 0, os.SEEK_CUR) == self.mark:
+            if self.inode is not None and os.lseek(self.fd, 0, os.SEEK_CUR) == self.mark:
                 return True
         except OSError as error:
             if not error.errno:
                 raise  # it comes from a signal handler
-        self.fd, self.inode, self.held = -1, None, False
+        self.inode, self.held = None, False
         return False
 
     def close(self) -> None:
         if self.is_open():
             self.release()
-            fd, self.fd, self.inode = self.fd, -1, None
+            self.inode = None
             with suppress(OSError):  # the descriptor is gone whatever `close` reports
-                os.close(fd)
+                os.close(self.fd)
 
     def stop_sharing(self, path: str) -> None:
         """A descriptor that came through a fork shares its `flock` with the parent, and excludes nobody."""
@@ -831,7 +832,7 @@ class _FileLock:
 
     def acquire(self) -> bool:
         """False if the holder seems to be stopped. That is waited for once, and not for each record."""
-        self.held = self.fd >= 0
+        self.held = self.inode is not None
         for attempt in range(QUICK_TRIES + (0 if self._gave_up_on == self.inode else SLOW_TRIES)):
             if attempt >= QUICK_TRIES:
                 time.sleep(PAUSE_SECONDS)
@@ -853,7 +854,7 @@ class _FileLock:
             self.held = False
 
     def _call(self, operation: int) -> None:
-        if self.fd >= 0:  # `lockf` belongs to the process, so it still keeps forked children apart
+        if self.inode is not None:  # `lockf` belongs to the process, so it still keeps forked children apart
             (fcntl.lockf if self._is_shared else fcntl.flock)(self.fd, operation)
 
     def can_append_to(self, file: _OpenFile) -> bool:
@@ -890,7 +891,7 @@ def _can_rotate(path: str) -> bool:
 
 def _sync_directory(path: str) -> None:
     """That of the file at `path`, unless it may not be read."""
-    with suppress(PermissionError), _opened(os.path.dirname(path) or ".", os.O_RDONLY) as fd:
+    with suppress(PermissionError), _opened(os.path.dirname(os.path.abspath(path)), os.O_RDONLY) as fd:
         os.fsync(fd)
 
 

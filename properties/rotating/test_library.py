@@ -461,3 +461,14 @@ def test_with_sync_a_flush_raises_while_records_are_unwritten(make):
     with watching("write", fail), pytest.raises(OSError, match="could not be written"):
         log(handler, "one")
         handler.flush()
+
+
+def test_a_directory_that_may_not_be_read_is_not_synced(tmp_path, make):
+    def refuse(path, *_):
+        if path == str(tmp_path):
+            raise PermissionError(errno.EACCES, "unreadable")
+
+    with watching("open", refuse):
+        handler = make(maxBytes=5, backupCount=1, compress=True)
+        log(handler, "one", "two")
+    assert (logs_in(tmp_path), handler.reports) == ({"app.log.1.gz": "one\n", "app.log": "two\n"}, [])

@@ -1,5 +1,6 @@
 """The handler beside other writers, forks, signal handlers, and code that closes its descriptors."""
 
+import bz2
 import errno
 import fcntl
 import gc
@@ -69,21 +70,24 @@ def test_a_filesystem_without_locks_still_gets_its_records_and_rotations(tmp_pat
     assert logs_in(tmp_path) == {"app.log.1": "one\ntwo\n", "app.log": "six\n"}
 
 
-def test_what_is_added_while_a_slow_rotator_works_is_carried_over(tmp_path, make):
+@pytest.mark.parametrize("removes", [True, False])
+def test_what_is_added_while_a_slow_rotator_works_is_kept(tmp_path, make, monkeypatch, removes):
     def rotator(source, dest):
         append(source, "late\n")
-        os.remove(source)
+        os.remove(source) if removes else os.rename(source, dest)
 
+    monkeypatch.setattr(handlers, "CHUNK_BYTES", 3)
     handler = make(maxBytes=4, backupCount=1, delay=True)
     handler.rotator = rotator
     log(handler, "one")
     handler.doRollover()
-    assert logs_in(tmp_path) == {"app.log": "late\n"}
+    assert logs_in(tmp_path) == ({"app.log": "late\n"} if removes else {"app.log.1": "one\nlate\n"})
 
 
 @pytest.mark.parametrize("replaced", [False, True])
 def test_a_record_without_the_lock_is_written_again_if_its_file_has_gone(tmp_path, make, replaced):
-    handler, path = make(), tmp_path / "app.log"
+    handler, path = make(maxBytes=99), tmp_path / "app.log"
+    handler.shouldRollover = lambda record: not record.msg
     with stopped_peer(path), watching("write", once(lambda: (path.unlink(), replaced and path.touch()))):
         log(handler, "one")
     assert (logs_in(tmp_path), handler.stats()["droppedEvents"]) == ({"app.log": "one\n"}, 0)
@@ -171,6 +175,44 @@ class Plain(RotatingFileHandler):
 class Packed(RotatingFileHandler):
     def _open(self):
         return gzip.open(self.baseFilename, "at")
+
+
+class PackedOtherwise(RotatingFileHandler):
+    def _open(self):
+        return bz2.open(self.baseFilename, "at")
+
+
+class Wrapper:
+    """No more of a stream than `logging` needs, and a descriptor."""
+
+    __slots__ = ("fileno", "flush", "stream", "write")
+
+    def __init__(self, stream):
+        self.stream, self.fileno, self.flush, self.write = stream, stream.fileno, stream.flush, stream.write
+
+
+class Wrapped(RotatingFileHandler):
+    def _open(self):
+        return Wrapper(super()._open())
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+@pytest.mark.parametrize("kind", [PackedOtherwise, Wrapped])
+def test_no_layer_of_a_stream_closes_a_number_that_it_has_lost(tmp_path, make, kind):
+    handler = make(kind=kind)
+    first = handler.stream
+    log(handler, "one")
+    assert handler.stream is first
+    fd = first.fileno()
+    with open(tmp_path / "other", "w") as other:
+        os.dup2(other.fileno(), fd)
+    log(handler, "two")
+    getattr(first, "stream", first).close()
+    del first
+    handler.close()
+    with open(fd, "w") as other:
+        other.write("its own")
+    assert ((tmp_path / "other").read_text(), handler.reports) == ("its own", [])
 
 
 @pytest.mark.parametrize("kind", [RotatingFileHandler, Plain, Packed])
@@ -452,3 +494,61 @@ def test_a_stream_that_a_rollover_opens_is_followed_even_if_a_peer_moves_it_at_o
 
     log(make(maxBytes=5, kind=Own), "one", "two")
     assert logs_in(tmp_path) == {"app.log.1": "one\n", "app.log": "two\n"}
+
+
+def test_ctrl_c_while_mode_x_makes_the_log_does_not_silence_it(tmp_path, make):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    handler = make("x", delay=True)
+    with watching("fstat", interrupt), pytest.raises(KeyboardInterrupt):
+        log(handler, "one")
+    log(handler, "two")
+    assert logs_in(tmp_path) == {"app.log": "two\n"}
+
+
+def test_a_new_stream_that_gets_the_old_ones_number_keeps_it(tmp_path, make):
+    handler = make(kind=Plain)
+    fd = handler.stream.fileno()
+    os.close(fd)
+    handler.stream = stream = handler._open()
+    assert stream.fileno() == fd
+    log(handler, "one")
+    assert (handler.stream, handler.reports, logs_in(tmp_path)) == (stream, [], {"app.log": "one\n"})
+
+
+def test_a_lock_whose_number_was_given_to_another_file_is_replaced(tmp_path, make):
+    handler, locked = make(), []
+    with open(tmp_path / "other", "w") as other:
+        fd = os.dup2(other.fileno(), handler._log_lock.fd)
+    with watching("write", lambda *_: locked.append(is_locked(tmp_path / "app.log"))):
+        log(handler, "one")
+    os.close(fd)
+    assert locked == [True]
+
+
+def test_errors_from_closing_and_from_fstat_cost_no_record(tmp_path, make, monkeypatch):
+    handler, close = make(maxBytes=5, backupCount=1), os.close
+    first = handler.stream
+    with watching("fstat", fail):
+        log(handler, "one")
+    assert handler.stream is first
+    first.close = lambda: fail(type(first).close(first))
+    monkeypatch.setattr(os, "close", lambda fd: fail(close(fd)))
+    log(handler, "two")
+    assert (logs_in(tmp_path), handler.reports) == ({"app.log.1": "one\n", "app.log": "two\n"}, [])
+
+
+def test_a_closed_stream_is_not_mistaken_for_a_new_one_of_the_same_number(tmp_path, make):
+    handler = make()
+    handler.stream.close()
+    with open(tmp_path / "app.log", "a"):
+        log(handler, "one")
+    assert logs_in(tmp_path) == {"app.log": "one\n"}
+
+
+def test_last_words_wait_if_the_log_has_gone(tmp_path, make):
+    handler = make()
+    with watching("flock", once(lambda: ((tmp_path / "app.log").unlink(), log(handler, "bye"))), fcntl):
+        log(handler, "one")
+    assert (logs_in(tmp_path), handler.reports) == ({"app.log": "one\nbye\n"}, [])
