@@ -1,7 +1,7 @@
 """Checks the well-known loggers, confirms what they break, and rewrites the scoreboard's pages."""
 
 import click
-from measure import CHECKS, confirm, measure
+from checks import CHECKS, confirm, measure
 from pages import pages
 from standing import measured
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from measure import CHECKS, SEED
+from checks import CHECKS, SEED
 from standing import CONCERNS, Entry, Standing, State, measured
 
 from tailproof.loggers.manifest import names

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from measure import CHECKS, RESULTS, confirmations, stored
+from checks import CHECKS, RESULTS, confirmations, stored
 
 from tailproof.loggers.manifest import find
 from tailproof.spec.book import HAZARDS, Rule, rules_of

@@ -13,7 +13,7 @@ from tailproof.spec.book import rules_of
 
 sys.path.insert(0, str(ROOT / "scoreboard"))
 
-import measure
+import checks
 import pages
 from standing import Standing, measured
 
@@ -35,9 +35,9 @@ def test_each_logger_has_a_row():
 
 def test_the_known_failures_are_those_of_the_plain_check():
     for logger in measured():
-        rules = measure.stored(logger, "plain")["rules"]
+        rules = checks.stored(logger, "plain")["rules"]
         failed = {rule for rule, found in rules.items() if found["verdict"] == "fail"}
-        assert known.load(measure.RESULTS / logger / "known.txt") == failed, logger
+        assert known.load(checks.RESULTS / logger / "known.txt") == failed, logger
 
 
 @pytest.mark.parametrize(
