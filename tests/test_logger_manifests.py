@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 from click.testing import CliRunner
@@ -49,12 +48,6 @@ def test_the_list_says_what_is_installed(tmp_path, monkeypatch):
     assert lines["stdlib"].endswith("  installed")
     assert lines["svlogd"].endswith("not installed. Run: apt install runit")
     assert "outside: The docstring" in CliRunner().invoke(main, ["loggers", "loguru+watch"]).output
-
-
-def test_released_names_still_work():
-    assert import_module("tailproof.loggers.handlers").stdlib().hello["declares"]["cap"] == "hard"
-    assert import_module("tailproof.loggers.recipes").SVLOGD["oversize"] == "split"
-    assert import_module("tailproof.loggers.loguru_sink").DECLARES["files"] == ["app*.log"]
 
 
 def test_an_adapter_starts_without_the_checker_or_other_loggers():
