@@ -67,7 +67,7 @@ def test_what_a_cell_says(tmp_path, monkeypatch, logger, concern, rules, more, e
     (tmp_path / logger).mkdir()
     summary = {"rules": passed | rules, "sweeps": sweeps, "skipped": 0, **more}
     (tmp_path / logger / "summary-plain.json").write_text(json.dumps(summary))
-    monkeypatch.setattr(measure, "RESULTS", tmp_path)
+    monkeypatch.setattr(checks, "RESULTS", tmp_path)
     assert pages.cell(Standing(logger), concern) == expected
 
 
