@@ -23,6 +23,9 @@ from tailproof.loggers.own.fence import Fence
 from tailproof.loggers.own.route import Route, route_of
 from tailproof.spec.errors import NoVerdict
 
+# A handler from one of these packages, or a subclass of one, is judged by that logger's declarations.
+_LOGGER_OF_PACKAGE = {"concurrent_log_handler": "concurrent-log-handler", "tailproof": "tailproof"}
+
 
 def from_file(path: str, data: bytes, handler: str | None) -> LoggerHost:
     sys.path += [os.getcwd(), os.path.dirname(os.path.abspath(path))]  # for the classes that it names
@@ -104,8 +107,9 @@ def _host(source: str, config: Any, handler: str | None, fence: Fence) -> Logger
 
 def _declarations(config: Json, route: Route) -> Json:
     made_by = Configured.maker(config, route.handlers[-1])
-    concurrent = any(base.__module__.startswith("concurrent_log") for base in getattr(made_by, "__mro__", ()))
+    packages = {base.__module__.partition(".")[0] for base in getattr(made_by, "__mro__", ())}
+    logger = next((name for package, name in _LOGGER_OF_PACKAGE.items() if package in packages), "stdlib")
     # Whatever a namer does, a backup has the log's stem and a number. A lock file has no number.
     stem = glob.escape(os.path.splitext(route.file_name)[0])
     files = [glob.escape(route.file_name), f"{stem}*[0-9]*"]
-    return {**find("concurrent-log-handler" if concurrent else "stdlib").declares, "files": files}
+    return {**find(logger).declares, "files": files}
