@@ -104,12 +104,22 @@ def problems(
     return found
 
 
+def scores_by_module(results: list[tuple[Change, int | None, str]]) -> list[str]:
+    modules: dict[str, list[bool]] = {}
+    for change, status, _ in results:
+        modules.setdefault(change.function.partition(".")[0], []).append(status in KILLED)
+    return [
+        f"{module:20} {sum(killed):5} of {len(killed):5} killed {sum(killed) / len(killed):7.1%}"
+        for module, killed in sorted(modules.items())
+    ]
+
+
 def main() -> None:
     """Module names as arguments, such as `mirror`, limit the gate to functions that start with them."""
     only = tuple(sys.argv[1:]) or ("",)
     results = [result for result in read_results() if result[0].function.startswith(only)]
     found = problems(results, [entry for entry in read_equivalents() if entry[0].function.startswith(only)])
-    print(*found, sep="\n")
+    print(*found, *scores_by_module(results), sep="\n")
     killed, timed_out = (sum(status in kind for _, status, _ in results) for kind in (KILLED, TIMED_OUT))
     print(f"{killed} of {len(results)} mutants killed, {timed_out} of them by running out of time")
     sys.exit(1 if found else 0)

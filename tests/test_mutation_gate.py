@@ -4,12 +4,19 @@ import json
 
 import pytest
 
-from tailproof.mutants.gate import CANARY, Change, problems, read_results
+from tailproof.mutants.gate import CANARY, Change, problems, read_results, scores_by_module
 
 HARMLESS = Change("sink._read", "a", "b")
 LISTED = [(HARMLESS, "a reason")]
 KILLS = [(Change("sink._read", "a", str(n)), 1, "key") for n in range(50)]
 GOOD = [(CANARY, 1, "canary"), (HARMLESS, 0, "harmless"), *KILLS]
+
+
+def test_each_module_has_a_score():
+    assert [" ".join(line.split()) for line in scores_by_module(GOOD)] == [
+        "sink 50 of 51 killed 98.0%",
+        "sink_plan 1 of 1 killed 100.0%",
+    ]
 
 
 def test_a_clean_result_passes():
