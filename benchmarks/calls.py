@@ -1,4 +1,8 @@
-"""What one intercepted call costs, beside strace and beside no tracer at all."""
+"""What one intercepted call costs, beside strace and beside no tracer at all.
+
+The injector also reads back what was written, but judges nothing. On a shared core, the program runs on
+the checker's own core, as a program of one thread does during a sweep.
+"""
 
 import os
 import statistics

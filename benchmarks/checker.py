@@ -26,7 +26,28 @@ def _check(*arguments: str) -> tuple[Json, float, float]:
     return report, run.seconds, run.peak_megabytes
 
 
+def _default_check(logger: str) -> str:
+    report, seconds, _ = _check("-j2", "--logger", logger)
+    if not report["complete"]:
+        raise SystemExit(f"The check of {logger} gave no verdict.")
+    sweeps = [
+        f"{sweep['pointsTried']:,} of {sweep['points']:,} {unit}" for unit, sweep in report["sweeps"].items()
+    ]
+    return f"`{logger}` {seconds:.0f} s: {report['scenarios']:,} scenarios, {', '.join(sweeps)}"
+
+
+def default_checks() -> list[Row]:
+    """With no budget, so each check finishes its sweeps. The time includes start-up and shrinking."""
+    return [
+        (
+            "A default check of `stdlib`, `winston` and `logback` on two cores",
+            "; ".join(map(_default_check, ("stdlib", "winston", "logback"))),
+        )
+    ]
+
+
 def time_to_the_first_failure() -> list[Row]:
+    """Until the mutant's rule is first seen broken, plus the command's start-up, which is measured once."""
     report, seconds, _ = _check("--budget=0", "--", *NODE_SINK)
     start_up, times = seconds - report["seconds"], {}
     for mutant in [mutant for profile in PROFILES for mutant in mutants_of(profile)][::EVERY_NTH_MUTANT]:
@@ -62,6 +83,7 @@ def ten_times_as_long() -> list[Row]:
 
 
 def memory_over_time() -> list[Row]:
+    """The resident size of the `tailproof` process while it checks the Node sink."""
     small, _, small_memory = _check("-j1", "--budget=15", "--", *NODE_SINK)
     large, _, large_memory = _check("-j1", "--budget=150", "--", *NODE_SINK)
     return [

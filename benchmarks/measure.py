@@ -13,6 +13,7 @@ from figures import ROOT, Row
 MEASUREMENTS = [
     calls.cost_of_a_call,
     sweeps.whole_sweeps,
+    checker.default_checks,
     checker.time_to_the_first_failure,
     checker.ten_times_as_long,
     checker.memory_over_time,

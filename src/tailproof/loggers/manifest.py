@@ -1,7 +1,25 @@
 """Finds a logger's folder and reads its `manifest.toml`.
 
 The folder's name is the logger's, with `_` for `-`. Its `__init__.py` has `start(logger)`, which returns a
-Host, or the command of an adapter in another language. docs/loggers.md describes the manifest's keys.
+Host (`tailproof.hosts.host`), or the command of an adapter in another language. `runtimes/` has the protocol
+loops for Node, C++ and the JVM, and `piped.py` serves a program. The manifest has these keys:
+
+runs, title        The set-up that is checked, and the name in reports if it is not the folder's.
+needs, install     What must be there, as `program:`, `module:`, `package:`, `jar:`, `header:` or `source:`
+                   and a name, and the command that installs it.
+declares, sources  The declarations, and under the same keys where each comes from. SILENCE fills in the
+                   rest. A program that reads a pipe declares the cap `one-write`, unless its documents
+                   call the size a maximum.
+limits             The configs that it can express: `minBytes`, `maxBytes`, `minKeep` and `maxKeep`.
+features           The adapter's features, as in spec/protocol.md.
+hazards            Each hazard that its documents promise to survive, with the source.
+unpromised         Rules whose failure is a real loss but no broken promise, with the reason.
+variants.NAME      Keys that replace the ones above for `+NAME`.
+notes              Anything else that a reader of its results should know.
+
+If the documents say nothing of faults but the logger is seen to wait or to pass the cap, it declares `block`
+or `grow` with the source "Seen", because `stop` would blame it for that. Both values also require recovery,
+so if it fails to recover, `rotating.recovers` is listed as unpromised.
 """
 
 import json
