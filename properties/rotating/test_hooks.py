@@ -327,3 +327,11 @@ def test_a_stream_that_names_another_file_is_opened_once(tmp_path, make):
     first = handler.stream
     log(handler, "one")
     assert handler.stream is first and descriptors_in(tmp_path) == [first.fileno()]
+
+
+def test_the_stream_that_a_rollover_has_opened_is_the_one_in_use(make):
+    handler, opened = make(maxBytes=5, kind=subclass(Numbered)), []
+    log(handler, "one")
+    with watching("open", lambda _, flags, *__: flags & os.O_CREAT and opened.append(flags)):
+        log(handler, "two")
+    assert len(opened) == 1

@@ -90,7 +90,7 @@ def test_a_record_without_the_lock_is_written_again_if_its_file_has_gone(tmp_pat
     handler.shouldRollover = lambda record: not record.msg
     with stopped_peer(path), watching("write", once(lambda: (path.unlink(), replaced and path.touch()))):
         log(handler, "one")
-    assert (logs_in(tmp_path), handler.stats()["droppedEvents"]) == ({"app.log": "one\n"}, 0)
+    assert (logs_in(tmp_path), set(handler.stats().values())) == ({"app.log": "one\n"}, {0})
 
 
 def filling_each_new_file(path, *texts):
@@ -552,3 +552,43 @@ def test_last_words_wait_if_the_log_has_gone(tmp_path, make):
     with watching("flock", once(lambda: ((tmp_path / "app.log").unlink(), log(handler, "bye"))), fcntl):
         log(handler, "one")
     assert (logs_in(tmp_path), handler.reports) == ({"app.log": "one\nbye\n"}, [])
+
+
+def test_a_record_is_written_once_if_it_cannot_be_told_whether_its_file_has_gone(tmp_path, make):
+    handler, path = make(), tmp_path / "app.log"
+    with stopped_peer(path), watching("fstat", fail):
+        log(handler, "one")
+    with open(path) as old:
+        path.unlink()
+        os.mkfifo(path)
+        log(handler, "two")
+        assert (old.read(), handler.reports) == ("one\ntwo\n", [])
+
+
+def test_the_end_is_read_only_after_another_has_written_and_if_in_doubt_a_line_is_ended(tmp_path, make):
+    handler = make(kind=type("Subclass", (RotatingFileHandler,), {}))
+    opened = []
+    with watching("pread", fail), watching("open", lambda *given: opened.append(given)):
+        log(handler, "one", "two")
+        append(tmp_path / "app.log", "torn")
+        log(handler, "six")
+    assert (logs_in(tmp_path), opened) == ({"app.log": "one\ntwo\ntorn\nsix\n"}, [])
+
+
+def test_a_backup_that_a_peer_has_moved_beyond_the_count_is_left_alone(tmp_path, make):
+    def peer_rotates():
+        (tmp_path / "app.log.1").rename(tmp_path / "app.log.2")
+        append(tmp_path / "app.log.1", "a peer\n")
+
+    handler = make(maxBytes=5, backupCount=1, compress=True)
+    log(handler, "one")
+    with watching("open", once(peer_rotates)):
+        log(handler, "two")
+    assert set(logs_in(tmp_path)) == {"app.log", "app.log.1", "app.log.2"}
+
+
+def test_a_stream_that_names_no_way_with_errors_is_taken_to_be_strict(make):
+    handler = make(kind=Wrapped)
+    log(handler, "\ud800")
+    assert "surrogates not allowed" in handler.reports[0][1]
+    handler.stream.stream.close()
