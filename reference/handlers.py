@@ -356,12 +356,13 @@ class RotatingFileHandler(logging.handlers.RotatingFileHandler):
 
     def _flush_in_turn(self) -> None:
         self._notice_a_fork()
+        errors = self._own_state.errors  # a record that waits without an error is a signal handler's
         self._write_backlog()
         self._adopt(self.stream)
         self._known_file.flush(self._own_state.sync)
         if self._own_state.sync and self._known_file.is_log:
             _sync_directory(self.baseFilename)
-        if self._own_state.sync and self._own_state.backlog:
+        if self._own_state.sync and self._own_state.backlog and self._own_state.errors > errors:
             raise OSError(UNWRITTEN)
 
     def _close_in_turn(self) -> None:

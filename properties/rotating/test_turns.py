@@ -592,3 +592,10 @@ def test_a_stream_that_names_no_way_with_errors_is_taken_to_be_strict(make):
     log(handler, "\ud800")
     assert "surrogates not allowed" in handler.reports[0][1]
     handler.stream.stream.close()
+
+
+def test_a_record_that_a_signal_handler_logs_during_a_flush_is_no_failure(tmp_path, make):
+    handler = make(maxBytes=99, sync=True)
+    with watching("fsync", once(lambda: log(handler, "bye"))):
+        handler.flush()
+    assert logs_in(tmp_path) == {"app.log": "bye\n"}
