@@ -3,12 +3,13 @@
 import itertools
 import math
 import time
+from dataclasses import replace
 
 import pytest
 from commands import class_adapter
 from support import ROOT
 
-from tailproof.check import Plan, Subject, check, investigation, search
+from tailproof.check import Plan, Subject, Tally, check, investigation, search, triage
 from tailproof.check.patience import Patience
 from tailproof.check.result import Finding
 from tailproof.engine import long_runs
@@ -17,9 +18,14 @@ from tailproof.engine.long_runs import LongRunSweep
 from tailproof.engine.real_kills import RealKillSweep
 from tailproof.engine.schedule import Schedule, Stage
 from tailproof.mutants import named
+from tailproof.profiles.rotating.fitting import fitted
+from tailproof.profiles.rotating.life_cycles import LifeCycleSweep
+from tailproof.profiles.rotating.run import RotatingRun
 from tailproof.spec.history import Call
 from tailproof.spec.rules.checks import Failure
+from tailproof.spec.rules.rotating.declared import Caps, Declared
 from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.rotating import MOST_BYTES, Emit
 from tailproof.variants import VARIANTS, fixtures, play
 
 EXAMPLE = Subject(profile="rotating", package="tailproof.loggers")
@@ -35,8 +41,10 @@ def test_with_no_budget_every_required_sweep_is_finished_and_the_random_search_f
     result = check(EXAMPLE, Plan())
     assert not result.tally.broken and not result.lacks
     swept = {units.point[1]: coverage for units, coverage in result.sweeps()}
-    assert swept["life cycles"].points == 200 and swept["long runs"].points == 2
-    assert all(each.points_tried == each.points and not each.required_waiting for each in swept.values())
+    assert swept["life cycles"].points == 200 and not any(each.required_waiting for each in swept.values())
+    long = swept.pop("long runs")
+    assert (long.points, long.points_tried) == (2, 1)  # only the first is played however slow the writer is
+    assert all(each.points_tried == each.points for each in swept.values())
     assert result.tally.most_rotations > 300 and result.tally.played["random"]
 
 
@@ -92,6 +100,55 @@ def test_the_length_of_a_long_run_follows_the_pace(
     sweep = LongRunSweep(target.setting, [base], player, seconds_left=lambda: seconds_left)
     sweep.schedule.run_through()
     assert (max(counts), sweep.coverage.required_waiting) == (longest, cut_short)
+
+
+def test_a_long_run_that_the_budget_leaves_no_time_for_has_not_been_tried():
+    with EXAMPLE.start() as target:
+        bases = fixtures("rotating", "long-runs")
+        sweep = LongRunSweep(
+            target.setting, bases, lambda each, _: play(target, each), seconds_left=lambda: 0
+        )
+        sweep.schedule.run_through()
+    assert (sweep.coverage.points, sweep.coverage.points_tried) == (2, 0) and sweep.coverage.required_waiting
+
+
+@pytest.mark.parametrize("sweep_class", [LifeCycleSweep, LongRunSweep, RealKillSweep])
+def test_under_the_largest_cap_no_sweep_emits_more_than_a_scenario_may(sweep_class):
+    planned = []
+
+    def player(scenario, listener):
+        """Only a small stand-in is played, so that the logger seems to rotate seldom."""
+        planned.append(scenario)
+        return play(target, small, listener=listener) if listener else sample
+
+    small = Scenario("rotating", {"maxBytes": 1000, "keep": 3}, [{"do": "emit", "bytes": 600, "count": 2}])
+    bases = fixtures("rotating", sweep_class.folder)
+    with EXAMPLE.start() as target:
+        sample, declared = play(target, small), Declared.from_json(target.hello.declares)
+        large = [fitted(base, declared, Caps(MOST_BYTES, MOST_BYTES)) for base in bases]
+        for base in large:
+            sweep_class(replace(target.setting, in_process=False), [base], player).schedule.run_through()
+    assert len(planned) > len(bases)
+    for scenario in planned:
+        run = RotatingRun(target, scenario.config)
+        for step in scenario.typed_steps():
+            if isinstance(step, Emit):
+                run._sizes_of(step)  # raises ScenarioTooLarge
+
+
+def test_a_rule_is_not_hidden_by_a_failure_that_was_dismissed(monkeypatch):
+    scenario = Scenario("rotating", {"maxBytes": 1000, "keep": 3}, [{"do": "emit"}])
+    by_chance = Failure("common.no-hang", 0, "", "", timing=True)
+    with EXAMPLE.start() as target:
+        run, tally = play(target, scenario), Tally()
+        monkeypatch.setattr(
+            triage, "cause_without_hazard", lambda _, __, failure, ___: failure.unless and (run, by_chance)
+        )
+        run.judge.failures["peers.no-hang"] = replace(
+            by_chance, rule="peers.no-hang", unless="common.no-hang"
+        )
+        triage.Triage(target, Plan(), tally, Patience(), 0).take(run, "fixed")
+    assert not tally.hidden and set(tally.dismissed) == {"common.no-hang", "peers.no-hang"}
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,7 @@ class Search:
             if acted.acted_out_a_kill and _outcome(acted) != _outcome(real):
                 again = play(self.simulation, scenario, patience=patience)  # the writer may differ by chance
                 self.tally.real_kills_only |= _outcome(again) == _outcome(real)
+                self.count(again, "sweep")
         self.count(real, "sweep")
         return real
 

@@ -124,7 +124,7 @@ class Triage:
         if other:
             control, general = other
             self._classify(control, general, phase)
-            return general.rule
+            return general.rule if self._is_established(general.rule) else None  # it may have been dismissed
         if failure.unless in run.judge.faultless_rules and not all_rules()[failure.rule].hazard:
             return self._cause_in(play_unfaulted(simulation, run.scenario, patience), failure.unless, phase)
         return None

@@ -6,6 +6,7 @@ for state that has grown too large to be read back.
 """
 
 import itertools
+import math
 import time
 from functools import partial
 
@@ -19,6 +20,7 @@ LEAST_OF_FIRST_BASE = 320  # however slow the writer is, unless a budget forbids
 USUAL_SECONDS = 30.0  # that a run may take otherwise; ample, so that a busy machine seldom shortens one
 SHARE_OF_BUDGET = 1 / 3
 MOST_RECORDS = 10_000  # in one step
+MOST_BYTES = 480 * 1024 * 1024  # likewise, so that under the largest cap a scenario stays within its limit
 
 
 class LongRunSweep(Sweep):
@@ -46,10 +48,12 @@ class LongRunSweep(Sweep):
         pace = (time.monotonic() - began) / rotations
         seconds = min(USUAL_SECONDS, self.seconds_left() * SHARE_OF_BUDGET)
         length = next((each for each in LENGTHS if each * pace <= seconds), 0)
-        if length < least and least * pace > self.seconds_left():
-            self.coverage.required_waiting += 1  # the budget has cut it short
+        if length < least and least * pace <= self.seconds_left():
+            length = least
+        if length < (least or LENGTHS[-1]):
+            # It is not played. The check has been cut short if it would have been without a budget.
+            self.coverage.required_waiting += bool(least) or LENGTHS[-1] * pace <= USUAL_SECONDS
             return
-        if length := max(length, least):
-            count = min(-(-length * step["count"] // rotations), MOST_RECORDS)
-            run = self.play(short.with_steps([step | {"count": count}, Restart().as_json(), step]), None)
+        count = min(math.ceil(length * step["count"] / rotations), MOST_RECORDS, MOST_BYTES // step["bytes"])
+        run = self.play(short.with_steps([step | {"count": count}, Restart().as_json(), step]), None)
         self.coverage.points_tried += not run.cut_off

@@ -17,6 +17,7 @@ from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Flush, Restart
 
 RECORDS_AFTER = 20  # of nearly half the cap: enough to replace every file, and for files to pile up
+MOST_BYTES_AFTER = 6 * 1024 * 1024  # so that under the largest cap a scenario stays within its limit
 
 
 def kind_of_state(files: Files) -> list[tuple[str, bool, bool]]:
@@ -51,5 +52,6 @@ class RealKillSweep(Sweep):
 
 def _with_a_long_life(base: Scenario, run: Run) -> Scenario:
     size = (run.defaults | base.config)[run.cap_key] * 45 // 100
-    life = run.sized_emit(size, RECORDS_AFTER, "ascii"), Flush(), Restart(), run.sized_emit(size, 3, "ascii")
+    count = min(RECORDS_AFTER, MOST_BYTES_AFTER // size)
+    life = run.sized_emit(size, count, "ascii"), Flush(), Restart(), run.sized_emit(size, 3, "ascii")
     return base.with_steps([*base.steps, *(step.as_json() for step in life)])

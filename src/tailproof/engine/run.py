@@ -175,6 +175,8 @@ class Run(ABC):
         self.over, self.acted_out_a_kill = True, self.simulation.acted_out_a_kill
         self.refused |= self.simulation.refused
         self.longest_wait = max(self.longest_wait, self.turns.longest_wait if self.turns else 0)
+        if self.cut_off:  # a thread may still spin or write after `close`, and would disturb later scenarios
+            self.simulation.kill(list(self.simulation.writers.values()))
         self.simulation.end()
 
     def record(self, record: Record) -> None:

@@ -14,7 +14,7 @@ from tailproof.engine.sweep import Sweep, Units
 from tailproof.profiles.rotating.run import RotatingRun
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Restart
-from tailproof.spec.steps.rotating import MOST_BYTES, RECORD_BYTES, Emit
+from tailproof.spec.steps.rotating import MOST_BYTES, MOST_EMITTED_BYTES, RECORD_BYTES, Emit
 from tailproof.spec.steps.step import Step
 
 KEEPS = range(1, 6)
@@ -35,7 +35,7 @@ class LifeCycleSweep(Sweep):
         cycles = _Cycles(sample.bytes, records_a_file, max(room, 0), base.config["maxBytes"])
         ignores_keep = log.declared.trims or log.declared.retention == "none"
         keeps = [1] if ignores_keep else [*KEEPS, TWO_DIGIT_KEEP]
-        planned = [(keep, steps) for keep in keeps for steps in cycles.all_for(keep)]
+        planned = [(keep, steps) for keep in keeps for steps in cycles.all_for(keep) if _fits(steps)]
         for number, (keep, steps) in enumerate(planned):
             if self.mine(number):
                 scenario = Scenario(base.profile, base.config | {"keep": keep}, [s.as_json() for s in steps])
@@ -46,6 +46,12 @@ class LifeCycleSweep(Sweep):
         run = self.play(scenario, None)
         self.coverage.points -= run.refused
         self.coverage.points_tried += not (run.refused or run.cut_off)
+
+
+def _fits(steps: list[Step]) -> bool:
+    """Under the largest caps, filling a dozen files can take more than a scenario may emit."""
+    emits = (step for step in steps if isinstance(step, Emit) and not step.then)
+    return sum(sum(step.sizes) for step in emits) <= MOST_EMITTED_BYTES
 
 
 class _Cycles:
