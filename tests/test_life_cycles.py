@@ -3,6 +3,7 @@
 import itertools
 import math
 import time
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -16,6 +17,7 @@ from tailproof.engine import long_runs
 from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.engine.long_runs import LongRunSweep
 from tailproof.engine.real_kills import RealKillSweep
+from tailproof.engine.run import NEVER_QUIET
 from tailproof.engine.schedule import Schedule, Stage
 from tailproof.mutants import named
 from tailproof.profiles.rotating.fitting import fitted
@@ -134,6 +136,24 @@ def test_under_the_largest_cap_no_sweep_emits_more_than_a_scenario_may(sweep_cla
         for step in scenario.typed_steps():
             if isinstance(step, Emit):
                 run._sizes_of(step)  # raises ScenarioTooLarge
+
+
+def test_a_timeout_loses_no_point_of_a_base_and_cuts_the_life_cycles_short(monkeypatch):
+    def first_try_times_out(simulation, scenario, **options):
+        tries[scenario.dumps()] += 1
+        if tries[scenario.dumps()] > 1 or not options["fast"]:
+            return play(simulation, scenario, **options)
+        run = play(simulation, scenario.with_steps([]), **options)
+        run.cut_off = NEVER_QUIET
+        return run
+
+    tries, points = Counter(), check(EXAMPLE, Plan(budget=0)).tally.sweep.points
+    monkeypatch.setattr(search, "play", first_try_times_out)
+    monkeypatch.setattr(search, "MOST_SEARCH_SECONDS", 0)
+    monkeypatch.setattr(FaultSweep, "_try_single", lambda *_: None)
+    sweeps = check(EXAMPLE, Plan()).tally.sweeps
+    assert sweeps[None].points == points > 0
+    assert sweeps["lifeCycles"].required_waiting and sweeps["longRuns"].required_waiting
 
 
 def test_a_rule_is_not_hidden_by_a_failure_that_was_dismissed(monkeypatch):

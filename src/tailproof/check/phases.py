@@ -16,6 +16,7 @@ from tailproof.engine.run import Run
 from tailproof.engine.schedule import Job, Schedule, Stage
 from tailproof.engine.sweep import Sweep
 from tailproof.faults.gate import Recorder
+from tailproof.spec.history import Record
 from tailproof.spec.scenario import Scenario
 from tailproof.variants import Variant
 
@@ -68,12 +69,14 @@ class Phases:
             if sweep_class is RealKillSweep:
                 return search.play_with_real_kills(scenario, search.patience_for(variant), listener)
             phase = _PHASES.get(key, "pairs" if self._stage == Stage.SEARCH else "sweep")
+            if self._stage == Stage.BASES:
+                return self._play_base(scenario, phase, variant, listener)
             run = search.play(scenario, phase, search.patience_for(variant), listener)
-            if run.refused and self._stage == Stage.BASES:
-                search.tally.refused_bases.append(scenario.config)
+            if key in _PHASES and self._timed_out(run):
+                sweep.coverage.required_waiting += 1
             return run
 
-        sweep = sweep_class(
+        sweep: Sweep = sweep_class(
             search.simulation.setting,
             list(variant.fixtures_for(search.simulation, sweep_class.folder).values()),
             play,
@@ -83,6 +86,26 @@ class Phases:
         )
         search.tally.sweeps[key] = sweep.coverage
         return sweep
+
+    def _play_base(self, base: Scenario, phase: Phase, variant: Variant, listener: Recorder | None) -> Run:
+        """A base that times out gets a second try, or the sweep would never learn of its later points."""
+        search = self._search
+        history: list[Record] = []
+        run = search.play(base, phase, search.patience_for(variant), listener and history.append)
+        if self._timed_out(run) and not search.will_fail:
+            search.tally.cut_off -= 1  # the second try takes its place
+            history.clear()
+            run = search.play(base, phase, search.patience.generous, listener and history.append)
+        if listener:
+            for record in history:
+                listener(record)
+        if run.refused:
+            search.tally.refused_bases.append(base.config)
+        return run
+
+    def _timed_out(self, run: Run) -> bool:
+        """Whether a wait cut the scenario off, with no confirmed failure to explain it."""
+        return bool(run.cut_off) and not (run.observer.gave_up or self._search.triage.explains_the_cut(run))
 
     def _is_mine(self, number: int) -> bool:
         """A sweep is divided among the shards, and a shard's part among its processes."""
