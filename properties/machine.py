@@ -1,10 +1,10 @@
-"""What the state machines share: the faults as rules, and the bridge to a run.
+"""The base of the Hypothesis state machines: rules that inject faults, and the link to a run.
 
 A machine only proposes steps; a `Run` plays them and its judge decides. Under pytest a broken rule
 fails an invariant. `tailproof check` runs the same machines, but collects what they find instead.
 
 What a rule draws must not depend on the writer, or Hypothesis would call a racy writer's examples
-flaky. So rules draw which edge to aim at, and work out where that edge is afterwards.
+flaky. So rules draw which boundary to aim at, such as a full file, and work out its size afterwards.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -43,8 +43,10 @@ RARE_ERRNOS = ("EFBIG", "ESTALE", "EXDEV")
 CALLS = ("write", "rename", "open", "stat", "read", "unlink", "truncate", "chmod", "mkdir", "fsync", "link")
 
 errnos = st.sampled_from(ERRNOS + RARE_ERRNOS)
-offsets = st.sampled_from([0, 1, -1])  # from an edge
-keeps = st.sampled_from([30, 1, -1, -2, 83, 150, 700])  # of a short write; negative counts from its end
+offsets = st.sampled_from([0, 1, -1])  # bytes from a boundary, such as the cap
+keeps = st.sampled_from(
+    [30, 1, -1, -2, 83, 150, 700]
+)  # bytes of a short write; negative ones count from its end
 texts = st.sampled_from(["ascii", "multibyte", "escapes"])
 
 
@@ -79,7 +81,7 @@ def _escaping() -> Iterator[None]:
 
 @dataclass
 class Bench:
-    """What a machine runs on."""
+    """The simulation that a machine plays in, and the options of the search."""
 
     simulation: Simulation
     variant: "Explorable"
@@ -109,7 +111,7 @@ class Machine(RuleBasedStateMachine):
 
     profile: ClassVar[str]
     run: Run
-    writer_count = 1  # that `write` spreads its records over
+    writer_count = 1  # how many writers `write` spreads its records over
     takes_faults = True
 
     def __init__(self, bench: Bench) -> None:
@@ -157,7 +159,7 @@ class Machine(RuleBasedStateMachine):
         self._sound = True
 
     def hold(self, name: str) -> None:
-        """Fail if a rule of the invariant with this name is broken."""
+        """Fail if one of the rules that the invariant with this name checks is broken."""
         for failure in self.run.judge.failures.values():
             if self._invariant_of(failure) == name:
                 self._fail(failure)
@@ -210,11 +212,11 @@ class Machine(RuleBasedStateMachine):
 
     @headline("common.no-throw")
     def a_read_only_directory_never_throws(self) -> None:
-        """Nor does any other fault reach the caller."""
+        """Neither a read-only directory nor any other fault makes a request throw."""
 
     @invariant()
     def whatever_else_the_book_says(self) -> None:
-        """The rules that no headline invariant owns."""
+        """Checks the rules of the rule book that no `@headline` invariant names."""
         self.hold(self.whatever_else_the_book_says.__name__)
 
 

@@ -22,7 +22,7 @@ class WritingMachine(Machine):
 
     @property
     def cap(self) -> int:
-        """A logger may have needed a larger one than was drawn."""
+        """The size limit of a file. A logger may have needed a larger one than was drawn."""
         return int(self.run.config.get("maxBytes", self._drawn_cap))
 
     def write(self, size: int, count: int = 1, text: str = "ascii") -> None:
@@ -30,7 +30,7 @@ class WritingMachine(Machine):
             self.play(self.run.sized_emit(size, count, text))
 
     def count_within_limits(self, size: int, count: int) -> int:
-        """How many of these records to hand in. They are counted as handed in."""
+        """How many of these records the scenario's limits allow. They are counted as written."""
         count = min(count, max(1, MOST_STEP_BYTES // max(size, 1)))
         self._written += size * count
         return count if size > 0 and self._written <= MOST_BYTES else 0

@@ -1,4 +1,4 @@
-"""What a rule is made of: a checker, which looks at one moment and says whether the rule held."""
+"""A rule's code is a checker. It is shown a *moment*, an event in a run, and says whether the rule held."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 @dataclass(slots=True)
 class Check:
-    """The rule's precondition was met once. `expected` and `seen` each stand alone in a report."""
+    """One application of a rule. A report shows `expected` and `seen` apart, so each must be clear alone."""
 
     holds: bool
     expected: str = ""

@@ -4,8 +4,8 @@ A hazard's observer stands in front of the profile's observer, or in front of an
 
     history -> power -> peers -> the profile's observer
 
-Each may hold back a record that would mislead those behind it, and a moment of the profile's observer
-that would mislead the rules.
+Each may hold back a record that would mislead those behind it. It may also keep from the rules a *moment*,
+an event that the profile's observer reports to them. A hazard has *struck* once it has affected the writer.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ class HazardObserver(Listener, Generic[ObserverT]):
     """An `on_...` method passes its record on by calling `forward`. All other records are passed on."""
 
     hazard: ClassVar[str]
-    needs_looks: ClassVar[bool] = True  # as for `Observer`
+    needs_looks: ClassVar[bool] = True  # whether successful `stat` and `read` calls must be recorded
     checkers: ClassVar[Sequence[Checker]] = ()
     # Rules of the profile that still apply once the hazard has struck, each with its new id.
     renamed: ClassVar[Mapping[str, str]] = {}

@@ -1,10 +1,11 @@
 """A judge turns a history into verdicts.
 
-It hands each record to the observers, shows each moment that they tell of to the checkers for that kind
-of moment, and keeps the score. It sees nothing but the history.
+It hands each record to the observers. They report *moments*, events that a rule speaks of, such as a file
+growing. The judge shows each moment to the checkers for its class, and counts checks and failures. It sees
+nothing but the history.
 
-Once a hazard has struck, only that hazard's rules are judged. They include the rules of the profile that
-the hazard renames. Where two hazards have struck, the later one in `hazards` decides.
+Once a hazard has *struck*, that is, really affected the writer, only that hazard's rules are judged. They
+include the profile's rules that the hazard renames. Where two have struck, the later in `hazards` decides.
 """
 
 from collections import Counter

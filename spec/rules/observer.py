@@ -1,12 +1,14 @@
 """What every profile's observer shares.
 
 An observer follows a history, one record at a time, and keeps what is known: the files, the events
-handed in, the faults so far. Whenever something happens that a rule speaks of, it tells of that
-*moment*. It never learns what the rules make of a moment, so a run can ask it anything without
-touching a verdict.
+handed in, the faults so far. Whenever something happens that a rule speaks of, it passes that
+*moment* to `tell`. It never learns what the rules make of a moment, so a run can ask it anything
+without touching a verdict.
 
-Whatever it sees becomes the new truth, right or wrong, so that one broken rule neither hides the
-others nor is charged to them. If it cannot make sense of the files any more, it gives up.
+It accepts whatever it sees as the new state, even if that breaks a rule, so that one broken rule neither
+hides others nor makes them fail. If it cannot make sense of the files any more, it gives up.
+
+The portable injector sees no calls. It sets real *obstacles* instead, such as a limit on the size of files.
 """
 
 from collections.abc import Callable
@@ -38,7 +40,7 @@ class Answered:
     """A request got its reply."""
 
     reply: Reply
-    after_fault: bool  # one that was seen to hit this instance
+    after_fault: bool  # a fault was seen to hit this instance
     may_throw: bool
 
 
@@ -53,12 +55,12 @@ class Counted:
 
     stats: Json
     handed_in: int
-    whole: int
+    whole: int  # events that are stored in full
     doubtful: int  # events beside the whole ones that may count as stored or as lost
 
 
 class Observer(Listener):
-    """The records `Died`, `Hung` and `Rest` are told as moments themselves."""
+    """The records `Died`, `Hung` and `Rest` are passed to `tell` as they are, and serve as moments."""
 
     # False if a `stat` or `read` that met no fault tells it nothing, so that a history may leave those out.
     needs_looks: ClassVar[bool] = True

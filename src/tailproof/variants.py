@@ -21,11 +21,8 @@ from tailproof.properties.writing import WritingMachine
 from tailproof.spec.book import MEETINGS
 from tailproof.spec.scenario import Scenario, load_fixture
 
-LIVES: tuple[str | None, ...] = (
-    "lifeCycles",
-    "longRuns",
-    "realKills",
-)  # the keys of a plain variant's further sweeps
+# The keys of the sweeps that a variant with no hazard has beside its sweep of faults.
+LIVES: tuple[str | None, ...] = ("lifeCycles", "longRuns", "realKills")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +45,14 @@ class Variant:
 
     @property
     def sweep(self) -> type[Sweep] | None:
-        """Where two hazards meet there is none: the fixed scenarios and the random search cover that."""
+        """The main sweep. A pair of hazards has none, only fixed scenarios and the random search."""
         if len(self.hazards) > 1:
             return None
         return self.hazards[0].sweep if self.hazards else FaultSweep
 
     @property
     def sweeps(self) -> dict[str | None, type[Sweep]]:
-        """All its sweeps, by the key under which a tally has them. That of the main one is its label."""
+        """All the variant's sweeps, by their keys in `Tally.sweeps`. The main sweep's key is `label`."""
         sweeps: dict[str | None, type[Sweep] | None] = {self.label: self.sweep}
         if not self.hazards:
             lives = self.profile.life_cycles, LongRunSweep, RealKillSweep
@@ -72,18 +69,18 @@ class Variant:
         return type(f"Machine[{self.profile.name}+{self.label}]", bases, {"profile": self.profile.name})
 
     def fixture_paths(self, folder: str = "") -> list[Path]:
-        """The fixed scenarios or, with folder "sweep", the bases of the sweep."""
+        """The fixed scenarios or, given a sweep's `folder`, the scenarios that the sweep starts from."""
         home = Path(str(files("tailproof")), "fixtures", self.label or "", self.profile.name, folder)
         return sorted(home.glob("*.json"))
 
     def fixtures_for(self, simulation: Simulation, folder: str = "") -> dict[str, Scenario]:
-        """By name, and fitted to the writer."""
+        """The scenarios of `fixture_paths` by name, each adapted to the writer's limits."""
         paths = self.fixture_paths(folder)
         return {path.stem: self.run.fit(simulation, load_fixture(path)) for path in paths}
 
 
 def variants_of(profile: str) -> list[Variant]:
-    """The plain one, then one for each hazard that applies, then one for each pair of those that can meet."""
+    """The profile alone, then with each hazard that applies, then with each pair that may be combined."""
     return [
         Variant(PROFILES[profile], tuple(HAZARDS[name] for name in names))
         for names in [(), *((name,) for name in HAZARDS), *MEETINGS]

@@ -14,7 +14,7 @@ from tailproof.variants import fixtures
 
 
 def open_and_close(simulation: Simulation, patience: Patience) -> Run:
-    """Open and close a plain instance. NoVerdict if that cannot be done."""
+    """Open and close an instance with the profile's plain config. Raises NoVerdict if that fails."""
     profile = simulation.hello.profile
     run_class = PROFILES[profile].run
     config = run_class.fit_config(simulation, run_class.plain_config)

@@ -1,4 +1,4 @@
-"""Which variants a check plays: with the hazards that the user asks for, and those that the adapter lists."""
+"""Chooses the hazards of a check: those that the user asks for, and those that the adapter lists."""
 
 import sys
 from collections.abc import Iterable

@@ -19,7 +19,7 @@ from tailproof.variants import play
 
 DEFAULTS = "common.defaults"
 REPLAYS = 5  # in new processes, as a race need not show every time
-ENOUGH_REPLAYS, ENOUGH_SECONDS = 2, 5.0  # so few do if they all failed and took this long, as hangs do
+ENOUGH_REPLAYS, ENOUGH_SECONDS = 2, 5.0  # stop early if every replay has failed and they are slow
 
 
 def investigate(
@@ -51,16 +51,15 @@ def investigate(
     if failure.timing and rule not in play(simulation, seen, patience=brief).judge.failures:
         return Finding(failure, scenario, 0, replays=(0, 1))
     if allowance and any(step.ends_process for step in seen.typed_steps()):
-        fast = (
-            rule in play(simulation, seen, patience=brief, fast=True).judge.failures
-        )  # it may need real kills
+        # Shrink with real kills if the failure does not show with acted-out ones.
+        fast = rule in play(simulation, seen, patience=brief, fast=True).judge.failures
     run_class = PROFILES[scenario.profile].run
     candidates = shrink(seen, fails, run_class.fit_config(simulation, run_class.plain_config))
     return _smallest_sure([scenario] * (scenario != seen) + candidates, replay)
 
 
 def _smallest_sure(candidates: list[Scenario], replay: Callable[[Scenario], Finding]) -> Finding:
-    """`candidates` get ever smaller. Shrinking may have taken a lucky failure for a sure one on the way."""
+    """Bisect `candidates`, which get ever smaller, for the last one that fails on every replay."""
     smallest = replay(candidates[-1])
     if smallest.recurs or len(candidates) == 1:
         return smallest
@@ -80,7 +79,7 @@ def _smallest_sure(candidates: list[Scenario], replay: Callable[[Scenario], Find
 def _replay(
     simulation: Simulation, scenario: Scenario, failure: Failure, patience: float, most: int
 ) -> Finding:
-    """As the user will: each time in a new process, which no earlier scenario has affected."""
+    """Replay up to `most` times as the user will, each time in a new process, and count the failures."""
     began, failed = time.monotonic(), 0
     for tried in range(1, 2 if simulation.setting.in_process else most + 1):  # a simulated run never varies
         simulation.driver.discard_processes()

@@ -6,7 +6,7 @@ from tailproof.engine.run import Run
 
 HANG = "common.no-hang"
 
-RULE_BOOK_SECONDS = 3.0  # of `common.no-hang`
+RULE_BOOK_SECONDS = 3.0  # the limit that the rule `common.no-hang` sets
 GENEROUS_SECONDS = 10.0
 AFTER_A_HANG_SECONDS = 0.2
 SHRINKING_SECONDS = 0.5
@@ -29,7 +29,7 @@ class Patience:
 
     @property
     def generous(self) -> float:
-        """While the writer's pace is not known, or has proved slower than it was thought to be."""
+        """For a writer whose pace is not known yet, or that has proved slower than it was measured to be."""
         return max(GENEROUS_SECONDS, 2 * self.full)
 
     @property

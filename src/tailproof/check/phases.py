@@ -1,7 +1,7 @@
 """Fills one process's schedule with its share of the scenarios, and works through it.
 
-With no budget, every stage but the last is finished, and the last gets a share of the time on top. With a
-budget, the stages that follow the fixed scenarios all share what is left of it.
+With no budget, every stage (see `engine/schedule.py`) is finished but the last, the random search, which then
+gets some time of its own. With a budget, the stages that follow the fixed scenarios share what is left of it.
 """
 
 import math
@@ -44,6 +44,7 @@ class Phases:
                 pass
 
     def _admits(self, job: Job) -> bool:
+        """Whether the job is still worth doing, and there is time for it."""
         search, variant, self._stage = self._search, self._variant_of[job.lane], job.stage
         if not job.stage.is_budgeted:  # the bases too, so that the report can say how many points there are
             skip = search.may_skip(variant)

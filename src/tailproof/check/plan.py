@@ -10,11 +10,11 @@ from tailproof.spec.scenario import Scenario
 @dataclass(frozen=True)
 class Plan:
     seed: int = 0
-    # Seconds of searching; shrinking comes on top. With none, all but the pairs is finished first.
+    # Seconds of searching; shrinking comes on top. With none, every sweep is finished but for its pairs.
     budget: float | None = None
     rules: tuple[str, ...] = ()  # globs; none selects all
     jobs: int = 1
-    shard: tuple[int, int] = (1, 1)  # this one, of how many
+    shard: tuple[int, int] = (1, 1)  # this shard's number, from 1, and the number of shards
     thorough: bool = False  # finish the sweeps with their pairs, however long it takes
     shrink_seconds: float = 6.0  # for one rule
     known: frozenset[str] = frozenset()  # rules whose failure does not fail the check
@@ -23,7 +23,7 @@ class Plan:
     hazards: tuple[str, ...] = ()  # or "all", for all that apply to the profile
 
     def asks_for(self, hazard: str) -> bool:
-        """By name, or by selecting rules with its prefix."""
+        """Whether the user has named the hazard, or has selected rules with its prefix."""
         return bool({hazard, "all"} & set(self.hazards)) or any(
             glob.startswith(f"{hazard}.") for glob in self.rules
         )

@@ -17,12 +17,12 @@ from tailproof.variants import Variant
 # Each round's number of examples, and of rules in an example. Short examples are cheap and try more configs.
 # Hypothesis remembers the examples of a round, so rounds also keep memory flat.
 ROUNDS = ((60, 3), (30, 6), (15, 12))
-ROUND_SECONDS = 2.0  # after which a round ends with its example, so that slow ones starve no other work
-SCENARIOS_A_KILL = 10  # at most one kill in so many, where each costs a new process
+ROUND_SECONDS = 2.0  # then a round starts no further example, so that slow ones starve no other work
+SCENARIOS_PER_KILL = 10  # limits kills where each costs a new process
 
 
 class RandomSearch:
-    """It keeps one round in the schedule, for as long as its rounds are played."""
+    """Each round schedules the next, so the search goes on until the schedule turns one down."""
 
     def __init__(self, search: Search, schedule: Schedule, variant: Variant) -> None:
         self._search, self._schedule, self._variant = search, schedule, variant
@@ -44,11 +44,11 @@ class RandomSearch:
         self._schedule.add(self, Stage.SEARCH, self._play_a_round)
 
     def _allows(self, step: Step) -> bool:
-        """Asked before each step. Raising TimeoutError ends the round."""
+        """Whether the machine may play this step. Raising TimeoutError ends the round."""
         if not self._search.has_budget(self._variant):
             raise TimeoutError
         if step.ends_process and not self._search.simulation.driver.kills_cheaply:
-            if self._real_kills * SCENARIOS_A_KILL > self._examples:
+            if self._real_kills * SCENARIOS_PER_KILL > self._examples:
                 return False
             self._real_kills += 1
         return True

@@ -18,7 +18,7 @@ from tailproof.variants import play, variant_of
 class Replayed:
     failures: list[Failure]
     hidden: dict[str, str]  # rules, and the broken rule that hid each
-    exercised: int  # rules
+    exercised: int  # the number of rules that applied
     faults_fired: int
     lacks: str | None  # the evidence that is missing, if it is no pass even with no failure
     features: frozenset[str]  # of the adapter

@@ -29,7 +29,7 @@ class Finding:
     seconds: float  # of the check, when the rule was first seen broken
     replays: tuple[int, int] = (1, 1)  # in new processes: how many failed, of how many
     path: str | None = None  # where the scenario has been saved
-    phase: Phase = "fixed"  # that first saw the rule broken
+    phase: Phase = "fixed"  # in which the rule was first seen broken
 
     @property
     def recurs(self) -> bool:
@@ -38,13 +38,13 @@ class Finding:
 
     @property
     def rank(self) -> tuple[float, int]:
-        """The lower, the better it shows the failure."""
+        """A sort key that puts the most reliable finding first, and then the shortest."""
         return -self.replays[0] / self.replays[1], len(self.scenario.steps)
 
 
 @dataclass(frozen=True)
 class Dismissed:
-    """Failures of one rule that never came back, and that a slow machine or an acted-out kill can explain."""
+    """A rule's failures that seldom recurred, and that a slow machine or an acted-out kill can explain."""
 
     seen: int = 0
     replays: int = 0
@@ -76,7 +76,7 @@ class Tally:
 
     played: Counter[Phase] = field(default_factory=Counter)  # scenarios, apart from the refused ones
     faults_fired: int = 0
-    calls_faulted: int = 0  # those of the faults that were armed for a file call
+    calls_faulted: int = 0  # how many of those faults hit a file call
     checks: Counter[str] = field(default_factory=Counter)
     sweeps: dict[str | None, Coverage] = field(default_factory=dict)  # by the keys of `Variant.sweeps`
     most_rotations: int = 0  # in one scenario
@@ -100,7 +100,7 @@ class Tally:
 
     @property
     def sweep(self) -> Coverage:
-        """The sum for faults and hazards, without the life cycles, long runs and real kills."""
+        """The coverage for faults and hazards, without the life cycles, long runs and real kills."""
         return sum((each for key, each in self.sweeps.items() if key not in LIVES), Coverage())
 
     def dismiss(self, rule: str, replays: int) -> None:

@@ -26,7 +26,7 @@ FAST_PHASES = ("life-cycle", "long-run", "sweep", "pairs")  # saved and fixed sc
 # With no budget, the random search and the pairs get this share of the time so far, within limits.
 SEARCH_SHARE = 1 / 4
 LEAST_SEARCH_SECONDS = 10.0
-SEARCH_SECONDS_A_HAZARD = 5.0  # further ones
+SEARCH_SECONDS_PER_HAZARD = 5.0  # added for each hazard or pair of hazards
 MOST_SEARCH_SECONDS = 120.0
 
 
@@ -51,7 +51,7 @@ class Search:
         self._started, self._report = started, report
         profile, hazards = simulation.hello.profile, hazards_for(simulation, plan)
         rules = [rule for rule in rules_of(profile, hazards) if plan.selects(rule.id)]
-        self._rules: dict[Variant, set[str]] = {}  # the selected ones that each variant is played for
+        self._rules: dict[Variant, set[str]] = {}  # the selected rules that each variant is played for
         for (name, _), variant in VARIANTS.items():
             deciding = variant.hazard_names[-1] if variant.hazards else None
             own = {rule.id for rule in rules if rule.hazard == deciding}
@@ -66,7 +66,7 @@ class Search:
 
     @property
     def spent(self) -> float:
-        """Seconds of the budget."""
+        """Seconds of the budget that have been used. Shrinking does not count."""
         return time.monotonic() - self._started - self.triage.shrinking
 
     def is_decided(self, variant: Variant) -> bool:
@@ -82,10 +82,10 @@ class Search:
         return not self.is_decided(variant) and self.spent < self.deadline
 
     def deadline_after(self, spent: float) -> float:
-        """Given the time taken by the stages that are played to their end."""
+        """When to stop, given the seconds spent on the stages that are always played to their end."""
         if (budget := self.plan.budget) is not None:
             return max(budget, spent + budget / 2)  # a slow start does not use up the other phases' share
-        least = LEAST_SEARCH_SECONDS + SEARCH_SECONDS_A_HAZARD * (len(self.variants) - 1)
+        least = LEAST_SEARCH_SECONDS + SEARCH_SECONDS_PER_HAZARD * (len(self.variants) - 1)
         return spent + min(max(least, spent * SEARCH_SHARE), MOST_SEARCH_SECONDS)
 
     @property
@@ -114,7 +114,7 @@ class Search:
         return run
 
     def play_with_real_kills(self, scenario: Scenario, patience: float, listener: Recorder | None) -> Run:
-        """It is played with its kills acted out too, to learn whether that is a fair stand-in."""
+        """Also play the scenario with acted-out kills. If the outcomes differ, all later kills are real."""
         real = play(self.simulation, scenario, patience=patience, listener=listener)
         if real.faults_fired and not self.tally.real_kills_only:
             acted = play(self.simulation, scenario, patience=patience, fast=True)
@@ -142,7 +142,7 @@ class Search:
         self._report()
 
     def _with_real_kills(self, acted: Run) -> Run:
-        """A process that lives on can mislead its writer, for example by the pid in a lock file."""
+        """Confirm a failure with real kills. An acted-out kill keeps the pid, which can mislead."""
         real = play(self.simulation, acted.scenario, patience=acted.patience)
         for rule in acted.judge.failures.keys() - real.judge.failures.keys() - self.tally.broken:
             self.tally.dismiss(rule, replays=1)

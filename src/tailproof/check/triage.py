@@ -1,8 +1,8 @@
 """Decides what each failure of a scenario amounts to.
 
-A failure is one of three things. It is *hidden* if another broken rule explains it, *dismissed* if
-a slow machine could explain it and it does not recur; the report then lists it as flaky. Otherwise it
-makes its rule *broken*.
+A failure is *hidden* if another broken rule explains it. It is *dismissed*, and reported as flaky, if a slow
+machine could explain it and it seldom recurs. Otherwise it makes its rule *broken*. To find out what explains
+a failure, a *control* is played: the same scenario without the suspected cause.
 
 Every rule is triaged alike, selected or not, so that `--rule` cannot change what explains what.
 Selection only decides which broken rules become findings, which are shrunk and reported.
@@ -130,7 +130,7 @@ class Triage:
         return None
 
     def _cause_in(self, control: Run, rule: str | None, phase: Phase) -> str | None:
-        """The broken rule behind the control's failure of this one: itself, or another that hides it."""
+        """If the control fails `rule`, return the broken rule behind that: `rule`, or one that hides it."""
         if not rule or not (failure := control.judge.failures.get(rule)):
             return None
         self._cause_in(control, failure.unless, phase)  # first, so that it can explain this one

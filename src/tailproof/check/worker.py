@@ -24,6 +24,7 @@ REPORT_SECONDS = 0.25
 
 
 def _news(tally: Tally) -> tuple[set[str], bool]:
+    """The part of a tally that the other processes need to know."""
     return set(tally.broken), tally.real_kills_only
 
 
@@ -53,7 +54,7 @@ class Worker:
         self.connection.send((subject, plan, worker, started, patience))
 
     def exchange(self, ours: Tally) -> None:
-        """Receive its tally. Each side learns of the other's broken rules, and if kills must be real."""
+        """Receive the worker's tally. Both sides learn which rules are broken and if kills must be real."""
         while not self.done and self.connection.poll():
             try:
                 message = self.connection.recv()

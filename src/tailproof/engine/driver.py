@@ -1,7 +1,8 @@
 """What the engine needs in order to run an implementation. `tailproof.drivers` has the ways to do so.
 
-A driver starts processes, carries requests to them and passes their file calls to the gate. It decides
-nothing about waiting. Each process is known by the number of its writer, which is 0 if there is only one.
+A driver starts processes, carries requests to them and passes their file calls to the gate, which decides
+whether each goes ahead or is faulted. How long to wait is left to the simulation. Each process is known by
+the number of its writer, which is 0 if there is only one.
 """
 
 from abc import ABC, abstractmethod
@@ -75,28 +76,28 @@ class Driver(ABC):
 
     @abstractmethod
     def is_asleep(self, writer: int) -> bool:
-        """Whether none of its threads can run, apart from any that the next `serve` would let go on."""
+        """Whether no thread of the writer can run, apart from any that the next `serve` would let go on."""
 
     @abstractmethod
     def cause_of_exit(self, writer: int, *, thorough: bool) -> str | None:
-        """How its process has ended by itself, if it has. A thorough look costs more."""
+        """How the writer's process has ended by itself, if it has. `thorough` is surer, but slower."""
 
     @abstractmethod
     def descriptors(self, writer: int) -> list[str]:
-        """The names of the files that it has open under the directory."""
+        """The names of the files that the writer has open under the directory."""
 
     def resident_bytes(self, writer: int) -> int:
-        """The memory of its whole process tree."""
+        """The resident memory of the writer's whole process tree."""
         raise NoVerdict("memory can be measured only in real processes: give an adapter's command")
 
     # Kills.
 
     @abstractmethod
     def kill(self, writer: int) -> None:
-        """End its process at once, if it has one. The kernel's locks are freed, and lock files stay."""
+        """End the writer's process at once, if any. The kernel frees its locks, but lock files stay."""
 
     def discard_processes(self) -> None:  # noqa: B027
-        """Between scenarios: the next one gets processes that no earlier one has affected."""
+        """Give the next scenario new processes, which no earlier scenario has affected."""
 
     def optimise_for_search(self, *, enabled: bool) -> None:  # noqa: B027
         """For this scenario, allow shortcuts that a writer could notice, such as `act_out_kill`."""
@@ -112,7 +113,7 @@ class Driver(ABC):
 
     @abstractmethod
     def restore(self, state: CrashState) -> None:
-        """After a kill: replace the files with these."""
+        """Replace the files with those of the state. The writers must have been killed."""
 
     # Time and the network.
 
@@ -122,8 +123,8 @@ class Driver(ABC):
 
     @abstractmethod
     def monotonic(self) -> float:
-        """Seconds that never go back, to measure a wait by."""
+        """Seconds on a clock that never goes back, for measuring waits."""
 
     @abstractmethod
     def network(self) -> Network:
-        """For this scenario: a network on which the writer can reach a collector."""
+        """A network for this scenario, on which the writer can reach a collector."""

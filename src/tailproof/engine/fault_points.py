@@ -1,7 +1,8 @@
-"""The calls of a run as points that a fault can name, and the faults that the sweep tries at each.
+"""Names each file call of a run as a *point*, and lists the faults that the sweep tries at each.
 
 A call is named by its step, its kind, the role of its file and how many such calls the step has
 made. Calls on other files do not change that name, so neither does another order of threads.
+The *base* is the scenario into which the faults are inserted.
 """
 
 from collections import Counter
@@ -23,7 +24,7 @@ _ERRNOS = {"write": "ENOSPC", "mkdir": "ENOSPC", "open": "EMFILE", "rename": "EA
 
 @dataclass(frozen=True)
 class Point:
-    step: int  # of the base
+    step: int  # an index into the base's steps
     call: CallKind
     file: Role
     nth: int
@@ -37,7 +38,7 @@ class PlannedFault:
 
 
 def faults_at(point: Point, *, second: bool) -> Iterator[PlannedFault]:
-    """The second fault of a pair is only a plain failure or short write."""
+    """The faults to try at a point. As the `second` of a pair, only a plain failure or short write is."""
     fault = Fault(call=point.call, file=point.file, nth=point.nth)
     if point.only_kills:  # the files before it are those after the previous call
         return iter(() if second else [PlannedFault(point, replace(fault, effect="kill-after"))])
@@ -54,7 +55,7 @@ def faults_at(point: Point, *, second: bool) -> Iterator[PlannedFault]:
 
 
 def with_faults(base: Scenario, faults: tuple[PlannedFault, ...]) -> tuple[Scenario, list[int | None]]:
-    """The scenario, and for each of its steps the index in the base, if it has one."""
+    """The base with these faults added, and each step's index in the base, or None for an added step."""
     steps: list[tuple[Json, int | None]] = []
     for index, step in enumerate(base.steps):
         here = [fault.step for fault in faults if fault.point.step == index]
@@ -67,7 +68,7 @@ def with_faults(base: Scenario, faults: tuple[PlannedFault, ...]) -> tuple[Scena
 
 
 def faults_fired(run: Run, origins: list[int | None]) -> int:
-    """How many of the faults that the sweep added."""
+    """How many of the faults that `with_faults` added have fired in the run."""
     added = [step for step, origin in zip(run.steps, origins, strict=False) if origin is None]
     return sum(any(step is fired for fired in run.gate.fired_steps) for step in added)
 
@@ -77,7 +78,7 @@ def _contents(files: Files) -> object:
 
 
 class Trace(Listener):
-    """The points of a run. `origins` has, for each of its steps, the index in the base, if it has one."""
+    """Collects the points of a run from its history. `origins` is as `with_faults` returns it."""
 
     def __init__(self, run: Run, origins: list[int | None], history: list[Record]) -> None:
         self.run, self.origins = run, origins
@@ -145,7 +146,7 @@ class Trace(Listener):
         return before if kill.step.effect == "kill-before" else after
 
     def crash_state(self, kill: PlannedFault) -> object:
-        """Equal for two kills that leave the same files within the same request."""
+        """A key that is equal for two kills that leave the same files within the same request."""
         requests, _, _ = self._around[kill.point]
         made_dir = kill.point.call == "mkdir" and kill.step.effect == "kill-after"  # `files` cannot show that
         return kill.point.step, requests, made_dir, frozenset(self.files_left_by(kill).items())

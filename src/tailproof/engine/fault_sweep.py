@@ -1,7 +1,7 @@
 """The sweep of faults: every file call of a base is faulted in turn, and then every pair of calls.
 
-Playing a base shows its calls, and each gets a job for every fault that fits it. Playing such a job shows
-the calls of the recovery, and each of those gets a job with both faults.
+A base is a short scenario. Playing it shows its calls, and each gets a job for every fault that fits it.
+Playing such a job shows the calls of the recovery, and each of those gets a job with both faults.
 
 A kill leaves only files. So the kills that leave the same files share one job, which counts for them all.
 Likewise, many first faults leave the writer in a state that another has led to already, and the pairs that
@@ -34,7 +34,7 @@ class PairRank(IntEnum):
 class _PairJob:
     base: Scenario
     faults: tuple[PlannedFault, PlannedFault]
-    pairs: int  # that it counts for
+    pairs: int  # how many pairs of faults this one job stands for
 
 
 class FaultSweep(Sweep):
@@ -53,7 +53,7 @@ class FaultSweep(Sweep):
             alike.setdefault(trace.crash_state(fault) if fault.step.ends_process else fault, []).append(fault)
         for faults in alike.values():
             first = faults[0]
-            # Like calls of one step begin about as many pairs, so they are dealt to the processes in turn.
+            # Similar calls of a step lead to similar numbers of pairs, so the processes get them in turn.
             if self.mine(share_number(base, first.point.step, replace(first.step, nth=1)) + first.point.nth):
                 work = partial(self._try_single, base, faults, set(trace.points))
                 self.add(Stage.SINGLES, work, (first.step.ends_process,), points=len(faults))
@@ -89,7 +89,7 @@ class FaultSweep(Sweep):
 
 
 def _begins_pairs(fault: PlannedFault) -> bool:
-    """Any other kill leaves the same files as one just after the latest change does."""
+    """Whether to try second faults after this one. Of kills, one after each change covers all states."""
     if fault.step.ends_process:
         return fault.step.effect == "kill-after" and fault.point.call not in _READ_ONLY_CALLS
     return not fault.step.spreads

@@ -1,8 +1,8 @@
 """Long runs: hundreds of rotations with no fault, for counters that wrap and names that sort wrongly.
 
-A base ends in a step that emits a few records. It is played once to learn the writer's pace, and then
-again with that step's `count` raised as far as the pace allows. A restart and a few more records follow,
-for state that has grown too large to be read back.
+Each starts from a short scenario, its base, whose last step emits a few records. That step is played once to
+learn the writer's pace, and then again with its `count` raised as far as the pace allows. A restart and a few
+more records follow, in case the writer's state has grown too large to be read back.
 """
 
 import itertools
@@ -16,9 +16,9 @@ from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Restart
 
 LENGTHS = (1050, 320, 110)  # rotations: each is a little past a round number
-LEAST_OF_FIRST_BASE = 320  # however slow the writer is, unless a budget forbids it
-USUAL_SECONDS = 30.0  # that a run may take otherwise; ample, so that a busy machine seldom shortens one
-SHARE_OF_BUDGET = 1 / 3
+LEAST_OF_FIRST_BASE = 320  # rotations, however slow the writer is, unless a budget forbids it
+USUAL_SECONDS = 30.0  # the limit for a run; ample, so that a busy machine seldom shortens one
+SHARE_OF_BUDGET = 1 / 3  # the most that one run may take of what is left
 MOST_RECORDS = 10_000  # in one step
 MOST_BYTES = 480 * 1024 * 1024  # likewise, so that under the largest cap a scenario stays within its limit
 

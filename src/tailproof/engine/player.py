@@ -12,7 +12,7 @@ ObserverT = TypeVar("ObserverT")
 
 
 class Player(Listener, Generic[RunT, ObserverT]):
-    """It also follows the history, just behind the judge."""
+    """A player receives each record of the history too, just after the judge has seen it."""
 
     def __init__(self, run: RunT, observer: ObserverT) -> None:
         self.run = run
@@ -24,7 +24,7 @@ class Player(Listener, Generic[RunT, ObserverT]):
         return False
 
     def takes_over_crash(self) -> bool:
-        """The checker has just killed every writer. True if this hazard has recorded that in its own way."""
+        """Called after every writer was killed. True if the player has recorded that in its own way."""
         return False
 
 

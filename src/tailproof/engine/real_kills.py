@@ -1,8 +1,8 @@
-"""Gives each kind of crash state a real kill, and a long life after it.
+"""Gives each kind of crash state a real kill, after which the writer has to fill many more files.
 
-The sweep of faults may only act a kill out, which keeps the pid and the process's memory. That hides a
-pid file or a lock that has gone stale. A real kill is slow, so this sweep makes one for each *kind* of
-state: the same names apart from their digits, and the same files empty or torn.
+A crash state is the files that a kill leaves. For speed, the sweep of faults may only *act out* a kill, and
+keep the process with its pid and memory. That hides a stale pid file or lock. A real kill is slow, so this
+sweep makes one for each *kind* of state: the same names apart from digits, and the same files empty or torn.
 """
 
 import re
@@ -27,7 +27,7 @@ def kind_of_state(files: Files) -> list[tuple[str, bool, bool]]:
 
 
 class RealKillSweep(Sweep):
-    """Its `play` must make real kills."""
+    """The `play` function that it is given must really kill the process."""
 
     units = Units(("kind of crash state", "kinds of crash state"))
 
@@ -35,7 +35,7 @@ class RealKillSweep(Sweep):
         self._kinds: set[int] = set()
 
     def find_points(self, base: Scenario) -> None:
-        if not self.setting.sees_calls or self.setting.in_process:  # the in-process driver acts nothing out
+        if not self.setting.sees_calls or self.setting.in_process:  # in-process kills are never acted out
             return
         trace = Trace.of(self.play, base, ())
         kills = [each for point in trace.points for each in faults_at(point, second=False)]

@@ -3,6 +3,9 @@
 Any list of steps can be played: a step that needs an instance opens one, and a step that needs the writer
 to answer first releases whatever is held. So the shrinker may drop any step.
 
+An *instance* is one writer object, from `open` to `close`. A process is *quiet* when none of its threads can
+run. It is *at rest* when it is quiet after `flush` or `close`, which is when most rules look at its files.
+
 A subclass adds the steps of its profile. The steps of each hazard are added by its `Player`.
 """
 
@@ -37,7 +40,7 @@ from tailproof.spec.steps import common as steps
 from tailproof.spec.steps.step import Step
 
 PATIENCE = 1.0  # seconds without progress after which a request counts as hung
-REST_TRIES = 3  # if the files change during each of them, it is `stats` that changes them
+REST_TRIES = 3  # to find a rest; if the files change during each try, it is `stats` that changes them
 
 NEVER_QUIET = "the process never went quiet"
 
@@ -49,7 +52,7 @@ class SkipStep(Exception):
 
 
 class Run(ABC):
-    """It may ask the observer what has happened, but never the judge, so that no verdict steers it.
+    """A run may ask the observer what has happened, but never the judge, so that no verdict steers it.
 
     `listener` receives each record. `fast` allows the driver's shortcuts, such as kills that are acted out.
     """
@@ -57,10 +60,10 @@ class Run(ABC):
     profile: ClassVar[str]
     rules: ClassVar[Rules[Observer]]
     defaults: ClassVar[Json] = {}  # what `common.defaults` expects of an absent config key
-    plain_config: ClassVar[Json] = {}  # one that every implementation accepts
-    cap_key: ClassVar[str] = "maxBytes"  # of the config
+    plain_config: ClassVar[Json] = {}  # a config that every implementation accepts
+    cap_key: ClassVar[str] = "maxBytes"  # the config key that limits the size of a file
     synchronous: ClassVar[bool] = False  # all work is done when a reply comes, so nothing need settle
-    makes_dir: ClassVar[bool] = True
+    makes_dir: ClassVar[bool] = True  # the log directory exists before the first `open`
 
     def __init__(
         self,
@@ -85,7 +88,7 @@ class Run(ABC):
         }
         self.turns: Turns | None = None  # with several writers
         self.records_calls = True
-        self.over = False
+        self.over = False  # no further step will be played
         self.refused = False  # an `open` was refused, so steps were skipped
         self.cut_off: str | None = None  # why not all of the scenario was played and judged
         self.longest_wait = 0.0  # seconds, for a reply
@@ -100,7 +103,7 @@ class Run(ABC):
 
     @abstractmethod
     def role_of(self, name: str | None) -> Role | None:
-        """None for a file that is never faulted. `name` is None for a file that has lost its name."""
+        """The role by which faults select a file, or None if none may. A deleted file has no `name`."""
 
     @classmethod
     def fit(cls, simulation: Simulation, scenario: Scenario) -> Scenario:
@@ -121,10 +124,10 @@ class Run(ABC):
 
     @abstractmethod
     def sized_emit(self, size: int, count: int, text: str) -> Step:
-        """A step that hands in such records one by one. `text` is "ascii" or "multibyte"."""
+        """A step that emits `count` records of `size` bytes in turn. `text` is "ascii" or "multibyte"."""
 
     def rotations(self) -> int | None:
-        """How many there have been, for a profile whose writers are free to choose when they rotate."""
+        """The number of rotations so far, for a profile whose writers choose when they rotate."""
         return None
 
     def room(self) -> int:
@@ -153,7 +156,7 @@ class Run(ABC):
 
     @property
     def scenario(self) -> Scenario:
-        """What has been played so far."""
+        """The scenario as far as it has been played."""
         return Scenario(self.profile, self.first_config, [step.as_json() for step in self.steps])
 
     def __enter__(self) -> Self:
@@ -235,7 +238,7 @@ class Run(ABC):
 
     @property
     def instance(self) -> Instance:
-        """That of writer 0, which is usually the only one."""
+        """The state of the instance of writer 0, which is usually the only writer."""
         return self.simulation.writers[0].instance
 
     @instance.setter
@@ -243,7 +246,7 @@ class Run(ABC):
         self.simulation.writers[0].instance = state
 
     def request(self, op: str, fields: Json | None = None) -> Reply | None:
-        """Ask the only writer. None if the reply waits for a held write; it is recorded whenever it comes."""
+        """Ask the only writer. Returns None if a held call delays the reply, which is then recorded later."""
         self.drain()
         self._rest_due = op in ("flush", "close")
         self.simulation.send(op, fields or {})
@@ -324,7 +327,7 @@ class Run(ABC):
         self.disk.put(name, data, mode, hole=hole)
         self.record(Placed(name, self.disk.files))
 
-    # Quiet and rest, as `spec/common.md` defines them.
+    # Waiting for quiet and for rest.
 
     def pause(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
         """Let the writers run for some time, or until the condition holds."""
@@ -367,7 +370,7 @@ class Run(ABC):
         return quiet
 
     def _look_at_rest(self) -> Rest | None:
-        """None if `stats` waits for a held call."""
+        """The files, stats and descriptors at this rest, or None if `stats` waits for a held call."""
         if self.turns:  # no rule adds up the stats of several writers
             self._rest_due = False
             return Rest(self.disk.files, None, not self.simulation.open_writers(), None)

@@ -19,9 +19,9 @@ class Stage(IntEnum):
     SAVED = auto()  # scenarios that earlier checks have saved
     FIXED = auto()  # scenarios that come with tailproof
     BASES = auto()  # the scenarios from which sweeps are planned
-    LIVES = auto()  # restarts and long runs, with no fault
-    SINGLES = auto()  # of a sweep: one fault, change or switch at a time
-    SEARCH = auto()  # the random search, and a sweep's pairs
+    LIVES = auto()  # life cycles (restarts), long runs and real kills
+    SINGLES = auto()  # a sweep's scenarios with one fault, outside change or switch of writers
+    SEARCH = auto()  # the random search, and a sweep's scenarios with two of those
     DONE = auto()  # no job is left
 
     @property
@@ -63,7 +63,7 @@ class Schedule:
 
     @property
     def stage(self) -> Stage:
-        """That of the next job."""
+        """The earliest stage that still has a job."""
         return min((jobs[0].stage for jobs in self._lanes.values() if jobs), default=Stage.DONE)
 
     def advance(self, admits: Callable[[Job], bool] = lambda job: True) -> bool:
@@ -86,7 +86,7 @@ class Schedule:
         return job.stage, self._seconds[job.lane, job.stage]
 
     def seconds_of_required_jobs(self) -> float:
-        """An estimate for those that wait, from the pace of their lane or else from that of all lanes."""
+        """Estimate the time for the required jobs that wait, from the pace of their lane or of all lanes."""
         usual = sum(self._seconds.values()) / max(self._taken.total(), 1)
         return sum(
             (added - self._taken[key])

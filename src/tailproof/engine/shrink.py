@@ -12,11 +12,11 @@ from tailproof.spec.validation import validator
 Fails = Callable[[Scenario], int | None]
 
 _COUNTERS = ("count", "nth", "undo")
-_LONG_RUN = 48  # events: enough to stand in for the steps that led up to a full file
+_LONG_RUN = 48  # events in a merged emit: enough to stand in for the steps that led up to a full file
 
 
 class OutOfTime(Exception):
-    """Raised by a `Fails` to settle for the best so far."""
+    """A `Fails` function raises this to stop shrinking, with the smallest scenario found so far."""
 
 
 def shrink(scenario: Scenario, fails: Fails, plain_config: Json) -> list[Scenario]:

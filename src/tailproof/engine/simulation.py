@@ -1,10 +1,10 @@
-"""The simulation owns the world (files, gate and clock) and the writers in it, whatever drives them.
+"""The simulation owns the writers, their files, their clock, and the gate that faults their file calls.
 
 One writer at a time is the *current* one, which requests go to and waits are about. With a single writer
 it is always that one. Several take turns (`turns.py`), and between two turns there is none.
 
 A reply is awaited for as long as the files change. It is given up after `patience` seconds of sleep or of
-retrying failed calls, and after a multiple of that of any other work.
+retrying failed calls. A writer that is busy with anything else gets `Driver.busy_factor` times as long.
 """
 
 from collections import deque
@@ -18,7 +18,7 @@ from tailproof.faults.gate import Recorder, RoleOf
 from tailproof.spec.history import Died, Files, Json, Killed, Reply, Request, Setting
 
 POLL_SECONDS = 0.001  # while a call waits at the gate, so that the writer is soon found to be quiet
-FAILED_CALLS_AN_EVENT = 20  # more than this, with no progress, are a retry loop and not a long burst
+FAILED_CALLS_PER_EVENT = 20  # more than this, with no progress, are a retry loop and not a long burst
 UNSEEN_LOCK_SECONDS = 0.1  # of sleep, after which a writer is taken to wait for an unfinished peer
 
 Instance = Literal["none", "open", "closed"]
@@ -46,7 +46,7 @@ class Writer:
 
 
 class Simulation:
-    """Lasts for a whole check. Each scenario, from `begin` to `end`, has new files and a new gate."""
+    """One simulation serves a whole check. Each scenario, from `begin` to `end`, has its own files."""
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
@@ -96,7 +96,7 @@ class Simulation:
         return [each for _, each in sorted(self.writers.items()) if each.instance == "open"]
 
     def unfinished_writers(self) -> list[Writer]:
-        """Those with a request to answer, or a call that waits for their next turn."""
+        """The writers with a request to answer, or a call that waits for their next turn."""
         return [
             each
             for number, each in sorted(self.writers.items())
@@ -104,7 +104,7 @@ class Simulation:
         ]
 
     def active_writers(self) -> list[Writer]:
-        """Those that a kill would interrupt."""
+        """The writers that a kill would interrupt."""
         unfinished = self.unfinished_writers()
         return [each for each in self.writers.values() if each.instance == "open" or each in unfinished]
 
@@ -163,10 +163,10 @@ class Simulation:
         return Stopwatch(self.gate, self.driver.monotonic)
 
     def await_reply(self, patience: float, grace: float = 0) -> bool:
-        """Raises Timeout if the writer hangs. False if it has good reason not to reply yet.
+        """Wait for the current writer's reply. Raises Timeout if it hangs.
 
-        That is so if its turn is over, if it waits for a peer, or if one of its calls is held and it has
-        made no progress for `grace` seconds.
+        Returns False if it has good reason not to reply yet. That is so if its turn is over, if it waits
+        for another writer, or if one of its calls is held and it has made no progress for `grace` seconds.
         """
         gate, wait = self.gate, self.stopwatch()
         while self.pending and not gate.turn_is_over():
@@ -188,12 +188,12 @@ class Simulation:
         return not self.pending
 
     def _is_blocked(self, wait: Stopwatch, patience: float, *, idle: bool) -> bool:
-        """Whether it seems to wait for a peer's lock that no call shows. With no such peer it hangs."""
+        """Whether the writer seems to wait for another writer. Raises Timeout if it hangs by itself."""
         if idle and wait.needs_sample:
             wait.sample(asleep=self.is_quiet() and bool(self.pending))
         if self.peers_are_unfinished():
             return wait.asleep > UNSEEN_LOCK_SECONDS or wait.since_progress > patience
-        if wait.since_progress > patience and wait.failed_calls > FAILED_CALLS_AN_EVENT * (
+        if wait.since_progress > patience and wait.failed_calls > FAILED_CALLS_PER_EVENT * (
             self._events_sent + 5
         ):
             raise Timeout(wait.seconds, "retrying")
@@ -235,7 +235,7 @@ class Simulation:
         return ProcessEnded([each.number for each in writers])
 
     def kill(self, writers: list[Writer]) -> None:
-        """Really end their processes. The next request to each goes to a new one."""
+        """Really end these writers' processes. The next request to each goes to a new process."""
         for writer in writers:
             self.driver.kill(writer.number)
             self._forget(writer)

@@ -29,8 +29,8 @@ class Coverage:
     points_tried: int = 0
     pairs: int = 0  # known so far: they are found by trying their first fault
     pairs_tried: int = 0
-    waiting: int = 0  # scenarios not yet played
-    required_waiting: int = 0  # those of them without which the sweep is cut short; pairs are not required
+    waiting: int = 0  # scenarios that have not been played yet
+    required_waiting: int = 0  # unplayed or timed-out ones that make the sweep cut short; pairs never do
 
     def __add__(self, other: "Coverage") -> "Coverage":
         return Coverage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
@@ -48,7 +48,7 @@ class Sweep(ABC):
     """Several processes may share a sweep. `mine` says which of its numbered parts belong to this one."""
 
     units: ClassVar[Units]
-    folder: ClassVar[str] = "sweep"  # of its bases, among the fixed scenarios
+    folder: ClassVar[str] = "sweep"  # that has its bases, under `fixtures/<profile>/`
 
     def __init__(
         self,

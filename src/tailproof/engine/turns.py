@@ -21,7 +21,7 @@ Outcome = Literal["done", "paused", "waits", "busy", "exited"]
 
 
 class Turns:
-    """For one scenario. With `synchronous`, a writer's work is done when its reply comes."""
+    """The turns of one scenario. With `synchronous`, a writer's work is done when its reply comes."""
 
     def __init__(self, simulation: Simulation, patience: float, *, synchronous: bool) -> None:
         assert isinstance(simulation.gate, TurnGate)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from tailproof.faults.gate import Gate
 from tailproof.spec.history import HungState
 
-CERTAIN_SECONDS = 3.0  # of sleep, by `common.no-hang`. A slow machine does not make a process sleep.
-RUNAWAY_BYTES = 160 * 1024 * 1024  # written in one wait; more than the copy of any file that is placed
+CERTAIN_SECONDS = 3.0  # asleep for this long, a writer breaks `common.no-hang` however slow the machine is
+RUNAWAY_BYTES = 160 * 1024 * 1024  # written in one wait; more than it takes to copy any file of a scenario
 SAMPLE_SECONDS = 0.02  # between two looks at whether a process that owes a reply is asleep
 LONGEST_SAMPLE_SECONDS = 0.25  # a longer gap is not counted in full, as the machine may have been paused
 
@@ -22,7 +22,7 @@ class Timeout(Exception):
 
 
 class Stopwatch:
-    """Progress is any change to a file. The figures are as of the last call of `update`."""
+    """Times one wait. Progress is any change to a file. The figures date from the last `update`."""
 
     def __init__(self, gate: Gate, clock: Callable[[], float]) -> None:
         self._gate, self._clock = gate, clock
@@ -41,7 +41,7 @@ class Stopwatch:
 
     @property
     def failed_calls(self) -> int:
-        """Since the last progress."""
+        """How many faults have fired since the last progress."""
         return self._gate.fired - self._fired
 
     @property
@@ -49,7 +49,7 @@ class Stopwatch:
         return self._now - self._sampled_at >= SAMPLE_SECONDS
 
     def sample(self, *, asleep: bool) -> None:
-        """Count the time since the last sample as sleep, or not."""
+        """If the writer is asleep, count the time since the last sample as sleep."""
         self.asleep += asleep * min(self._now - self._sampled_at, LONGEST_SAMPLE_SECONDS)
         self._sampled_at = self._now
 
@@ -57,7 +57,7 @@ class Stopwatch:
         return Timeout(self.seconds, state, certain=self.asleep > CERTAIN_SECONDS)
 
     def update(self) -> None:
-        """Raises Timeout if the writer writes without end."""
+        """Read the clock and note any progress. Raises Timeout if the writer writes without end."""
         gate, self._now = self._gate, self._clock()
         if self._changes != gate.changes:
             self._changes, self._fired, self.asleep = gate.changes, gate.fired, 0.0

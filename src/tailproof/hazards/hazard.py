@@ -13,11 +13,11 @@ from tailproof.spec.rules.hazard import HazardObserver
 @dataclass(frozen=True, eq=False)
 class Hazard:
     name: str
-    observers: Mapping[str, type[HazardObserver[Any]]]  # by each profile that it applies to; with its rules
+    observers: Mapping[str, type[HazardObserver[Any]]]  # by profile; each carries the hazard's rules
     player: type[Player[Any, Any]]  # plays its steps
     machine: type[Machine]  # its rules for the random search, which are mixed into another machine
     sweep: type[Sweep]
     keeps_profile_machine: bool = False  # else its rules are mixed into a machine that only writes
     has_several_writers: bool = False
-    needs_calls: bool = False  # so the portable injector cannot serve
-    needs_processes: bool = False  # so the in-process driver cannot serve
+    needs_calls: bool = False  # file calls must be seen, which the portable injector cannot do
+    needs_processes: bool = False  # real processes, which the in-process driver does not have

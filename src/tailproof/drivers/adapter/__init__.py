@@ -36,7 +36,7 @@ from tailproof.loggers import without_launcher
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Stderr
 
-CLOSING_SECONDS = 0.5  # for the instance that a kill which is acted out leaves behind
+CLOSING_SECONDS = 0.5  # how long the old instance may take to close after a kill is acted out
 MOST_FAILURES_TO_CLOSE = 3  # in a row; after that, kills are real
 
 
@@ -108,7 +108,7 @@ class AdapterDriver(Driver):
         shutil.rmtree(self.disk.root, ignore_errors=True)
 
     def _remove_stale_lock_files(self) -> None:
-        """Those that a killed writer left in the temp directory would block the next scenario."""
+        """Lock files that a killed writer left in the temp directory would block the next scenario."""
         for path, writer in self.gate.claims.items() if isinstance(self.gate, TurnGate) else ():
             if writer in self._killed and path.startswith(self._pool.temp + "/"):
                 with suppress(OSError):

@@ -88,7 +88,7 @@ class AdapterProcess:
         return True
 
     def has_ended(self, *, thorough: bool) -> bool:
-        """Only a thorough look sees the end of a process whose stdout another still holds."""
+        """`thorough` also asks for the exit status, since a child may keep the stdout pipe open."""
         return self._stdout_closed or (thorough and self.child.exit_status() is not None)
 
     def send(self, request: Json) -> None:

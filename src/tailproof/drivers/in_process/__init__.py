@@ -90,7 +90,7 @@ class InProcessDriver(Driver):
         pass
 
     def _replace_global(self, name: str, stand_in: object) -> None:
-        """In each module of the implementation that has it, until the scenario ends."""
+        """Replace the global in each module of the implementation that has it, until the scenario ends."""
         for module in self._modules:
             if name in vars(module):
                 self._originals.setdefault((module, name), vars(module)[name])
@@ -163,7 +163,7 @@ class InProcessDriver(Driver):
         return EPOCH + self.monotonic()
 
     def monotonic(self) -> float:
-        """A thread that is running has moved its scheduler's clock on."""
+        """The simulated time. A thread that is running may have advanced its scheduler's clock."""
         return max(self._now, self._running.scheduler.now) if self._running else self._now
 
     def network(self) -> SimulatedNetwork:

@@ -1,4 +1,4 @@
-"""What each profile is handed in a flood."""
+"""Makes each profile's events for a flood: the large input that the hazard `memory` sends."""
 
 import json
 from collections.abc import Callable
@@ -24,7 +24,7 @@ _SPAN = json.dumps(
 
 
 def _span(number: int, size: int) -> str:
-    """The same kind of span, whatever the size."""
+    """A span has a fixed size, so `size` is ignored."""
     return _SPAN.replace("<id>", f"{number:026}").replace('"<count>"', str(2**52 + number))
 
 

@@ -17,4 +17,4 @@ class FloodMachine(Machine):
 
     @headline("memory.bounded")
     def memory_levels_off(self) -> None:
-        """However much is handed in while the disk is down."""
+        """Memory stays bounded, however much is emitted while the disk is down."""

@@ -20,13 +20,13 @@ from tailproof.spec.steps.memory import TRICKLE, Flood
 from tailproof.spec.steps.step import Step
 
 REQUEST_BYTES = 256 * KIB
-REQUESTS_A_MEASUREMENT = 8
+REQUESTS_PER_MEASUREMENT = 8
 WARMING_ROUND_BYTES = 16 * MIB
 LONGEST_PLATEAU_BYTES = 256 * MIB
 MOST_WARMING_BYTES = 2048 * MIB
 MOST_SECONDS = 120.0  # for a flood
 BLOCKED_SECONDS = 0.5  # after which a writer that may wait for the disk is taken to do so
-CALLS_RECORDED = 40  # of a flood, once the disk is down; the others are more of the same
+CALLS_RECORDED = 40  # in the history, once the disk is down; further calls are more of the same
 
 
 class FloodPlayer(Player[Run, FloodObserver]):
@@ -65,7 +65,7 @@ class FloodPlayer(Player[Run, FloodObserver]):
         return self.run.simulation.driver.resident_bytes(0)
 
     def _warm_the_heap(self) -> bool:
-        """False if it never levelled off."""
+        """Send padded requests until the memory stops growing. False if it never does."""
         padding, level_for = {"padding": "x" * REQUEST_BYTES}, 0
         cold = peak = self._resident_bytes()
         for _ in range(MOST_WARMING_BYTES // WARMING_ROUND_BYTES):
@@ -105,10 +105,10 @@ class FloodPlayer(Player[Run, FloodObserver]):
         a_request = REQUEST_BYTES // stage.event_bytes
         numbers = range(first + 1, first + 1 + stage.events)
         requests = [numbers[start : start + a_request] for start in range(0, stage.events, a_request)]
-        for start in range(0, len(requests), REQUESTS_A_MEASUREMENT):
+        for start in range(0, len(requests), REQUESTS_PER_MEASUREMENT):
             yield [
                 [EVENT_MAKERS[self.run.profile](number, stage.event_bytes) for number in request]
-                for request in requests[start : start + REQUESTS_A_MEASUREMENT]
+                for request in requests[start : start + REQUESTS_PER_MEASUREMENT]
             ]
 
     def _send(self, events: list[str]) -> bool:

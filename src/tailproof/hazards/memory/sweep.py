@@ -1,4 +1,4 @@
-"""The sweep of the hazard `memory`: each outage begins after each step of a base."""
+"""The sweep of the hazard `memory`: each kind of disk outage, after each step of a short scenario."""
 
 import itertools
 from functools import partial

@@ -1,4 +1,4 @@
-"""The random search under `outside`: changes at each filling of the files, and records to follow them."""
+"""The random search under `outside`: files are changed however full they are, and records follow."""
 
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, precondition, rule
@@ -68,4 +68,4 @@ class OutsideMachine(Machine):
 
     @headline("outside.recovers", "outside.whole-lines")
     def new_records_reach_a_log_file_with_no_hole(self) -> None:
-        """Whatever was done to the file that the logger had open."""
+        """This holds whatever was done to the file that the logger had open."""

@@ -1,8 +1,8 @@
 """The sweep of the hazard `outside`: each intervention after each step of a base, and then every pair.
 
-A base has one record a step, so that an intervention meets every filling of the active file and every
-number of backups. Behind the last intervention come the steps that show what it did. Where there is no
-file for an intervention to change, that place is no point.
+An intervention is a change from outside, such as moving the log away. A base is a scenario that emits one
+record a step, so an intervention meets every size of the active file and every number of backups. More
+records follow, to show the effect. An intervention that finds no file to change is not counted as a point.
 """
 
 from functools import partial
@@ -18,7 +18,7 @@ from tailproof.spec.steps.step import Step
 
 
 class Point(NamedTuple):
-    after: int  # so many steps of the base
+    after: int  # how many steps of the base precede it
     intervention: tuple[Step, ...]
 
 

@@ -33,7 +33,7 @@ class PeersMachine(WritingMachine):
 
     @property
     def _scale(self) -> int:
-        """For a logger that needs a larger cap than was drawn."""
+        """The factor by which records grow, for a logger that needs a larger cap than was drawn."""
         return max(1, self.cap // self._drawn_cap)
 
     def _emit(self, writer: int, size: int, **fields: Any) -> None:
@@ -78,7 +78,7 @@ class PeersMachine(WritingMachine):
         second=maybe_pauses,
     )
     def meet_at_the_cap(self, order: list[int], offset: int, size: int, first: Pause, second: Pause) -> None:
-        """Each of two records fits, just or just not, and the two together do not."""
+        """Fill the file until one record just fits or just does not, then let two writers race for it."""
         a, b, other = order
         while (excess := self.run.room() // self._scale - size - offset) >= 90 and not self.run.over:
             before = self.run.room()
@@ -108,4 +108,4 @@ class PeersMachine(WritingMachine):
 
     @headline("peers.no-loss", "peers.whole-lines", "peers.order")
     def each_record_is_whole_once_and_in_its_writers_order(self) -> None:
-        """However the writers' calls interleave."""
+        """This holds however the writers' calls interleave."""

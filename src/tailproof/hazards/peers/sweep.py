@@ -1,11 +1,12 @@
 """The sweep of schedules: two writers' requests, interleaved in every way that needs up to two switches.
 
-A base is a scenario in which writers emit one after the other. Any two neighbouring steps of different
-writers are a *meeting*, and the bases fill their files so that appends meet appends, rotations and trims.
-In a meeting of A and B, the schedules are:
+A *switch* pauses one writer in the middle of a request, and lets another run. The sweep starts from *bases*,
+scenarios in which writers emit one after the other. Any two neighbouring steps of different writers are a
+*meeting*, and the bases fill their files so that appends meet appends, rotations and trims. In a meeting of
+A and B, the schedules are:
 
     one switch     A is paused before a call. B runs until it is done or waits. A goes on, then B.
-    a kill         the same, but A is killed, perhaps with the lock in its hand.
+    a kill         the same, but A is killed, perhaps while it holds a lock.
     two switches   B is paused too, before one of its own calls; or, if B waits, A is paused again.
 
 Playing a schedule shows the calls that the next switch can name. Meetings with the same steps and calls
@@ -29,7 +30,7 @@ from tailproof.spec.steps.common import Flush
 from tailproof.spec.steps.peers import PeerKill, Resume, TurnStep
 from tailproof.spec.steps.step import Step
 
-STEPS_AFTER = 2  # of the base, to show what a meeting has left in the writers' memory
+STEPS_AFTER = 2  # further steps of the base, which show any stale state that a meeting has left
 _READ_ONLY = ("stat", "read", "fsync", "chmod")
 _CHANGING = ("write", "rename", "unlink", "truncate", "link")
 _REMOVING_A_NAME = ("rename", "unlink")
@@ -40,7 +41,7 @@ Pause = tuple[CallKind, int]
 class Rank(IntEnum):
     """The likeliest races go first. A check finishes those up to KILL before it searches at random."""
 
-    AT_A_LOCK = auto()  # A is paused before it; and B perhaps before a write, once a file has lost its name
+    AT_A_LOCK = auto()  # A is paused before it locks; B perhaps before a write after a rename or unlink
     ONE_SWITCH = auto()  # before a call that does more than read, and with no lock seen to be held
     OTHER_ONE_SWITCH = auto()
     TWO_SWITCHES = auto()  # B had not waited; A is paused before more than a read, and B before a change

@@ -105,8 +105,8 @@ class PowerMachine(Machine):
 
     @headline("power.keeps-data", "power.durable")
     def what_was_safe_survives(self) -> None:
-        """And so does what a durable writer has acknowledged."""
+        """Synced data survives a loss of power, and so does what a durable writer has acknowledged."""
 
     @headline("power.no-throw", "power.recovers", "power.own-lines", "power.cap")
     def a_new_instance_takes_up_any_state(self) -> None:
-        """It records again, on lines of their own and within the cap."""
+        """The new instance writes records again, on lines of their own and within the cap."""

@@ -13,12 +13,12 @@ from tailproof.spec.history import WHOLE_FILE_BYTES, Call, Files
 from tailproof.spec.steps.power import LosePower, WriteBack
 from tailproof.spec.steps.step import Step
 
-NANOSECONDS_APART = 2_000_000  # the times of restored files, for loggers that sort them in milliseconds
+NANOSECONDS_APART = 2_000_000  # between restored files' mtimes, since some loggers sort by milliseconds
 
 
 class PowerPlayer(Player[Run, PowerObserver[Any]]):
-    _loss: LosePower | None = None  # that a step has asked for, until it happens
-    _due_at = 0  # the count of changes at which it strikes
+    _loss: LosePower | None = None  # the loss that a step has asked for, until it happens
+    _due_at = 0  # the number of changes to the files at which the power fails
 
     @property
     def _storage(self) -> Storage:

@@ -2,7 +2,8 @@
 
 A base is some steps, a `lose-power` step, and the steps of the recovery. Playing it once gives its
 history, and from that come the states after each call and each step that goes before the loss. Most
-of them can arise at several points. Each is visited once, from the point at which most is owed.
+of them can arise at several points. Each is visited once, from the point at which the most records are
+*owed*, which means that the rules require them to survive.
 
 States that lack an owed record go first, since they are sure to break a rule. The others take turns
 by their shape, so that a short budget still sees each kind of leftover and each kind of damage.
@@ -55,7 +56,7 @@ def shape_of(lost: PowerLost) -> frozenset[tuple[str, str]]:
 
 
 def losses(storage: Storage) -> Iterator[LosePower]:
-    """For each layout, every fate: of all its files at once, and of each alone."""
+    """For each number of undone directory changes, every damage: to all unsynced files, and to each."""
     for undo in range(min(len(storage.layouts), MOST_UNDONE + 1)):
         dirty = storage.dirty(undo)
         for only, hit in [(None, dirty), *((number, [each]) for number, each in enumerate(dirty, 1))]:
@@ -66,7 +67,7 @@ def losses(storage: Storage) -> Iterator[LosePower]:
 
 
 def _cuts(stored: Stored) -> list[int]:
-    """One at each kind of place: how many of the unsynced bytes it leaves."""
+    """How many unsynced bytes to keep, for a cut at each kind of place, such as inside a character."""
     data = stored.live.data[stored.unsynced_from :]
     last_line = data.rfind(b"\n", 0, -1) + 1
     places = [0, last_line, last_line + 1, (last_line + len(data)) // 2, len(data) - 2, len(data) - 1]
@@ -76,7 +77,7 @@ def _cuts(stored: Stored) -> list[int]:
 
 
 def visits(observer: PowerObserver[Any], history: list[Record]) -> list[Visit]:
-    """One for each distinct state, up to the history's own `lose-power` step. `observer` is new."""
+    """A visit for each distinct state before the history's `lose-power` step. `observer` must be new."""
     found: dict[object, Visit] = {}
     storage = observer.promises.storage
 
@@ -106,7 +107,7 @@ def visits(observer: PowerObserver[Any], history: list[Record]) -> list[Visit]:
 
 
 def with_a_failed_sync(base: Scenario, run: Run, history: list[Record]) -> Iterator[Scenario]:
-    """One for each step before the loss, and each kind of name that it syncs."""
+    """The base with a failed sync added, for each step before the loss and each kind of name it syncs."""
     step, names = 0, list[str]()
     for record in history:
         if isinstance(record, Stepped):
@@ -127,7 +128,7 @@ def scenario_of(base: Scenario, visit: Visit) -> Scenario:
 
 
 class PowerSweep(Sweep):
-    """A point is one crash state. There are no pairs: a second loss of power is left to the machines."""
+    """A point is one crash state. There are no pairs: a second loss of power is left to random search."""
 
     units = Units(("crash state", "crash states"))
 

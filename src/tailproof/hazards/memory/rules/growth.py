@@ -1,8 +1,8 @@
-"""Whether resident memory follows the input of a flood.
+"""Decides whether resident memory grows with a flood: much input while the disk is down.
 
 A flood has four stages. In the first two, buffers fill and heaps find their size, so growth there
-convicts nobody, and its absence acquits. A leak has to go on through the last two. Only peaks are
-compared, so the moment at which a collector runs does not matter.
+is no failure, while no growth is a pass. A leak has to go on through the last two. Only peaks are
+compared, so the moment at which a garbage collector runs does not matter.
 """
 
 from collections.abc import Sequence
@@ -63,7 +63,7 @@ class Growth:
 
     @property
     def follows_the_input(self) -> bool:
-        """Once true, it stays so."""
+        """Whether memory has grown with the input through the last two stages. Once true, it stays so."""
         stages = len(self._sizes)
         return (
             self.last.stage == stages

@@ -1,4 +1,4 @@
-"""Follows a flood in constant memory.
+"""Follows a flood (much input while the disk is down) without keeping its events.
 
 A profile's observer keeps every event. So it sees a history only up to the first measurement, and
 from there on this one takes over, for the flood is the end of its scenario.

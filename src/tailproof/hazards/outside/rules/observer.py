@@ -1,8 +1,8 @@
 """Follows a rotating logger whose files someone else changes too.
 
-A change from outside becomes the new truth and no rule is told of it, so what it destroys is charged
-to nobody. It counts as a fault of the scenario, which excuses a record that it cut in two. It is no
-fault of the instance, which would excuse a throw.
+A change from outside is accepted as the new state of the files, so the logger is not blamed for what it
+destroys. It counts as a fault in the scenario, which excuses a record that it cut in two. It does not count
+as a fault that hit the instance, since that would excuse a throw.
 """
 
 from typing import ClassVar
@@ -57,7 +57,7 @@ class OutsideObserver(HazardObserver[RotatingObserver]):
         return next((each for each in candidates if not each.size), None)
 
     def backups(self, open_names: list[str]) -> list[Contents]:
-        """Oldest first."""
+        """The log files beside the active one that hold data, oldest first."""
         active = self.active(open_names)
         filled = [each for each in self.log.logs.values() if each.size and each is not active]
         return sorted(filled, key=lambda each: ([record.number for record in each.whole[:1]], each.name))
@@ -69,7 +69,7 @@ class OutsideObserver(HazardObserver[RotatingObserver]):
             moment.after_fault |= self.has_struck  # so that a reply counts for `outside.no-throw`
         return True
 
-    # Changes, and the grace that follows each.
+    # Changes. After each comes a grace period, in which the logger may lose a few records.
 
     def on_placed(self, placed: Placed) -> None:
         before = set(self.log.logs)

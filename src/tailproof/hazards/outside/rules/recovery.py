@@ -12,11 +12,11 @@ from tailproof.spec.rules.rotating.records import LogRecord, named
 class Disturbance:
     """What changes from outside mean for one instance."""
 
-    due: list[LogRecord] = field(default_factory=list)  # handed in since the latest grace ended
-    grace_records: int = 0  # how many more it may lose
+    due: list[LogRecord] = field(default_factory=list)  # emitted after the latest grace period
+    grace_records: int = 0  # how many more records it may lose in the grace period
     grace_burst: bool = False  # it may lose the whole of its next burst
-    awaits_reopen: bool = False  # it has the feature, its file is gone, and it has not been told
-    complained: bool = False  # on any channel, since it was disturbed or last told
+    awaits_reopen: bool = False  # its file is gone, and it has the feature `reopen` but no such request yet
+    complained: bool = False  # it has reported an error, by any means, since the change or the last `reopen`
 
 
 @dataclass(slots=True)

@@ -27,7 +27,7 @@ class PeersObserver(HazardObserver[ObserverT], ABC):
         self._author_numbers = itertools.count()
 
     def otherwise(self, record: Record) -> None:
-        """Pauses and waits change no file, and no call is failed."""
+        """Other records, such as pauses and waits, change no file, so they are not passed on."""
 
     def admits(self, moment: object) -> bool:
         if isinstance(moment, Answered):
@@ -70,7 +70,7 @@ class PeersObserver(HazardObserver[ObserverT], ABC):
     on_placed = on_call
 
     def opened(self, request: Request) -> None:
-        """A writer is asked to open an instance."""
+        """Called when a writer is asked to open an instance."""
 
     @abstractmethod
     def handed_in(self, request: Request, author: int) -> None: ...

@@ -2,7 +2,7 @@
 
 To the profile's own observer the writers are made to look like one instance, so its checkers of the cap,
 of `keep`, of whole lines and of what goes first serve here too. What differs is which of two records is
-the older: of records that two writers had in hand at the same time, neither is.
+the older: if two writers were working on them at the same time, neither counts as older.
 """
 
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ class RotatingPeersObserver(PeersObserver[RotatingObserver]):
         super().begin()
         self.log = self.observer.log
         self._underway: list[LogRecord] = []  # handed in, and not yet in a file
-        self._kills_before = 0  # the instance that stands for all the writers began
+        self._kills_before = 0  # kills before the combined instance of all the writers was opened
 
     def admits(self, moment: object) -> bool:
         if isinstance(moment, Finished) and len(self.killed) > self._kills_before:

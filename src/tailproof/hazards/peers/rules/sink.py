@@ -25,7 +25,7 @@ _NUMBER = re.compile(rb'"n":(\d+)[,}]')
 class Event:
     value: Json
     size: int
-    author: int | None  # None for one that was placed
+    author: int | None  # the instance that emitted it, or None if it was in the file from the start
     owed: bool  # `sink.tail` leaves the sink no choice but to store it
 
 
@@ -35,7 +35,7 @@ class Ledger:
     content: Content = EMPTY
     events: dict[int, Event] = field(default_factory=dict)  # by number
     arrived: dict[int, None] = field(default_factory=dict)  # the numbers that have been in the file, in order
-    glued: set[int] = field(default_factory=set)  # behind a fragment, so they count as stored or as lost
+    glued: set[int] = field(default_factory=set)  # appended to a torn line, so either stored or lost
     placed: Content = EMPTY
 
     def present(self) -> list[int]:
@@ -67,9 +67,9 @@ class FileAtRest:
 
 @dataclass(slots=True)
 class DirectoryAtRest:
-    """Without a kill."""
+    """All writers are at rest, and none has been killed."""
 
-    strays: list[str]
+    strays: list[str]  # the names of files that belong to no session
 
 
 def _named(numbers: list[int]) -> str:
