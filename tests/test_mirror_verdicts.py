@@ -88,8 +88,8 @@ def test_emit_may_wait_for_a_held_stat():
     looking = variant(
         "stats-in-emit",
         mirror(
-            "        line = encode_if_json(event)\n",
-            "        line = encode_if_json(event)\n        os.stat(self._path)\n",
+            "        in_turn(self._call, self._accept,",
+            "        os.stat(self._path)\n        in_turn(self._call, self._accept,",
         ),
     )
     run = played(looking, {"do": "emit"}, {"do": "hold", "call": "stat"}, {"do": "emit"}, {"do": "release"})

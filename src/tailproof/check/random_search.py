@@ -44,9 +44,9 @@ class RandomSearch:
         self._schedule.add(self, Stage.SEARCH, self._play_a_round)
 
     def _allows(self, step: Step) -> bool:
-        """Whether the machine may play this step. Raising TimeoutError ends the round."""
+        """Whether the machine may play this step."""
         if not self._search.has_budget(self._variant):
-            raise TimeoutError
+            return False  # what has been played so far is still judged
         if step.ends_process and not self._search.simulation.driver.kills_cheaply:
             if self._real_kills * SCENARIOS_PER_KILL > self._examples:
                 return False
@@ -57,8 +57,8 @@ class RandomSearch:
         self._examples += 1
         self._search.count(run, "random")
         self._bench.patience = self._search.patience_for(self._variant)
-        if self._search.spent > self._round_ends:
-            raise TimeoutError
+        if self._search.spent > self._round_ends or not self._search.has_budget(self._variant):
+            raise TimeoutError  # which ends the round
 
 
 @contextmanager

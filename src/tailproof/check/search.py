@@ -28,6 +28,7 @@ SEARCH_SHARE = 1 / 4
 LEAST_SEARCH_SECONDS = 10.0
 SEARCH_SECONDS_PER_HAZARD = 5.0  # added for each hazard or pair of hazards
 MOST_SEARCH_SECONDS = 120.0
+FAILING_CHECK_SECONDS = 600.0  # after which a check with no budget stops, if it is sure to fail
 
 
 class Search:
@@ -79,6 +80,8 @@ class Search:
         return self.cancelled or self._rules[variant] <= broken
 
     def has_budget(self, variant: Variant) -> bool:
+        if self.plan.budget is None and self.spent > FAILING_CHECK_SECONDS and self.will_fail:
+            return False
         return not self.is_decided(variant) and self.spent < self.deadline
 
     def deadline_after(self, spent: float) -> float:

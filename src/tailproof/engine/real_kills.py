@@ -41,7 +41,7 @@ class RealKillSweep(Sweep):
         kills = [each for point in trace.points for each in faults_at(point, second=False)]
         for kill in (each for each in kills if each.step.ends_process):
             kind = share_number(kind_of_state(trace.files_left_by(kill)))
-            if kind not in self._kinds and self.mine(len(self._kinds)):
+            if kind not in self._kinds and self.mine(kind):
                 self.add(Stage.LIVES, partial(self._try, _with_a_long_life(base, trace.run), kill), points=1)
             self._kinds.add(kind)
 

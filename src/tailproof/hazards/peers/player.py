@@ -57,6 +57,7 @@ class PeersPlayer(Player[Run, PeersObserver[Any]]):
                 run.request_of_all("flush")
             case Restart():
                 run.shut()
+                run.simulation.kill(list(run.simulation.writers.values()) if step.new_process else [])
                 run.config = run.config if step.config is None else step.config
             case Close() | Wait() | Place() | Fault(ends_process=True) | Step(hazard=str()):
                 return False

@@ -1,0 +1,94 @@
+"""A pytest plugin that makes `mutmut run` several times faster. It changes no test and skips none.
+
+mutmut starts pytest for each mutant, and runs the tests that reach it in no particular order until one fails.
+Collecting them costs more than running the one that fails, which is usually a test that has killed another
+mutant of the same function. So kills are noted in mutmut's directory, and those tests get a quick try first.
+"""
+
+import faulthandler
+import json
+import os
+import shutil
+import signal
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import NoReturn
+
+import pytest
+
+KILLS, STATS = "kills.tsv", "mutmut-stats.json"
+QUICK_TRIES = 3  # tests
+SLOW_FILES = ("test_sweep.py", "test_machines.py")
+
+# mutmut's own limit is minutes long. These end a test that a mutant has sent into a loop or a deadlock.
+CPU_SECONDS, CPU_FACTOR = 2, 4  # on top of, and times, what the test usually takes
+WALL_SECONDS = 30  # unless it is in one of the slow files
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if function := os.environ.get("MUTANT_UNDER_TEST", "").rpartition("__mutmut_")[0]:
+        config.pluginmanager.register(OneMutant(function, config.rootpath))
+
+
+class OneMutant:
+    def __init__(self, function: str, folder: Path) -> None:
+        self._function, self._folder = function, folder
+        lines = (folder / KILLS).read_text().splitlines() if (folder / KILLS).exists() else []
+        kills = [line.partition("\t")[::2] for line in lines]
+        self._kills_here = Counter(test for killed, test in kills if killed == function)
+        self._kills_anywhere = Counter(test for _, test in kills)
+        self._is_quick_try = False
+        # pytest's own clean-up does not run, as the process ends abruptly.
+        self._temp = os.environ["PYTEST_DEBUG_TEMPROOT"] = tempfile.mkdtemp(prefix="tailproof-mutant-")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        wanted = set(session.config.args)
+        likely = [test for test, _ in self._kills_here.most_common() if test in wanted][:QUICK_TRIES]
+        if not likely:
+            return
+        if not (child := os.fork()):
+            session.config.args, self._is_quick_try = likely, True
+        elif os.waitpid(child, 0)[1]:
+            self._exit(1)
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items.sort(
+            key=lambda item: (
+                -self._kills_here[item.nodeid],
+                item.path.name in SLOW_FILES,
+                -self._kills_anywhere[item.nodeid],
+            )
+        )
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        def allow_for_its_usual_time(*_: object) -> None:
+            usual = json.loads((self._folder / STATS).read_bytes())["duration_by_test"][item.nodeid]
+            signal.signal(signal.SIGPROF, lambda *_: self._killed_by(item.nodeid))
+            signal.setitimer(signal.ITIMER_PROF, CPU_FACTOR * usual + 0.1)
+
+        signal.signal(signal.SIGPROF, allow_for_its_usual_time)  # reading that for each test would be slow
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+        faulthandler.cancel_dump_traceback_later()
+        if item.path.name not in SLOW_FILES:
+            faulthandler.dump_traceback_later(WALL_SECONDS, exit=True, file=2)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self._killed_by(report.nodeid)
+
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        if self._is_quick_try:
+            os._exit(0)  # the parent goes on to all the tests
+        self._exit(exitstatus)
+
+    def _killed_by(self, test: str) -> NoReturn:
+        with (self._folder / KILLS).open("a") as file:
+            print(self._function, test, sep="\t", file=file)
+        self._exit(1)
+
+    def _exit(self, status: int) -> NoReturn:
+        shutil.rmtree(self._temp, ignore_errors=True)
+        os._exit(status)
