@@ -12,6 +12,7 @@ import shutil
 import signal
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -85,10 +86,12 @@ class OneMutant:
         self._exit(exitstatus)
 
     def _killed_by(self, test: str) -> NoReturn:
-        with (self._folder / KILLS).open("a") as file:
+        # A test that has failed may still have parts of `os` patched to fail.
+        with suppress(Exception), (self._folder / KILLS).open("a") as file:
             print(self._function, test, sep="\t", file=file)
         self._exit(1)
 
     def _exit(self, status: int) -> NoReturn:
-        shutil.rmtree(self._temp, ignore_errors=True)
+        with suppress(Exception):
+            shutil.rmtree(self._temp)
         os._exit(status)
