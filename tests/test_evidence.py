@@ -123,9 +123,10 @@ def test_a_hidden_rule_is_neither_passed_nor_stale_and_selecting_it_alone_is_no_
     assert f"hidden by a failure of {cause}" in outcome_of(mutant, rules=(hidden, "sink.cap")).no_verdict
 
 
-def test_single_faults_come_before_pairs_and_the_random_search_and_a_finding_names_its_phase():
+def test_single_faults_come_before_pairs_and_the_random_search_and_a_finding_names_its_phase(monkeypatch):
+    monkeypatch.setattr(search, "LEAST_SEARCH_SECONDS", 600)
     outcome = outcome_of(
-        "sink-needs-a-pair-of-faults", budget=600, rules=(named("sink-needs-a-pair-of-faults").rule,)
+        "sink-needs-a-pair-of-faults", budget=None, rules=(named("sink-needs-a-pair-of-faults").rule,)
     )
     tally = outcome.results[0].tally
     assert [finding.phase for finding in tally.findings.values()] in (["pairs"], ["random"])

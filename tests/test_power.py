@@ -107,7 +107,7 @@ def test_the_machine_alone_breaks_an_invariant(name):
 
 
 def test_the_sweep_visits_each_state_once():
-    states = []
+    states, failed_syncs = [], []
 
     def player(scenario, observer):
         history = []
@@ -115,14 +115,17 @@ def test_the_sweep_visits_each_state_once():
             target, scenario, listener=lambda record: [observer and observer(record), history.append(record)]
         )
         (lost,) = [record for record in history if isinstance(record, PowerLost)]
-        states.append(frozenset((name, file.data) for name, file in lost.files.items()))
+        if run.gate.fired_steps:  # a failed sync is a point of its own, whatever state follows
+            failed_syncs.append(scenario)
+        else:
+            states.append(frozenset((name, file.data) for name, file in lost.files.items()))
         return run
 
     with Subject(profile="sink").start() as target:
         sweep = SINK.sweep(target.setting, [load(SINK.fixture_paths("sweep")[1])], player)
         sweep.schedule.run_through()
     _of_the_base, *swept = states
-    assert len(set(swept)) == len(swept) == sweep.coverage.points > 20
+    assert len(set(swept)) == len(swept) == sweep.coverage.points - len(failed_syncs) > 20
 
 
 def declaring_class(tmp_path, durable):
