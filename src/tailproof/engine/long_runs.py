@@ -1,8 +1,8 @@
 """Long runs: hundreds of rotations with no fault, for counters that wrap and names that sort wrongly.
 
 Each starts from a short scenario, its base, whose last step emits a few records. That step is played once to
-learn the writer's pace, and then again with its `count` raised as far as the pace allows. A restart and a few
-more records follow, in case the writer's state has grown too large to be read back.
+learn the writer's pace, and then again with its `count` raised as far as the pace allows. Two restarts follow,
+each with a few records, in case the writer's state has grown too large to be read back.
 """
 
 import itertools
@@ -19,6 +19,7 @@ LENGTHS = (1050, 320, 110)  # rotations: each is a little past a round number
 LEAST_OF_FIRST_BASE = 320  # rotations, however slow the writer is, unless a budget forbids it
 USUAL_SECONDS = 30.0  # the limit for a run; ample, so that a busy machine seldom shortens one
 SHARE_OF_BUDGET = 1 / 3  # the most that one run may take of what is left
+LARGER_SAMPLE = 20  # times as many records, for a writer that looks at its file's size only now and then
 MOST_RECORDS = 10_000  # in one step
 MOST_BYTES = 480 * 1024 * 1024  # likewise, so that under the largest cap a scenario stays within its limit
 
@@ -39,10 +40,13 @@ class LongRunSweep(Sweep):
 
     def _try(self, short: Scenario, least: int) -> None:
         (step,) = short.steps
-        began = time.monotonic()
-        run = self.play(short, None)
-        rotations = step["count"] if run.rotations() is None else run.rotations()
-        if run.refused or run.cut_off or not rotations:
+        for sample in step["count"], step["count"] * LARGER_SAMPLE:
+            began = time.monotonic()
+            run = self.play(short.with_steps([step | {"count": sample}]), None)
+            rotations = sample if run.rotations() is None else run.rotations()
+            if run.refused or run.cut_off or (rotations or 0) > 1:
+                break
+        if run.refused or run.cut_off or not rotations or rotations < 2:
             self.coverage.points -= not run.cut_off  # this writer has no such run
             return
         pace = (time.monotonic() - began) / rotations
@@ -54,6 +58,6 @@ class LongRunSweep(Sweep):
             # It is not played. The check has been cut short if it would have been without a budget.
             self.coverage.required_waiting += bool(least) or LENGTHS[-1] * pace <= USUAL_SECONDS
             return
-        count = min(math.ceil(length * step["count"] / rotations), MOST_RECORDS, MOST_BYTES // step["bytes"])
-        run = self.play(short.with_steps([step | {"count": count}, Restart().as_json(), step]), None)
+        count = min(math.ceil(length * sample / rotations), MOST_RECORDS, MOST_BYTES // step["bytes"])
+        run = self.play(short.with_steps([step | {"count": count}, *[Restart().as_json(), step] * 2]), None)
         self.coverage.points_tried += not run.cut_off

@@ -39,7 +39,7 @@ Pause = tuple[CallKind, int]
 
 
 class Rank(IntEnum):
-    """The likeliest races go first. A check finishes those up to KILL before it searches at random."""
+    """The likeliest races go first. Of the pairs, a check with no budget finishes those up to KILL."""
 
     AT_A_LOCK = auto()  # A is paused before it locks; B perhaps before a write after a rename or unlink
     ONE_SWITCH = auto()  # before a call that does more than read, and with no lock seen to be held
@@ -117,7 +117,8 @@ class SwitchSweep(Sweep):
         self._meetings: set[object] = set()  # by their calls
 
     def _plan(self, rank: Rank, schedule: _Schedule) -> None:
-        stage, is_pair = Stage.SINGLES if rank <= Rank.KILL else Stage.SEARCH, schedule.switches == 2
+        is_pair = schedule.switches == 2
+        stage = Stage.SEARCH if is_pair and rank > Rank.KILL else Stage.SINGLES
         self.add(stage, partial(self._try, rank, schedule), (rank,), points=not is_pair, pairs=is_pair)
 
     def _try(self, rank: Rank, schedule: _Schedule) -> None:
