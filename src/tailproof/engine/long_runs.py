@@ -1,8 +1,8 @@
 """Long runs: hundreds of rotations with no fault, for counters that wrap and names that sort wrongly.
 
 Each starts from a short scenario, its base, whose last step emits a few records. That step is played once to
-learn the writer's pace, and then again with its `count` raised as far as the pace allows. Two restarts follow,
-each with a few records, in case the writer's state has grown too large to be read back.
+learn the writer's pace, and then again with its `count` raised as far as the pace allows. Two more instances
+follow, a short one first, in case the writer's state has grown too large or its numbers have run too far.
 """
 
 import itertools
@@ -59,5 +59,7 @@ class LongRunSweep(Sweep):
             self.coverage.required_waiting += bool(least) or LENGTHS[-1] * pace <= USUAL_SECONDS
             return
         count = min(math.ceil(length * sample / rotations), MOST_RECORDS, MOST_BYTES // step["bytes"])
-        run = self.play(short.with_steps([step | {"count": count}, *[Restart().as_json(), step] * 2]), None)
+        restart = Restart().as_json()
+        steps = [step | {"count": count}, restart, step | {"count": 1}, restart, step]
+        run = self.play(short.with_steps(steps), None)
         self.coverage.points_tried += not run.cut_off
