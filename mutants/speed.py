@@ -23,7 +23,7 @@ QUICK_TRIES = 3  # tests
 SLOW_FILES = ("test_sweep.py", "test_machines.py")
 
 # mutmut's own limit is minutes long. These end a test that a mutant has sent into a loop or a deadlock.
-CPU_SECONDS, CPU_FACTOR = 2, 4  # on top of, and times, what the test usually takes
+CPU_SECONDS, CPU_FACTOR = 2, 15  # on top of, and times, what the test usually takes
 WALL_SECONDS = 30  # unless it is in one of the slow files
 
 

@@ -5,6 +5,7 @@ modules are replaced by stand-ins, so the reference needs no seams for testing. 
 descriptors of its own. All share the modules, so the stand-ins are exchanged whenever another writer runs.
 """
 
+import gc
 import itertools
 import json
 import logging
@@ -69,6 +70,9 @@ class InProcessDriver(Driver):
 
     def begin(self, role_of: RoleOf, record: Recorder, on_reply: OnReply, *, shared: bool) -> None:
         logging.getLogger(self._package).setLevel(logging.CRITICAL)  # warnings about faults that we cause
+        # The finalizer of an earlier scenario's writer would make its file calls in this one, at any moment.
+        self._collects_garbage = gc.isenabled()
+        gc.disable()
         self.disk, self._on_reply = FakeDisk(), on_reply
         self.gate = (TurnGate if shared else Gate)(self.disk, role_of, partial(_record_safely, record))
         self._schedulers = {0: Scheduler()}  # by writer; one outlives a kill, as the network refers to it
@@ -85,6 +89,8 @@ class InProcessDriver(Driver):
         while self._originals:
             (module, name), original = self._originals.popitem()
             setattr(module, name, original)
+        if self._collects_garbage:
+            gc.enable()
 
     def close(self) -> None:
         pass
