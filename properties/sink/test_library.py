@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tailproof.properties.rotating.handling import is_locked
 from tailproof.reference import interrupts, lifetime
 from tailproof.reference import sink as module
 from tailproof.reference.lines import ends_in_fragment
@@ -88,18 +89,6 @@ def test_a_file_that_ends_in_a_newline_is_not_taken_for_torn(tmp_path):
     (tmp_path / "file").write_bytes(b"{}\n{")
     with (tmp_path / "file").open("rb") as file:
         assert [ends_in_fragment(file.fileno(), size) for size in (0, 1, 3, 4)] == [False, True, False, True]
-
-
-def is_locked(directory):
-    """Whether even a shared lock is refused."""
-    fd = os.open(directory, os.O_RDONLY)
-    try:
-        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(fd)
-    return False
 
 
 def test_the_directory_is_locked_for_each_write_and_free_afterwards_even_after_a_fork(tmp_path, monkeypatch):
