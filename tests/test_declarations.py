@@ -106,6 +106,13 @@ def test_a_cap_below_the_declared_one_is_never_asked_for():
         (["--marker=("], "not a regular expression"),
         (["--trims", "--total=all"], "cannot declare a total"),
         (["--smallest-cap=2M"], "smallestCap"),
+        (["--period=fortnight"], "period"),
+        (["--period=13 months"], "a year at most"),
+        (["--period=hour", "--grace-ms=3600000"], "graceMs must be shorter"),
+        (["--period=hour", "--period-from=file", "--period-offset-ms=1"], "periodOffsetMs needs"),
+        (["--grace-ms=5"], "period"),
+        (["--trims", "--period=day"], "by time"),
+        (["--retention=age"], "{days}"),
     ],
 )
 def test_pipe_refuses_bad_declarations(options, cause):

@@ -8,6 +8,7 @@ from typing import Literal, Self
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 from tailproof.spec.rules.rotating.markers import MarkerFormat
+from tailproof.spec.rules.rotating.periods import DAY, Period
 
 Activity = Literal["write", "rotate"]
 Policy = Literal["drop", "grow", "block", "stop"]
@@ -31,7 +32,7 @@ class Declared:
     cap: Literal["hard", "one-record", "one-write", "none"]
     oversize: Literal["whole", "dropped", "split"]
     on_fault: Mapping[Activity, Policy]
-    retention: Literal["directory", "instance", "none"]
+    retention: Literal["directory", "instance", "age", "none"]
     settle_seconds: float
     trims: bool = False
     marker: MarkerFormat | None = None
@@ -39,17 +40,27 @@ class Declared:
     slack_bytes: int = 0
     slack_files: int = 0
     caps: Caps = Caps()
+    period: Period | None = None
 
     @property
     def counts_files(self) -> bool:
         """Whether `keep` limits the number of its files."""
-        return not self.total and self.retention != "none"
+        return not self.total and self.retention in ("directory", "instance")
+
+    def with_age(self, config: Json) -> Json:
+        """The config with `maxAgeMs` if this logger keeps its files by age, and otherwise without it."""
+        if self.retention != "age":
+            return {key: value for key, value in config.items() if key != "maxAgeMs"}
+        seconds = config["keep"] * (self.period.seconds if self.period else DAY)
+        return config | {"maxAgeMs": config.get("maxAgeMs", seconds * 1000)}
 
     @classmethod
     def from_json(cls, declares: Json) -> Self:
         marker, slack = declares.get("marker"), declares.get("slack", {})
         if declares.get("trims") and "total" in declares:
             raise NoVerdict("a logger that declares trims has one file, so it cannot declare a total too")
+        if declares.get("trims") and ("period" in declares or declares.get("retention") == "age"):
+            raise NoVerdict("a logger that declares trims has one file, so it cannot rotate or prune by time")
         for key in "cap", "retention":
             if declares.get(key) == "none" and (declares.get("trims") or "total" in declares):
                 raise NoVerdict(f'a logger that declares trims or a total cannot declare "{key}": "none"')
@@ -66,6 +77,7 @@ class Declared:
             slack_bytes=int(slack.get("bytes", 0)),
             slack_files=int(slack.get("files", 0)),
             caps=Caps(int(declares.get("smallestCap", 1)), int(declares.get("capUnit", 1))),
+            period=Period.from_json(declares),
         )
 
 

@@ -38,10 +38,22 @@ _on_fault = click.Choice(["drop", "grow", "block", "stop"])
 @click.option("--on-rotate-fault", type=_on_fault, default="stop", help="What it does if it cannot rotate.")
 @click.option(
     "--retention",
-    type=click.Choice(["directory", "instance", "none"]),
+    type=click.Choice(["directory", "instance", "age", "none"]),
     default="directory",
-    help="Whether it counts all its files, or only those made since it started. none: it removes no file.",
+    help="Whether it counts all its files, or only those made since it started. "
+    "age: it removes those that are older than {age} seconds, or {days} days. none: it removes no file.",
 )
+@click.option("--period", metavar="PERIOD", help="How often it rotates, such as day, hour or '15 minutes'.")
+@click.option(
+    "--period-from",
+    type=click.Choice(["calendar", "file", "start"]),
+    help="Whether periods follow the calendar (the default), or count from its file's time or its start.",
+)
+@click.option("--period-offset-ms", type=click.IntRange(0), help="How long after midnight a period begins.")
+@click.option(
+    "--zone", type=click.Choice(["local", "utc"]), help="Whose calendar it follows; local by default."
+)
+@click.option("--grace-ms", type=click.IntRange(0), help="How far it may miss the end of a period.")
 @click.option("--settle-ms", type=click.IntRange(0), help="How long its timers need to rest or recover.")
 @click.option(
     "--reopen-signal",
@@ -91,7 +103,8 @@ def pipe(
     """Check a program that logs the lines on its stdin to files.
 
     In its arguments, {dir} becomes the log directory, {cap} the size limit in bytes, {keep} the number of
-    files and {backups} one less. See --total and --cap-unit for two more. No shell is involved. For example:
+    files and {backups} one less. See --total, --cap-unit and --retention for more. No shell is involved.
+    For example:
 
     \b
       tailproof pipe --files 'app.log*' -- rotatelogs -n {keep} {dir}/app.log {cap}B
@@ -106,6 +119,8 @@ def pipe(
         raise click.UsageError(
             "no argument has {cap}, so the program is not told its size limit. If it has none, say --cap none"
         )
+    if retention == "age" and "{age}" not in arguments and "{days}" not in arguments:
+        raise click.UsageError("no argument has {age} or {days}, so the program is not told what to keep")
     if any(not glob or os.path.isabs(glob) or "{dir}" in glob for glob in files):
         raise click.UsageError("--files takes a glob that is relative to {dir}, such as 'app.log*'")
     design = _design(options)
@@ -141,5 +156,10 @@ def _design(options: dict[str, Any]) -> Json:
         "slack": slack if any(slack.values()) else None,
         "smallestCap": options.pop("smallest_cap"),
         "capUnit": options.pop("cap_unit"),
+        "period": options.pop("period"),
+        "periodFrom": options.pop("period_from"),
+        "periodOffsetMs": options.pop("period_offset_ms"),
+        "zone": options.pop("zone"),
+        "graceMs": options.pop("grace_ms"),
     }
     return {key: value for key, value in declares.items() if value is not None}

@@ -7,17 +7,22 @@ from typing import Any, Self, TextIO
 from tailproof.hosts.host import Host, Json, Refused
 from tailproof.loggers.manifest import LIMITS, Logger
 
+USUAL_AGE_MS = 7 * 86_400_000  # for the trial before a check, which knows no declarations yet
+
 
 class LoggerHost(Host):
-    """Makes each instance by `factory(dir, max_bytes, keep)`; a ValueError means `invalid_config`."""
+    """Makes each instance by `factory(dir, max_bytes, keep)`; a ValueError means `invalid_config`.
 
-    def __init__(self, factory: Callable[[str, int, int], Any], name: str, declares: Json) -> None:
+    For a logger that declares retention by age, the factory also gets the keyword `max_age_ms`.
+    """
+
+    def __init__(self, factory: Callable[..., Any], name: str, declares: Json) -> None:
         super().__init__(factory, name, "rotating", declares=declares)
         self._limits = LIMITS
         self._is_known_logger = False
 
     @classmethod
-    def of(cls, logger: Logger, version: str, factory: Callable[[str, int, int], Any]) -> Self:
+    def of(cls, logger: Logger, version: str, factory: Callable[..., Any]) -> Self:
         """A host that says and accepts what the logger's manifest does."""
         host = cls(factory, logger.title(version), logger.declares)
         host.hello["features"] = logger.features
@@ -36,8 +41,10 @@ class LoggerHost(Host):
         max_bytes, keep = request["config"].get("maxBytes"), request["config"].get("keep")
         if not (self._accepts(max_bytes, "Bytes") and self._accepts(keep, "Keep")):
             raise Refused("invalid_config")
+        by_age = self.hello["declares"].get("retention") == "age"
+        age = {"max_age_ms": request["config"].get("maxAgeMs", USUAL_AGE_MS)} if by_age else {}
         try:
-            self.instance = self.factory(request["dir"], max_bytes, keep)
+            self.instance = self.factory(request["dir"], max_bytes, keep, **age)
         except ValueError:
             raise Refused("invalid_config") from None
 

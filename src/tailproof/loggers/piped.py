@@ -23,7 +23,7 @@ from tailproof.loggers.host import LoggerHost
 from tailproof.loggers.manifest import Logger
 from tailproof.spec.errors import NoVerdict
 
-CommandFor = Callable[[str, int, int], Sequence[str]]  # from dir, max_bytes and keep
+CommandFor = Callable[..., Sequence[str]]  # from dir, max_bytes, keep and, if it is declared, max_age_ms
 
 REOPEN_SIGNALS = ("HUP", "USR1", "USR2", "ALRM")
 CATCH_UP_SECONDS = 0.002
@@ -167,7 +167,9 @@ class PipeHost(BurstHost):
     def __init__(
         self, command_for: CommandFor, name: str, declares: Json, reopen_signal: signal.Signals | None = None
     ) -> None:
-        super().__init__(lambda *config: Program(command_for(*config), reopen_signal), name, declares)
+        super().__init__(
+            lambda *config, **age: Program(command_for(*config, **age), reopen_signal), name, declares
+        )
         if reopen_signal:
             self.hello["features"].append("reopen")
         self._durable = declares.get("durable")
@@ -190,14 +192,15 @@ def filled(template: Sequence[str], declares: Json | None = None) -> CommandFor:
     """Replaces the placeholders. Other braces stay, as in an awk program."""
     declared = declares or {}
 
-    def command_for(directory: str, max_bytes: int, keep: int) -> list[str]:
+    def command_for(directory: str, max_bytes: int, keep: int, max_age_ms: int = 0) -> list[str]:
         zeros = ["{backups}", "{total}"] if declared.get("total") == "backups" else ["{backups}"]
         if keep == 1 and any(zero in word for word in template for zero in zeros):
             raise ValueError("to many programs, 0 backups means no limit or no rotation")
         values = {"dir": directory, "cap": max_bytes, "keep": keep, "backups": keep - 1}
         values["units"] = max_bytes // declared.get("capUnit", 1)
         values["total"] = max_bytes * (keep - (declared.get("total") == "backups"))
-        placeholder = re.compile(r"\{(dir|cap|keep|backups|units|total)\}")
+        values |= {"age": -(-max_age_ms // 1000), "days": -(-max_age_ms // 86_400_000)}  # rounded up
+        placeholder = re.compile(r"\{(dir|cap|keep|backups|units|total|age|days)\}")
         return [placeholder.sub(lambda match: str(values[match[1]]), word) for word in template]
 
     return command_for

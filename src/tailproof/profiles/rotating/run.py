@@ -93,7 +93,7 @@ class RotatingRun(Run):
         if self._declared.caps.nearest(cap) != cap:  # the logger might take another cap in silence
             self.refused = True
             raise SkipStep
-        return self.config | {"keep": 1} if self._declared.trims else self.config
+        return self.config | {"keep": 1} if self._declared.trims else self._declared.with_age(self.config)
 
     def patience_for(self, op: str) -> float:
         if op == "settle":
