@@ -13,24 +13,17 @@ They also get a temp directory of their own, so that a lock file there is shared
 import os
 import shutil
 import tempfile
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from tailproof.drivers.adapter.pool import Pool
-from tailproof.engine.driver import Driver, OnReply
-from tailproof.faults.child import Unavailable
-from tailproof.faults.collector.loopback import LoopbackNetwork
+from tailproof.drivers.processes import ProcessDriver
+from tailproof.engine.driver import OnReply
 from tailproof.faults.crash import CrashState
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Recorder, RoleOf
-from tailproof.faults.loop import Loop
-from tailproof.faults.portable import PortableChild
-from tailproof.faults.scratch import Scratch
 from tailproof.faults.seccomp.locks import TurnTakingChild
-from tailproof.faults.seccomp.probe import probe
-from tailproof.faults.seccomp.supervisor import SeccompChild
 from tailproof.faults.turns import TurnGate
 from tailproof.loggers import without_launcher
 from tailproof.spec.errors import NoVerdict
@@ -40,20 +33,18 @@ CLOSING_SECONDS = 0.5  # how long the old instance may take to close after a kil
 MOST_FAILURES_TO_CLOSE = 3  # in a row; after that, kills are real
 
 
-class AdapterDriver(Driver):
+class AdapterDriver(ProcessDriver):
     def __init__(self, command: Sequence[str], injector: str = "auto") -> None:
         _require_a_temp_directory_in_utf8()
         command = without_launcher(command)
-        self._loop, self._scratch = Loop(), Scratch()
+        super().__init__(injector)
         self._pools: list[Pool] = []
         self._attached: set[int] = set()  # the writers whose calls go to this scenario's gate
         self._killed: set[int] = set()  # in this scenario
         self._fast = False
         self._failures_to_close = 0
         try:
-            self.injector = self._choose_injector(injector)
-            child_class = PortableChild if self.injector == "portable" else SeccompChild
-            self._pool = self._alone = Pool(command, child_class, self._loop, self._scratch)
+            self._pool = self._alone = Pool(command, self._child_class, self._loop, self._scratch)
             self._sharing = Pool(
                 command, TurnTakingChild, self._loop, self._scratch, self._scratch.new_root()
             )
@@ -65,20 +56,6 @@ class AdapterDriver(Driver):
         assert hello
         self.hello = hello
 
-    def _choose_injector(self, wanted: str) -> str:
-        if wanted == "portable":
-            return wanted
-        try:
-            probe(self._scratch.new_root())
-        except Unavailable as reason:
-            if wanted == "seccomp":
-                raise NoVerdict(f"the seccomp injector cannot run here: {reason}") from None
-            self.notice = (
-                f"Using the portable injector, which has fewer faults. Seccomp cannot run: {reason}."
-            )
-            return "portable"
-        return "seccomp"
-
     # Scenarios.
 
     def begin(self, role_of: RoleOf, record: Recorder, on_reply: OnReply, *, shared: bool) -> None:
@@ -89,23 +66,11 @@ class AdapterDriver(Driver):
         if not shared and self._pool.in_use:
             self.start(0)  # so that an obstacle of the portable injector can precede the first request
 
-    def confirm_history(self) -> None:
-        if self.injector == "portable":
-            if self.disk.is_full():
-                raise self.disk.full()
-            return
-        for name in sorted(self.disk.find_unseen_changes()):
-            if not name.startswith("../") and self.gate.role_of(name):
-                raise NoVerdict(
-                    f"{name} was changed by means that the checker cannot watch or fault, such as a memory"
-                    " map, or a process that the adapter did not start; try --injector portable"
-                )
-
     def end(self) -> None:
         while self._attached:
             self._pool.in_use[self._attached.pop()].detach()
         self._remove_stale_lock_files()
-        shutil.rmtree(self.disk.root, ignore_errors=True)
+        super().end()
 
     def _remove_stale_lock_files(self) -> None:
         """Lock files that a killed writer left in the temp directory would block the next scenario."""
@@ -118,7 +83,7 @@ class AdapterDriver(Driver):
     def close(self) -> None:
         for pool in self._pools:
             pool.close()
-        self._scratch.close()
+        super().close()
 
     # Writers.
 
@@ -137,9 +102,6 @@ class AdapterDriver(Driver):
             process.child.share_core()
         process.send(request)
 
-    def serve(self, timeout: float) -> bool:
-        return self._loop.turn(timeout)
-
     def is_asleep(self, writer: int) -> bool:
         self._loop.run_postponed()
         return writer not in self._pool.in_use or self._pool.in_use[writer].child.is_quiet()
@@ -149,8 +111,8 @@ class AdapterDriver(Driver):
         return "it " + process.describe_exit() if process and process.has_ended(thorough=thorough) else None
 
     def descriptors(self, writer: int) -> list[str]:
-        paths = self._pool.in_use[writer].child.open_paths() if writer in self._pool.in_use else []
-        return [name for name in map(self.disk.name, paths) if name and not name.startswith("../")]
+        process = self._pool.in_use.get(writer)
+        return self._files_open_in(process.child) if process else []
 
     def resident_bytes(self, writer: int) -> int:
         return self._pool.in_use[writer].child.resident_bytes()
@@ -188,20 +150,6 @@ class AdapterDriver(Driver):
             self.kill(0)
         self.restore(state)
         return True
-
-    def restore(self, state: CrashState) -> None:
-        state.restore(self.disk, self._scratch.new_root())
-
-    # Time and the network.
-
-    def now(self) -> float:
-        return time.time()
-
-    def monotonic(self) -> float:
-        return time.monotonic()
-
-    def network(self) -> LoopbackNetwork:
-        return LoopbackNetwork(self._loop)
 
 
 def _require_a_temp_directory_in_utf8() -> None:
