@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 import psutil
@@ -36,7 +36,12 @@ class Child(ABC):
         """Make the kind of gate that this injector needs for a scenario."""
         return Gate(disk, role_of, record)
 
-    def _start(self, command: Sequence[str], prepare: Callable[[], None] | None = None) -> None:
+    def _start(
+        self,
+        command: Sequence[str],
+        prepare: Callable[[], None] | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
         pipe = subprocess.PIPE
         process = self.process = subprocess.Popen(
             command,
@@ -46,6 +51,7 @@ class Child(ABC):
             bufsize=0,
             start_new_session=True,
             preexec_fn=prepare,
+            env=environment,
         )
         assert process.stdin and process.stdout and process.stderr
         self.stdin, self.stdout, self.stderr = (

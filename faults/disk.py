@@ -7,6 +7,9 @@ and its name is added to `Disk.unseen`.
 
 Files are named by their path relative to the log directory. Their `inode` is an id that the snapshot
 assigns, because a filesystem reuses its inode numbers.
+
+Under a virtual clock, each file that has been written gets that clock's time as its modification time. Its
+change and birth times cannot be set, so they are kept in `Disk.times`, for the injector to report.
 """
 
 import errno
@@ -14,8 +17,10 @@ import itertools
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from tailproof.spec.errors import NoVerdict
@@ -48,10 +53,25 @@ def needing_space(path: str) -> Iterator[None]:
         raise
 
 
-class Disk:
-    """`dir` is the log directory. It lies inside `root`, so that a write beside it is seen too."""
+@dataclass
+class FileTimes:
+    """In nanoseconds, on the writers' clock."""
 
-    def __init__(self, root: str, system: Any = os) -> None:
+    born: int
+    changed: int
+    modified: int
+
+
+class Disk:
+    """`dir` is the log directory. It lies inside `root`, so that a write beside it is seen too.
+
+    `virtual_now` reads the virtual clock, in nanoseconds, if the writers follow one.
+    """
+
+    def __init__(self, root: str, system: Any = os, virtual_now: Callable[[], int] | None = None) -> None:
+        self.times: dict[int, FileTimes] = {}  # by the snapshot's id
+        self._has_virtual_clock, self._now = bool(virtual_now), virtual_now or time.time_ns
+        self._device: int | None = None
         self.os = system
         self.root = root
         self.dir = root + "/logs"
@@ -99,8 +119,30 @@ class Disk:
     def inode(self, number: int, *, created: bool = False) -> int:
         """The snapshot's id for an inode number of the filesystem. A file just `created` gets a new one."""
         if created or number not in self._inodes:
-            self._inodes[number] = self._new_inode()
+            inode = self._inodes[number] = self._new_inode()
+            self.times[inode] = FileTimes(now := self._now(), now, now)
         return self._inodes[number]
+
+    def times_of(self, device: int, number: int) -> FileTimes | None:
+        """For the device and inode number in a file's status. None for a file outside the snapshot."""
+        return self.times[self._inodes[number]] if device == self._device and number in self._inodes else None
+
+    def note_change(self, inode: int | None) -> None:
+        """The file's content, name or mode has changed."""
+        if inode in self.times:
+            self.times[inode].changed = self._now()
+
+    def _dated_status(self, path: str) -> os.stat_result:
+        """The status of a file, which first gets the virtual time if the kernel has given it the real one."""
+        status = os.lstat(path)
+        times = self.times[self.inode(status.st_ino)]
+        times.modified = status.st_mtime_ns
+        # A write makes the two equal, and they differ from the moment that anyone sets the first.
+        if self._has_virtual_clock and status.st_mtime_ns == status.st_ctime_ns:
+            self._device = status.st_dev
+            times.modified = times.changed = now = self._now()
+            self.os.utime(path, ns=(now, now), follow_symlinks=False)
+        return status
 
     def inode_with(self, status: os.stat_result) -> int | None:
         """The snapshot's id for a regular file with several hard links, if it has one."""
@@ -158,6 +200,7 @@ class Disk:
     def move(self, name: str, to: str) -> None:
         with self._changing():
             self.os.rename(self.path(name), self.path(to))
+            self.note_change(self.inode_of(name))
 
     def truncate(self, name: str) -> None:
         with self._changing():
@@ -189,8 +232,11 @@ class Disk:
                 self._create(path, file.data, 0)
         self.os.chmod(path, file.mode)
         if modified is not None:
-            self.os.utime(path, ns=(modified, modified))
+            self.set_modified(name, modified)
         self._adopt(name, file)
+
+    def set_modified(self, name: str, nanoseconds: int) -> None:
+        self.os.utime(self.path(name), ns=(nanoseconds, nanoseconds))
 
     def put_back_symlink(self, name: str, file: File, text: str) -> None:
         self.os.makedirs(os.path.dirname(self.path(name)), exist_ok=True)
@@ -262,7 +308,7 @@ class Disk:
         if not names:
             return
         old, path = self.files[names[0]], self.path(names[0])
-        status, end = self._status(path), offset + length
+        status, end = self._dated_status(path), offset + length
         if status.st_size != max(old.size, end):
             self.unseen.add(names[0])
         elif status.st_size <= WHOLE_FILE_BYTES:
@@ -294,7 +340,7 @@ class Disk:
         for name in names:
             path = f"{directory}/{name}"
             try:
-                status = self._status(path)
+                status = self._dated_status(path)
             except (FileNotFoundError, PermissionError):
                 continue  # under the portable injector, the target may just have moved it
             if path != self.dir and not self._is_left_out(status):
@@ -315,9 +361,6 @@ class Disk:
 
     def _list(self, path: str) -> list[str]:
         return os.listdir(path)
-
-    def _status(self, path: str) -> os.stat_result:
-        return os.lstat(path)
 
     def _read(self, path: str, start: int, length: int) -> bytes:
         try:

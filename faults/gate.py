@@ -269,5 +269,7 @@ class Gate:
     def _perform(self, attempt: Attempt, length: int) -> None:
         attempt.perform(length)
         self._bytes_written += attempt.call.stored
+        if attempt.call.kind in ("rename", "link", "chmod") and not attempt.call.errno:
+            self.disk.note_change(attempt.call.inode)
         if attempt.call.stored or (attempt.call.kind in ("rename", "truncate") and not attempt.call.errno):
             self.changes += 1

@@ -6,6 +6,8 @@ import select
 import time
 from collections.abc import Callable
 
+from tailproof.faults.clock import Clock
+
 Callback = Callable[[], object]
 
 
@@ -17,6 +19,9 @@ class Loop:
         # Handles events that have no descriptor, and returns whether there were any.
         # Its argument says whether the loop is going to sleep if there were none.
         self.poll: Callable[[bool], bool] = lambda may_sleep: False
+        self.clock = Clock()
+        # Callbacks at a real monotonic time, at most one for each key. Jumps of the clock ignore them.
+        self.alarms: dict[object, tuple[float, Callback]] = {}
         self._timers: list[tuple[float, int, Callback]] = []
         self._serial = itertools.count()
 
@@ -25,7 +30,11 @@ class Loop:
         self.writers.pop(fd, None)
 
     def call_later(self, seconds: float, callback: Callback) -> None:
-        heapq.heappush(self._timers, (time.monotonic() + seconds, next(self._serial), callback))
+        heapq.heappush(self._timers, (self.clock.monotonic() + seconds, next(self._serial), callback))
+
+    def next_timer(self) -> float | None:
+        """Seconds on the virtual clock until the next callback of `call_later`."""
+        return self._timers[0][0] - self.clock.monotonic() if self._timers else None
 
     def run_postponed(self) -> None:
         """Run the callbacks that have been postponed."""
@@ -43,16 +52,21 @@ class Loop:
             return True  # the next iteration follows at once, and will check the descriptors
         if polled:
             timeout = 0
-        elif self._timers:
-            timeout = min(timeout, self._timers[0][0] - time.monotonic())
+        if self._timers:
+            timeout = min(timeout, self._timers[0][0] - self.clock.monotonic())
+        for due, _ in self.alarms.values():
+            timeout = min(timeout, due - time.monotonic())
         readable, writable = self._ready(max(timeout, 0))
         for callbacks, ready in (self.readers, readable), (self.writers, writable):
             for fd in ready:
                 if fd in callbacks:  # an earlier callback may have closed it
                     callbacks[fd]()
         served = polled or bool(readable or writable)
-        while self._timers and self._timers[0][0] <= time.monotonic():
+        while self._timers and self._timers[0][0] <= self.clock.monotonic():
             heapq.heappop(self._timers)[2]()
+            served = True
+        for key in [key for key, (due, _) in self.alarms.items() if due <= time.monotonic()]:
+            self.alarms.pop(key)[1]()
             served = True
         return served
 

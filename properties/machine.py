@@ -33,7 +33,7 @@ from tailproof.spec.book import all_rules
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Role
 from tailproof.spec.rules.checks import Failure
-from tailproof.spec.steps.common import Fault, Heal, Kill, ReadOnly, Restart
+from tailproof.spec.steps.common import Close, Fault, Heal, Kill, ReadOnly, Restart, Wait
 from tailproof.spec.steps.step import Step
 
 # No ENOENT, EEXIST or ENOTDIR, which would be lies about the directory that any program may believe;
@@ -41,6 +41,8 @@ from tailproof.spec.steps.step import Step
 ERRNOS = ("EIO", "ENOSPC", "EACCES", "EDQUOT", "EPERM", "EROFS", "EMFILE", "ENFILE", "ENOMEM", "EBUSY")
 RARE_ERRNOS = ("EFBIG", "ESTALE", "EXDEV")
 CALLS = ("write", "rename", "open", "stat", "read", "unlink", "truncate", "chmod", "mkdir", "fsync", "link")
+# Each is a little over a unit in which loggers name or age their files.
+IDLE_MS = (1_500, 90_000, 3_700_000, 90_000_000)
 
 errnos = st.sampled_from(ERRNOS + RARE_ERRNOS)
 offsets = st.sampled_from([0, 1, -1])  # bytes from a boundary, such as the cap
@@ -154,7 +156,8 @@ class Machine(RuleBasedStateMachine):
     def play(self, step: Step) -> None:
         self._sound = False
         with _escaping():
-            if not self.run.over and self.bench.allows(step):
+            is_playable = self.run.simulation.setting.has_clock or not step.needs_clock
+            if not self.run.over and is_playable and self.bench.allows(step):
                 self.run.play(step)
         self._sound = True
 
@@ -209,6 +212,13 @@ class Machine(RuleBasedStateMachine):
     @rule(kill=st.booleans())
     def restart(self, kill: bool) -> None:
         self.play(Kill() if kill else Restart())
+
+    @rule(ms=st.sampled_from(IDLE_MS), stop=st.sampled_from([None, Close(), Kill()]))
+    def let_time_pass(self, ms: int, stop: Step | None) -> None:
+        if stop:
+            self.play(stop)
+        if self.run.simulation.skips_sleep:
+            self.play(Wait(ms=ms))
 
     @headline("common.no-throw")
     def a_read_only_directory_never_throws(self) -> None:

@@ -57,6 +57,7 @@ class Setting:
     declares: Json
     sees_calls: bool  # False under the portable injector: no Call or Held records
     in_process: bool  # True if time is simulated and Quiet is exact
+    has_clock: bool = True  # False if the writers cannot be given the virtual clock
 
 
 @dataclass(slots=True)
@@ -65,6 +66,14 @@ class Stepped:
 
     index: int
     step: "Step"
+
+
+@dataclass(slots=True)
+class ClockSet:
+    """The writers' wall clock shows `time`, because the scenario begins or the clock alone has been set."""
+
+    time: float
+    zone: str
 
 
 @dataclass(slots=True)
@@ -99,7 +108,7 @@ class Tampered(Placed):
 class Request:
     op: str
     fields: Json
-    time: float  # seconds since the epoch, just before sending
+    time: float  # seconds since the epoch on the writers' clock, just before sending
     actor: int = 0
 
 
@@ -169,7 +178,7 @@ class Healed:
 
 @dataclass(slots=True)
 class Quiet:
-    """No thread can run. Timers are invisible, so work may still be waiting for one."""
+    """No thread can run, though work may still be waiting for a timer."""
 
     files: Files
     held: int  # writes that are being held
@@ -298,6 +307,7 @@ class CollectorChanged:
 
 Record = (
     Stepped
+    | ClockSet
     | Placed
     | Request
     | Reply

@@ -32,6 +32,9 @@ class Scenario:
         present = {class_of(self.profile, step).hazard for step in self.steps}
         return tuple(hazard for hazard in HAZARDS if hazard in present)
 
+    def needs_clock(self) -> bool:
+        return any(step.needs_clock for step in self.typed_steps())
+
     def without_hazards(self, *hazards: str) -> "Scenario":
         """With their steps dropped, or replaced by the nearest ordinary ones."""
         parts = (step.without_hazard() if step.hazard in hazards else [step] for step in self.typed_steps())

@@ -15,7 +15,7 @@ def simulated(test):
     @wraps(test)
     def run(**fixtures):
         scheduler, ended = Scheduler(), []
-        modules = scheduler.modules()
+        modules = scheduler.modules(lambda: 1_800_000_000.0)
         threading = modules["threading"]
         with (
             mock.patch.multiple(mirror, **modules),

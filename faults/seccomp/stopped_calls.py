@@ -13,12 +13,9 @@ from dataclasses import fields
 
 from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Attempt
-from tailproof.faults.seccomp.thread import Thread
+from tailproof.faults.seccomp.thread import ERESTARTNOINTR, ERESTARTSYS, Thread
 from tailproof.faults.seccomp.tracer import TRACER
 from tailproof.spec.history import Call
-
-# The kernel's internal results for an interrupted call: restart it under SA_RESTART, or in any case.
-ERESTARTSYS, ERESTARTNOINTR = 512, 513
 
 
 class NotInScratch(Exception):

@@ -1,7 +1,8 @@
 """Starts a target under the seccomp filter, follows its threads, and handles the system calls they stop at.
 
 A call that would change one of the user's files is refused. One that concerns the scratch directory is
-decoded and handed to the gate. Output on stdout and stderr is intercepted. Any other call is resumed.
+decoded and handed to the gate. Output on stdout and stderr is intercepted. One about time goes to
+the timekeeper. Any other call is resumed.
 """
 
 import errno
@@ -22,9 +23,11 @@ from tailproof.faults.seccomp import syscalls
 from tailproof.faults.seccomp.affinity import SHARED_CORE
 from tailproof.faults.seccomp.changed_files import CHANGED_FILES, protected_file
 from tailproof.faults.seccomp.decoding import READ_ONLY_CALLS, Decoder, read_iovecs
+from tailproof.faults.seccomp.file_times import STAT_CALLS, correct_answer
 from tailproof.faults.seccomp.stopped_calls import NotInScratch, StoppedCall
 from tailproof.faults.seccomp.thread import Thread, seize, status_number
-from tailproof.faults.seccomp.tracer import TRACER
+from tailproof.faults.seccomp.timekeeper import Timekeeper
+from tailproof.faults.seccomp.tracer import AT_RESULT, TRACER
 from tailproof.spec.errors import NoVerdict
 
 MAX_OUTPUT_BYTES = 2**24  # of one write to stdout or stderr; more than a reply may have
@@ -39,16 +42,18 @@ class SeccompChild(Child):
     decoder = Decoder
 
     def __init__(self, command: Sequence[str], loop: Loop) -> None:
-        architecture = syscalls.native(locks=hasattr(self.decoder, "flock"))
+        architecture = syscalls.native(locks=hasattr(self.decoder, "flock"), clock=loop.clock.is_installed)
         assert architecture, "`probe` has found this machine supported"
         self._architecture, self._loop = architecture, loop
         self._names = {number: name for name, number in architecture.numbers.items()}
         self._threads: dict[int, Thread] = {}
+        self._timekeeper = Timekeeper(self._threads, self._names, loop) if loop.clock.is_installed else None
         self._killed = False
         self._is_starting = True  # it has not been part of a scenario yet
         launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
         SHARED_CORE.restore()  # or the new process would inherit the pinning
-        self._start([*launcher, architecture.filter().hex(), *command])
+        zone = {"TZ": loop.clock.zone} if self._timekeeper else {}
+        self._start([*launcher, architecture.filter().hex(), *command], environment=os.environ | zone)
         self._stdout_pipe, self._stderr_pipe = self._pipe_name(self.stdout), self._pipe_name(self.stderr)
         self._trace()
 
@@ -75,7 +80,9 @@ class SeccompChild(Child):
     def adopt(self, tid: int) -> None:
         with suppress(OSError):
             if tid not in self._threads and status_number(tid, b"TracerPid"):  # it may have ended already
-                self._add(tid, status_number(tid, b"Tgid"))
+                self._add(tid, pid := status_number(tid, b"Tgid"))
+                if self._timekeeper and tid == pid:
+                    self._timekeeper.add_process(self._threads[tid])
 
     def _add(self, tid: int, pid: int) -> None:
         if SHARED_CORE.pinned_tid in self._threads:
@@ -86,6 +93,8 @@ class SeccompChild(Child):
         if thread := self._threads.pop(tid, None):
             thread.close_proc_files()
             del TRACER.owners[tid]
+            if self._timekeeper:
+                self._timekeeper.remove(thread)
         if tid == SHARED_CORE.pinned_tid:
             SHARED_CORE.forget_pinned_thread()
 
@@ -99,6 +108,7 @@ class SeccompChild(Child):
             self._is_starting = False
         else:
             SHARED_CORE.restore()
+        self._follow_clock_if(in_scenario=bool(gate))
 
     def serve(self, tid: int, status: int) -> None:
         if not os.WIFSTOPPED(status):
@@ -108,15 +118,28 @@ class SeccompChild(Child):
             return
         thread, event, stop_signal = self._threads[tid], status >> 16, os.WSTOPSIG(status)
         thread.stopped, thread.suspended = True, False
+        if self._timekeeper:
+            with suppress(OSError):
+                self._timekeeper.note_stop(
+                    thread, for_interrupt=event == _GROUP_STOP and stop_signal == signal.SIGTRAP
+                )
         if event == _FILTER:
             if not self._killed:
                 self._serve_call(thread)
+        elif status >> 8 == AT_RESULT:
+            at_result, thread.at_result = thread.at_result, None
+            with suppress(OSError):
+                if at_result:
+                    at_result(thread.read_result())
+            thread.resume()
         elif event == _GROUP_STOP and stop_signal != signal.SIGTRAP:
             thread.stay_suspended()
         elif event:
             self._follow(thread, event)
             thread.resume()
         else:
+            if self._timekeeper:
+                self._timekeeper.note_signal(thread)
             thread.resume(stop_signal)  # deliver the signal that it stopped for
 
     def _follow(self, thread: Thread, event: int) -> None:
@@ -127,6 +150,31 @@ class SeccompChild(Child):
                 thread.close_proc_files()
                 if (former := thread.read_event()) != thread.tid:  # it now has the main thread's id
                     self._remove(former)
+                thread.at_result = None  # of the call that the former main thread was in
+                self._install_clock(thread)
+
+    # The virtual clock. A target follows it while it is part of a scenario.
+
+    def _install_clock(self, thread: Thread) -> None:
+        if self._timekeeper:
+            with suppress(OSError):  # it has been killed; `probe` has found out any other cause
+                self._timekeeper.after_exec(thread)
+
+    def _follow_clock_if(self, *, in_scenario: bool) -> None:
+        followers = self._loop.clock.followers
+        if self in followers:
+            followers.remove(self)
+        if self._timekeeper and in_scenario:
+            followers.append(self)
+            self.follow_clock()
+
+    def next_timer(self, least_tick: float) -> float | None:
+        assert self._timekeeper and self.gate
+        return self._timekeeper.next_timer(least_tick, self.gate.changes)
+
+    def follow_clock(self) -> None:
+        assert self._timekeeper
+        self._timekeeper.follow_clock()
 
     # Handling their system calls.
 
@@ -143,6 +191,10 @@ class SeccompChild(Child):
                     return
             elif name in _OUTPUT_CALLS and thread.arguments[0] in (1, 2) and self._intercept(thread, name):
                 return
+            elif self._timekeeper and name in syscalls.TIME_CALLS:
+                self._timekeeper.serve_call(thread, name)
+            elif self._timekeeper and gate and name in STAT_CALLS:
+                correct_answer(thread, name, gate.disk)
             decoder = getattr(self.decoder, name, None)
             if not (gate and decoder) or (name in READ_ONLY_CALLS and gate.overlooks(READ_ONLY_CALLS[name])):
                 thread.resume()
@@ -267,6 +319,7 @@ class SeccompChild(Child):
 
     def kill(self) -> None:
         self._killed = True
+        self._follow_clock_if(in_scenario=False)
         SHARED_CORE.restore()
         for pid in self.pids():  # some may have left the process group
             with suppress(ProcessLookupError):

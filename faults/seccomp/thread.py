@@ -1,8 +1,10 @@
 """A traced thread: its state in /proc and, while ptrace has it stopped, its call, registers and memory."""
 
 import ctypes
+import errno
 import os
 import struct
+from collections.abc import Callable
 from ctypes import c_long
 
 from tailproof.faults.proc import proc_field, proc_text, state_in
@@ -11,14 +13,20 @@ from tailproof.faults.seccomp.syscalls import Architecture
 # Requests, named as in ptrace(2).
 _POKEDATA, _POKEUSER, _CONT, _SYSCALL = 5, 6, 7, 24
 _GETEVENTMSG, _GETREGSET, _SETREGSET = 0x4201, 0x4204, 0x4205
-_SEIZE, _LISTEN, _GET_SYSCALL_INFO = 0x4206, 0x4208, 0x420E
+_SEIZE, _INTERRUPT, _LISTEN, _GET_SYSCALL_INFO = 0x4206, 0x4207, 0x4208, 0x420E
 _GENERAL_REGISTERS, _ARM_CALL_NUMBER = 1, 0x404
 # PTRACE_O_TRACESYSGOOD, TRACEFORK, TRACEVFORK, TRACECLONE, TRACEEXEC, TRACESECCOMP and EXITKILL.
 _OPTIONS = 0x1 | 0x2 | 0x4 | 0x8 | 0x10 | 0x80 | 0x100000
 
-_CALL = struct.Struct("4xI16xq6q")  # struct ptrace_syscall_info: architecture, number, arguments
+# The kernel's internal results for an interrupted call. It is restarted under SA_RESTART; in any case; if
+# no signal handler runs; or, if none runs, under the name `restart_syscall` with the time that it had left.
+ERESTARTSYS, ERESTARTNOINTR, ERESTARTNOHAND, ERESTART_RESTARTBLOCK = 512, 513, 514, 516
+_INTERRUPTED = (-errno.EINTR, -ERESTARTSYS, -ERESTARTNOHAND, -ERESTART_RESTARTBLOCK)
+
+_CALL = struct.Struct("4xI8xQq6q")  # struct ptrace_syscall_info: architecture, stack, number, arguments
 _RESULT = struct.Struct("24xq")
 _PATH_MAX = 4096
+_RED_ZONE_BYTES = 128  # below the stack pointer, which a function may be using
 _MOST_PROC_FILES = 16  # that are kept open for one thread
 
 _buffer = ctypes.create_string_buffer(128)  # reused, as making one costs more than filling it
@@ -50,7 +58,10 @@ class Thread:
         self.suspended = False  # by a signal such as SIGSTOP
         self.is_alone = False  # its program has no other thread or process, as of its latest call
         self.arguments: tuple[int, ...] = ()  # of its latest call
+        # If set, the thread stops again when its call has ended, and this receives the result.
+        self.at_result: Callable[[int], object] | None = None
         self._architecture = architecture
+        self._stack_pointer = 0  # at its latest call
         self._strings: dict[int, str] = {}  # those that have been read for that call, by address
         self._proc_files: dict[str, int] = {}  # kept open, as opening costs more than reading
         # For each descriptor, its latest fdinfo apart from the offset, and what `descriptor` made of that.
@@ -63,8 +74,8 @@ class Thread:
         if _ptrace(_GET_SYSCALL_INFO, self.tid, _BUFFER_BYTES, _buffer) < 0:
             raise ProcessLookupError
         fields: tuple[int, ...] = _CALL.unpack_from(_buffer)
-        self.arguments, self._strings = fields[2:], {}
-        return fields[1] if fields[0] == self._architecture.audit_id else None
+        self.arguments, self._strings, self._stack_pointer = fields[3:], {}, fields[1]
+        return fields[2] if fields[0] == self._architecture.audit_id else None
 
     def read_result(self) -> int:
         """The result of the call that has just ended: a negated errno if it failed."""
@@ -105,6 +116,40 @@ class Thread:
         registers[architecture.counter_register] -= architecture.call_bytes
         self._transfer(_SETREGSET, _GENERAL_REGISTERS, registers, size)
 
+    def pass_a_copy(self, index: int, data: bytes, then: Callable[[int], object] | None = None) -> None:
+        """Point an argument at `data` for this call alone, leaving the program's own memory as it is."""
+
+        def restore(result: int) -> None:
+            self.set_argument(index, self.arguments[index])
+            if then:
+                then(result)
+
+        address = (self._stack_pointer - _RED_ZONE_BYTES - len(data)) & ~15
+        self.write_memory(address, data)
+        self.set_argument(index, address)
+        self.at_result = restore
+
+    def call_to_restart(self) -> int | None:
+        """At a stop for a signal: the number of the call that it has interrupted, if there was one."""
+        registers = (c_long * 64)()
+        self._transfer(_GETREGSET, _GENERAL_REGISTERS, registers)
+        number = registers[self._architecture.interrupted_number_register]
+        return int(number) if number >= 0 else None
+
+    def end_interrupted_call(self, return_address: int, result: int) -> bool:
+        """At the stop after `interrupt`: make the call return this result. False if it had ended already."""
+        architecture, registers = self._architecture, (c_long * 64)()
+        size = self._transfer(_GETREGSET, _GENERAL_REGISTERS, registers)
+        # On AArch64 the kernel has by now moved back to the instruction, in order to repeat it.
+        distance = return_address - registers[architecture.counter_register]
+        was_cut_short = not distance and registers[architecture.result_register] in _INTERRUPTED
+        if not was_cut_short and distance != architecture.call_bytes:
+            return False
+        registers[architecture.counter_register] = return_address
+        registers[architecture.result_register] = result
+        self._transfer(_SETREGSET, _GENERAL_REGISTERS, registers, size)
+        return True
+
     def _set_register(self, index: int, value: int) -> None:
         registers = (c_long * 64)()
         size = self._transfer(_GETREGSET, _GENERAL_REGISTERS, registers)
@@ -121,7 +166,11 @@ class Thread:
     def resume(self, signal: int = 0) -> None:
         if self.stopped:
             self.stopped = False
-            _ptrace(_CONT, self.tid, None, c_long(signal) if signal else None)
+            _ptrace(_SYSCALL if self.at_result else _CONT, self.tid, None, c_long(signal) if signal else None)
+
+    def interrupt(self) -> None:
+        """Make a running or sleeping thread stop."""
+        _ptrace(_INTERRUPT, self.tid, None, None)
 
     def resume_until_result(self) -> None:
         """Let the thread run its call, and stop again when that has ended."""
@@ -138,6 +187,10 @@ class Thread:
     def memory(self, address: int, length: int) -> bytes:
         """Read the thread's memory. The result is shorter if part of the range is not mapped."""
         return os.pread(self._proc_file("mem"), length, address) if address > 0 else b""
+
+    def write_memory(self, address: int, data: bytes) -> None:
+        if os.pwrite(self._proc_file("mem"), data, address) < len(data):
+            raise OSError("not mapped")
 
     def set_word(self, address: int, value: int) -> None:
         _ptrace(_POKEDATA, self.tid, c_long(address), c_long(value))
@@ -160,6 +213,17 @@ class Thread:
 
     def state(self) -> bytes:
         return state_in(os.pread(self._proc_file("stat"), 64, 0))
+
+    def blocking_call(self) -> tuple[int, tuple[int, ...], int] | None:
+        """The number, the arguments and the return address of the call in which it sleeps, if it does."""
+        number, *words = os.pread(self._proc_file("syscall"), 256, 0).split()
+        if len(words) < 8:
+            return None
+        return int(number), tuple(int(word, 16) for word in words[:6]), int(words[7], 16)
+
+    def switches(self) -> int:
+        """How often it has gone to sleep."""
+        return int(proc_field(os.pread(self._proc_file("status"), 8192, 0), b"\nvoluntary_ctxt_switches:"))
 
     def fd_path(self, fd: int) -> str:
         return f"/proc/{self.tid}/fd/{fd}"
@@ -184,7 +248,8 @@ class Thread:
         if name not in self._proc_files:
             if len(self._proc_files) == _MOST_PROC_FILES:
                 self.close_proc_files()
-            self._proc_files[name] = os.open(f"/proc/{self.pid}/task/{self.tid}/{name}", os.O_RDONLY)
+            flags = os.O_RDWR if name == "mem" else os.O_RDONLY
+            self._proc_files[name] = os.open(f"/proc/{self.pid}/task/{self.tid}/{name}", flags)
         return self._proc_files[name]
 
     def close_proc_files(self) -> None:

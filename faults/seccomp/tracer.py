@@ -19,7 +19,7 @@ from tailproof.faults.seccomp.wakeup import WakeupPipe
 
 # __WCLONE: traced threads only. The statuses of the process's other children are not ours to take.
 _TRACED_ONLY = -0x80000000
-_AT_RESULT = signal.SIGTRAP | 0x80
+AT_RESULT = signal.SIGTRAP | 0x80
 LONGEST_BATCH_SECONDS = 0.005
 SPIN_SECONDS = 0.0001
 LONGEST_SPIN_PAUSE = 255  # the most waits in a row that skip polling
@@ -155,7 +155,7 @@ class Tracer:
         while True:
             stop = self._spin() if SHARED_CORE.pinned_tid is None else None
             tid, status = stop or os.waitpid(-1, _TRACED_ONLY)
-            if tid == thread.tid and status >> 8 == _AT_RESULT:
+            if tid == thread.tid and status >> 8 == AT_RESULT:
                 thread.stopped = True
                 try:
                     return thread.read_result()

@@ -31,11 +31,33 @@ _HARMLESS = frozenset({"fspath", "fsencode", "fsdecode", "getpid", "urandom", "s
 
 
 class FakeDisk(Disk):
-    def __init__(self) -> None:
+    """`now` reads the simulated wall clock, in seconds."""
+
+    def __init__(self, now: Callable[[], float]) -> None:
         self.fs = QuickFilesystem(path_separator="/")
         self.fs.umask = UMASK
         self._root = self.fs.create_dir(ROOT)
-        super().__init__(ROOT, FakeOsModule(self.fs))
+        super().__init__(ROOT, FakeOsModule(self.fs), lambda: int(now() * 1e9))
+
+    def _dated_status(self, path: str) -> Any:
+        """pyfakefs dates a new file by the real clock."""
+        node = self.node(path)
+        if not hasattr(node, "is_dated"):
+            self._date(node)
+        self.times[self.inode(node.st_ino)].modified = node.stat_result.st_mtime_ns
+        return node.stat_result
+
+    def _date(self, node: Any) -> None:
+        node.is_dated = True
+        node.stat_result.st_mtime_ns = node.stat_result.st_ctime_ns = self._now()
+
+    def store(self, node: Any, data: bytes) -> None:
+        node.set_contents(data)
+        self._date(node)
+
+    def set_modified(self, name: str, nanoseconds: int) -> None:
+        self._date(self.node(self.path(name)))
+        super().set_modified(name, nanoseconds)
 
     def node(self, path: str) -> Any:
         """The fake file at an existing path without symlinks. Much faster than resolving the path."""
@@ -50,9 +72,6 @@ class FakeDisk(Disk):
 
     def _list(self, path: str) -> list[str]:
         return list(self.node(path).entries)
-
-    def _status(self, path: str) -> Any:
-        return self.node(path).stat_result
 
     def _read(self, path: str, start: int, length: int) -> bytes:
         return bytes((self.node(path).byte_contents or b"")[start : start + length])
@@ -138,7 +157,7 @@ class FaultyOs:
             if found and found.kind == "file" and not flags & os.O_EXCL:
                 node, existed = self._disk.node(self._disk.path(call.name or "")), True
                 if flags & os.O_TRUNC:
-                    node.set_contents(b"")
+                    self._disk.store(node, b"")
             else:
                 existed = self._os.path.exists(path)
                 fake = self._os.open(path, flags, mode & ~UMASK)
@@ -167,7 +186,8 @@ class FaultyOs:
             old = file.content(unless_opened=os.O_RDONLY)
             start = len(old) if file.flags & os.O_APPEND else file.offset
             file.offset, call.stored = start + length, length
-            file.node.set_contents(old[:start].ljust(start, b"\0") + call.data[:length] + old[file.offset :])
+            new = old[:start].ljust(start, b"\0") + call.data[:length] + old[file.offset :]
+            self._disk.store(file.node, new)
             call.offset = start
             self._disk.rescan_after_write(call.inode, start, length)
             return length
@@ -228,7 +248,7 @@ class FaultyOs:
             if length < 0:
                 raise OSError(errno.EINVAL, "")
             file = self._descriptor(fd)
-            file.node.set_contents(file.content(unless_opened=os.O_RDONLY)[:length].ljust(length, b"\0"))
+            self._disk.store(file.node, file.content(unless_opened=os.O_RDONLY)[:length].ljust(length, b"\0"))
 
         self._change(replace(self._on_fd("truncate", fd), offset=length), change)
 
@@ -244,6 +264,10 @@ class FaultyOs:
 
     def chmod(self, path: str, mode: int) -> None:
         self._change(self._on_path("chmod", path), self._os.chmod, path, mode)
+
+    def utime(self, path: str, times: tuple[float, float]) -> None:
+        """Not a call that the gate knows, under any injector."""
+        self._os.utime(path, times)
 
     def replace(self, source: str, target: str) -> None:
         call = self._on_path("rename", source)

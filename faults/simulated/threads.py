@@ -6,6 +6,7 @@ the harness knows exactly when the writer is idle, and waiting for a deadline ta
 
 import heapq
 import itertools
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -14,7 +15,6 @@ from typing import Any
 
 from greenlet import getcurrent, greenlet
 
-EPOCH = 1_800_000_000.0  # what `time.time()` is when a run begins
 TICK = 0.000_037  # seconds that pass at each reading of the clock, so that no duration is zero
 
 
@@ -57,6 +57,10 @@ class Scheduler:
     def has_work(self, until: float) -> bool:
         """Whether `run_one` would find a thread that is ready, or a timer that is due."""
         return bool(self._ready) or (bool(self._timers) and self._timers[0][0] <= until)
+
+    def next_timer(self) -> float | None:
+        """The time at which it is due."""
+        return self._timers[0][0] if self._timers else None
 
     def run_one(self, until: float) -> bool:
         """Run one thread until it blocks, or else one timer that is due by `until`. False if neither."""
@@ -121,18 +125,22 @@ class Scheduler:
         self.now += TICK
         return self.now
 
-    def modules(self) -> dict[str, object]:
-        """The replacements for `threading` and `time`, by the name of the module."""
+    def modules(self, epoch: Callable[[], float]) -> dict[str, object]:
+        """The replacements for `threading` and `time`, by name. `epoch` is the wall clock's time at 0."""
         classes = {cls.__name__: partial(cls, self) for cls in (Lock, RLock, Condition, Event, Thread, Timer)}
-        time = SimpleNamespace(
+        clock: SimpleNamespace = SimpleNamespace(
             monotonic=self.monotonic,
             perf_counter=self.monotonic,
             monotonic_ns=lambda: int(self.monotonic() * 1e9),
-            time=lambda: EPOCH + self.monotonic(),
-            time_ns=lambda: int(EPOCH) * 10**9 + int(self.monotonic() * 1e9),
+            time=lambda: epoch() + self.monotonic(),
+            time_ns=lambda: int(epoch() * 1e9) + int(self.monotonic() * 1e9),
+            localtime=lambda seconds=None: time.localtime(clock.time() if seconds is None else seconds),
+            gmtime=lambda seconds=None: time.gmtime(clock.time() if seconds is None else seconds),
+            strftime=lambda form, when=None: time.strftime(form, when or clock.localtime()),
+            mktime=time.mktime,
             sleep=lambda seconds: self.block([], seconds),
         )
-        return {"threading": SimpleNamespace(**classes, get_ident=lambda: id(getcurrent())), "time": time}
+        return {"threading": SimpleNamespace(**classes, get_ident=lambda: id(getcurrent())), "time": clock}
 
 
 class Lock:

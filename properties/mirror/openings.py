@@ -12,7 +12,8 @@ from tailproof.spec.steps.mirror import EVENT_BYTES, Emit, Place
 ROOMY = 100_000  # bytes, for a limit that is to play no part
 LARGE_EVENT_BYTES = 2 * 1024 * 1024
 MANY_LINES = 2100  # more than a queue of 1,024 or 2,048 places holds
-LONG_STALL_MS = 1100
+LONG_STALL_MS = 600_000
+LONG_STALL_WITHOUT_CLOCK_MS = 1100
 
 Opening = Callable[[Aiming, int], None]  # the number is an offset from the edge that it aims at
 
@@ -44,7 +45,8 @@ def stall_for_long(machine: Aiming, offset: int) -> None:
     machine.play(Hold(lasting=True))
     machine.play(Emit())
     machine.play(Close() if offset > 0 else Flush())
-    machine.play(Wait(ms=LONG_STALL_MS))
+    has_clock = machine.run.simulation.setting.has_clock
+    machine.play(Wait(ms=LONG_STALL_MS if has_clock else LONG_STALL_WITHOUT_CLOCK_MS))
     machine.play(Release())
 
 

@@ -1,12 +1,17 @@
 """The steps of every profile. `scenarios.md` says what each does."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import CallKind, Json, Role
 from tailproof.spec.steps.step import Step
 
 DEFAULT_ERRNO = "EIO"
+LONGEST_REAL_WAIT_SECONDS = 10  # a longer `wait` needs the virtual clock
+MOST_WAITED_SECONDS = 50 * 366 * 86400  # in one scenario; many programs cannot count past 292 years
 
 Effect = Literal["fail", "short", "kill-before", "kill-after"]
 
@@ -106,5 +111,43 @@ class Wait(Step):
     do = "wait"
     ms: int
 
+    @property
+    def needs_clock(self) -> bool:
+        return self.ms > LONGEST_REAL_WAIT_SECONDS * 1000
 
-STEPS: tuple[type[Step], ...] = (Flush, Close, Restart, Kill, Fault, ReadOnly, Heal, Hold, Release, Wait)
+
+@dataclass(frozen=True, kw_only=True)
+class Begin(Step):
+    do = "begin"
+    at: str = "2031-01-15T10:20:30+00:00"  # far from the edge of any hour or longer period
+    zone: str = "UTC"
+
+    @property
+    def needs_clock(self) -> bool:
+        return True
+
+    @property
+    def seconds(self) -> float:
+        """Since the epoch. Raises NoVerdict for a date or a zone that does not exist."""
+        try:
+            ZoneInfo(self.zone)
+            return datetime.fromisoformat(self.at).timestamp()
+        except (ValueError, OSError, ZoneInfoNotFoundError):
+            raise NoVerdict(
+                f"a scenario cannot begin at {self.at} in {self.zone}: no such date or zone"
+            ) from None
+
+
+STEPS: tuple[type[Step], ...] = (
+    Begin,
+    Flush,
+    Close,
+    Restart,
+    Kill,
+    Fault,
+    ReadOnly,
+    Heal,
+    Hold,
+    Release,
+    Wait,
+)

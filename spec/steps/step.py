@@ -28,6 +28,11 @@ class Step:
     def ends_process(self) -> bool:
         return False
 
+    @property
+    def needs_clock(self) -> bool:
+        """Whether it can be played only under the virtual clock."""
+        return False
+
     def without_hazard(self) -> "list[Step]":
         """For a step of a hazard: what stands for it when the scenario is played without that hazard."""
         return []

@@ -75,8 +75,10 @@ class Variant:
 
     def fixtures_for(self, simulation: Simulation, folder: str = "") -> dict[str, Scenario]:
         """The scenarios of `fixture_paths` by name, each adapted to the writer's limits."""
-        paths = self.fixture_paths(folder)
-        return {path.stem: self.run.fit(simulation, load_fixture(path)) for path in paths}
+        written = {path.stem: load_fixture(path) for path in self.fixture_paths(folder)}
+        if not simulation.setting.has_clock:
+            written = {name: each for name, each in written.items() if not each.needs_clock()}
+        return {name: self.run.fit(simulation, scenario) for name, scenario in written.items()}
 
 
 def variants_of(profile: str) -> list[Variant]:

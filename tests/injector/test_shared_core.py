@@ -64,4 +64,4 @@ def test_a_process_that_starts_while_a_core_is_shared_does_not_inherit_that():
         pool = target.driver._pool
         pool.in_use[0].child.share_core()
         assert len(os.sched_getaffinity(0)) == 1
-        assert len(os.sched_getaffinity(pool.start(1, with_spares=False).child.process.pid)) == CORES
+        assert len(os.sched_getaffinity(pool.start(1).child.process.pid)) == CORES

@@ -10,6 +10,9 @@ from tailproof.spec.history import Json
 from tailproof.spec.rules.rotating.markers import MarkerFormat
 from tailproof.spec.rules.rotating.periods import DAY, Period
 
+TIMER_SECONDS = 120  # under the virtual clock, where they cost nothing
+REAL_TIMER_SECONDS = 0.05  # without it, beyond what a logger declares
+
 Activity = Literal["write", "rotate"]
 Policy = Literal["drop", "grow", "block", "stop"]
 
@@ -46,6 +49,10 @@ class Declared:
     def counts_files(self) -> bool:
         """Whether `keep` limits the number of its files."""
         return not self.total and self.retention in ("directory", "instance")
+
+    def timer_seconds(self, has_clock: bool) -> float:
+        """How long its timers get to tidy the directory, or to recover from a fault."""
+        return TIMER_SECONDS if has_clock else self.settle_seconds + REAL_TIMER_SECONDS
 
     def with_age(self, config: Json) -> Json:
         """The config with `maxAgeMs` if this logger keeps its files by age, and otherwise without it."""

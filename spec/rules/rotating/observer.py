@@ -47,7 +47,8 @@ class RotatingObserver(Observer):
         super().__init__(setting, tell)
         self.log = Log(setting)
         settle_ms = round(self.log.declared.settle_seconds * 1000)
-        self.timer_hint = f" (if a timer sees to that later, declare a `settleMs` above {settle_ms})"
+        if not setting.has_clock:
+            self.timer_hint = f" (if a timer sees to that later, declare a `settleMs` above {settle_ms})"
         self._settled: set[LogRecord] = set()  # on disk when no rotation was last under way
         self._unfinished: set[int] = set()  # inodes whose last write failed or was short
 

@@ -1,18 +1,20 @@
 """What the drivers of real processes share: the event loop, the scratch directory and the injector."""
 
 import shutil
-import time
 
 from tailproof.engine.driver import Driver
 from tailproof.faults.child import Child, Unavailable
+from tailproof.faults.clock import SECOND
 from tailproof.faults.collector.loopback import LoopbackNetwork
 from tailproof.faults.crash import CrashState
+from tailproof.faults.disk import Disk
 from tailproof.faults.loop import Loop
 from tailproof.faults.portable import PortableChild
 from tailproof.faults.scratch import Scratch
-from tailproof.faults.seccomp.probe import probe
+from tailproof.faults.seccomp.probe import probe, probe_clock
 from tailproof.faults.seccomp.supervisor import SeccompChild
 from tailproof.spec.errors import NoVerdict
+from tailproof.spec.steps.common import MOST_WAITED_SECONDS, Begin
 
 
 class ProcessDriver(Driver):
@@ -20,8 +22,10 @@ class ProcessDriver(Driver):
 
     def __init__(self, injector: str) -> None:
         self._loop, self._scratch = Loop(), Scratch()
+        self._clock = self._loop.clock
         try:
             self.injector = self._choose_injector(injector)
+            self._install_clock()
         except BaseException:
             self._scratch.close()
             raise
@@ -41,7 +45,26 @@ class ProcessDriver(Driver):
             return "portable"
         return "seccomp"
 
+    def _install_clock(self) -> None:
+        if self.injector == "portable":
+            self.no_clock = "the portable injector has no virtual clock"
+            return
+        try:
+            probe_clock(self._scratch.new_root())
+            self._clock.is_installed = True
+        except Unavailable as reason:
+            self.no_clock = f"the virtual clock cannot be installed: {reason}"
+            self.notice = f"Time will not be checked, as {self.no_clock}."
+
     # Scenarios.
+
+    def _begin_scenario(self) -> None:
+        """Make the scenario's disk. No process may be attached."""
+        if self._clock.monotonic_offset > MOST_WAITED_SECONDS * SECOND:  # scenarios add up in a process
+            self.discard_processes()
+            self._clock.monotonic_offset = 0
+        self._clock.zone = Begin.zone
+        self.disk = Disk(self._scratch.new_root(), virtual_now=None if self.no_clock else self._clock.now_ns)
 
     def confirm_history(self) -> None:
         if self.injector == "portable":
@@ -77,10 +100,28 @@ class ProcessDriver(Driver):
     # Time and the network.
 
     def now(self) -> float:
-        return time.time()
+        return self._clock.now_ns() / SECOND
 
     def monotonic(self) -> float:
-        return time.monotonic()
+        return self._clock.monotonic()
+
+    def set_clock(self, seconds: float) -> None:
+        self._clock.set(seconds)
+
+    def set_zone(self, zone: str) -> None:
+        """A process reads its zone once, so a subclass that keeps processes must exchange them."""
+        self._clock.zone = zone
+
+    def all_are_asleep(self) -> bool:
+        self._loop.run_postponed()
+        return all(follower.is_quiet() for follower in self._clock.followers)
+
+    def next_timer(self, least_tick: float) -> float | None:
+        waits = [self._loop.next_timer(), *(each.next_timer(least_tick) for each in self._clock.followers)]
+        return min((seconds for seconds in waits if seconds is not None), default=None)
+
+    def advance(self, seconds: float) -> None:
+        self._clock.advance(seconds)
 
     def network(self) -> LoopbackNetwork:
         return LoopbackNetwork(self._loop)

@@ -38,6 +38,7 @@ class Driver(ABC):
     hello: Hello
     injector: str  # "simulated", "seccomp" or "portable"
     notice: str | None = None  # for the user, such as why the portable injector was chosen
+    no_clock: str | None = None  # why the writers cannot be given the virtual clock, if they cannot
     disk: Disk  # of the current scenario
     gate: Gate
 
@@ -124,6 +125,29 @@ class Driver(ABC):
     @abstractmethod
     def monotonic(self) -> float:
         """Seconds on a clock that never goes back, for measuring waits."""
+
+    @abstractmethod
+    def set_clock(self, seconds: float) -> None:
+        """Set the writers' wall clock, and leave their monotonic clocks alone."""
+
+    @abstractmethod
+    def set_zone(self, zone: str) -> None:
+        """Before the scenario's first request: give the writers this time zone."""
+
+    @abstractmethod
+    def all_are_asleep(self) -> bool:
+        """Whether no thread of any writer can run, apart from any that the next `serve` would let go on."""
+
+    @abstractmethod
+    def next_timer(self, least_tick: float) -> float | None:
+        """Seconds until the next timer of any writer, or of the network, is due. None if there is none.
+
+        A timer that fires again and again without changing a file may count as `least_tick` or more.
+        """
+
+    @abstractmethod
+    def advance(self, seconds: float) -> None:
+        """Just after `next_timer`: move all clocks forward at once. The next `serve` runs what is due."""
 
     @abstractmethod
     def network(self) -> Network:

@@ -19,7 +19,7 @@ from tailproof.engine.simulation import Instance, ProcessEnded, Simulation
 from tailproof.engine.turns import Turns
 from tailproof.engine.waiting import Timeout
 from tailproof.faults.gate import Recorder
-from tailproof.spec.errors import NoVerdict
+from tailproof.spec.errors import NoVerdict, ScenarioTooLarge
 from tailproof.spec.history import (
     Call,
     Hung,
@@ -97,6 +97,7 @@ class Run(ABC):
         self.acted_out_a_kill = False  # so a failure has yet to be confirmed with a real kill
         self._shared = any(each.has_several_writers for each in hazards)
         self._fast, self._listener = fast, listener
+        self._seconds_waited = 0.0
         self._rest_due = False  # `flush` or `close` has been sent, and no `Rest` recorded since
 
     # What a profile tells the engine and the hazards.
@@ -205,6 +206,8 @@ class Run(ABC):
         self.simulation.driver.confirm_history()
 
     def _dispatch(self, step: Step) -> None:
+        if step.needs_clock:
+            self.simulation.require_clock(f"the step `{step.describe()}`")
         if not any(player.perform(step) for player in self.players.values()):
             self.perform(step)
 
@@ -394,6 +397,8 @@ class Run(ABC):
 
     def perform(self, step: Step) -> None:
         match step:
+            case steps.Begin():
+                self.simulation.start_at(step)
             case steps.Flush():
                 self.flush()
             case steps.Close():
@@ -440,4 +445,7 @@ class Run(ABC):
         self.gate.heal()
 
     def wait(self, seconds: float) -> None:
+        self._seconds_waited += seconds
+        if self._seconds_waited > steps.MOST_WAITED_SECONDS:
+            raise ScenarioTooLarge("a scenario may wait for 50 years at most")
         self.pause(seconds)

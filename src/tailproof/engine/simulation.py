@@ -5,6 +5,7 @@ it is always that one. Several take turns (`turns.py`), and between two turns th
 
 A reply is awaited for as long as the files change. It is given up after `patience` seconds of sleep or of
 retrying failed calls. A writer that is busy with anything else gets `Driver.busy_factor` times as long.
+Under the virtual clock, sleep is skipped (`jumps.py`).
 """
 
 from collections import deque
@@ -13,9 +14,13 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from tailproof.engine.driver import Driver
+from tailproof.engine.jumps import Jumps
 from tailproof.engine.waiting import SAMPLE_SECONDS, Stopwatch, Timeout
+from tailproof.faults.collector import Network
 from tailproof.faults.gate import Recorder, RoleOf
-from tailproof.spec.history import Died, Files, Json, Killed, Reply, Request, Setting
+from tailproof.spec.errors import NoVerdict
+from tailproof.spec.history import ClockSet, Died, Files, Json, Killed, Reply, Request, Setting
+from tailproof.spec.steps.common import LONGEST_REAL_WAIT_SECONDS, Begin
 
 POLL_SECONDS = 0.001  # while a call waits at the gate, so that the writer is soon found to be quiet
 FAILED_CALLS_PER_EVENT = 20  # more than this, with no progress, are a retry loop and not a long burst
@@ -56,8 +61,10 @@ class Simulation:
             self.hello.declares,
             sees_calls=self.injector != "portable",
             in_process=self.injector == "simulated",
+            has_clock=not driver.no_clock,
         )
         self.now = driver.now
+        self._jumps = Jumps(driver, self.serve)
 
     def __enter__(self) -> Self:
         return self
@@ -76,6 +83,9 @@ class Simulation:
         self.acted_out_a_kill = False
         self._shared = shared
         self._events_sent = 0
+        self._has_sent = False
+        self.skips_sleep = self.setting.has_clock
+        self.start_at(Begin())
 
     def end(self) -> None:
         if self.gate.kill_due or self.gate.waiting():  # some thread is still stopped at a call
@@ -86,6 +96,38 @@ class Simulation:
     def look(self) -> Files:
         """The directory now. An injector that sees every call has kept it up to date."""
         return self.disk.files if self.setting.sees_calls else self.disk.scan()
+
+    def network(self) -> Network:
+        """The kernel's network has timers that the virtual clock cannot move, so short waits become real."""
+        self.skips_sleep &= self.setting.in_process
+        return self.driver.network()
+
+    # The clock.
+
+    def start_at(self, begin: Begin) -> None:
+        """Set the scenario's time and zone, unless a writer has been sent a request already."""
+        if not self._has_sent:
+            self._zone = begin.zone
+            if self.setting.has_clock:
+                self.driver.set_zone(begin.zone)
+            self.set_clock(begin.seconds)
+
+    def set_clock(self, seconds: float) -> None:
+        if self.setting.has_clock:
+            self.driver.set_clock(seconds)
+        self.gate.record(ClockSet(self.now(), self._zone))
+
+    def require_clock(self, purpose: str) -> None:
+        if self.driver.no_clock:
+            raise NoVerdict(f"{purpose} needs the virtual clock, but {self.driver.no_clock}")
+
+    def skip_sleep(self, wait: Stopwatch, patience: float) -> bool:
+        """If all writers are asleep, jump to their next timer, but no further than `patience` allows."""
+        left = patience - wait.asleep
+        if not (self.skips_sleep and left > 0 and self.driver.all_are_asleep()) or self.serve(0):
+            return False
+        wait.count_jump(self._jumps.jump(wait, patience, left))
+        return True
 
     # The writers.
 
@@ -125,6 +167,7 @@ class Simulation:
         writer = self.current
         assert writer
         self.driver.start(writer.number)  # before the request's time is taken
+        self._has_sent = True
         self._events_sent += len(fields.get("events", ()))
         self.gate.record(Request(op, fields, self.now(), writer.number))
         writer.pending = writer.last_op = op
@@ -168,9 +211,9 @@ class Simulation:
         Returns False if it has good reason not to reply yet. That is so if its turn is over, if it waits
         for another writer, or if one of its calls is held and it has made no progress for `grace` seconds.
         """
-        gate, wait = self.gate, self.stopwatch()
+        gate, wait, has_jumped = self.gate, self.stopwatch(), False
         while self.pending and not gate.turn_is_over():
-            served = self.serve(POLL_SECONDS if gate.waiting() else SAMPLE_SECONDS / 4)
+            served = self.serve(POLL_SECONDS if gate.waiting() or has_jumped else SAMPLE_SECONDS / 4)
             if not self.pending:
                 break
             wait.update()
@@ -185,6 +228,8 @@ class Simulation:
                 raise Timeout(wait.seconds, "busy")
             elif self._is_blocked(wait, patience, idle=not served):
                 break
+            elif not served and not self.peers_are_unfinished():
+                has_jumped = self.skip_sleep(wait, patience)
         return not self.pending
 
     def _is_blocked(self, wait: Stopwatch, patience: float, *, idle: bool) -> bool:
@@ -197,7 +242,7 @@ class Simulation:
             self._events_sent + 5
         ):
             raise Timeout(wait.seconds, "retrying")
-        if wait.asleep > patience:
+        if wait.has_slept_through(patience):
             raise wait.slept_too_long("asleep")
         return False
 
@@ -214,7 +259,14 @@ class Simulation:
         return True
 
     def pause(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
-        """Run for some time, or until the condition holds."""
+        """Let some time pass, or less if the condition comes to hold."""
+        if self.skips_sleep or seconds > LONGEST_REAL_WAIT_SECONDS:
+            self.require_clock(f"a wait of over {LONGEST_REAL_WAIT_SECONDS} seconds")
+            self._jumps.let_pass(seconds, until)
+        else:
+            self.pause_in_real_time(seconds, until)
+
+    def pause_in_real_time(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
         wait = self.stopwatch()
         while not until() and wait.seconds < seconds:
             # The floor keeps a rounding error from stalling a simulated clock just short of the end.

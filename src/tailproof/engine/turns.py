@@ -80,11 +80,11 @@ class Turns:
             if replies != simulation.replies:
                 wait, replies = simulation.stopwatch(), simulation.replies
                 continue
-            if all_wait:
+            if all_wait and not simulation.skip_sleep(wait, self._patience):
                 simulation.serve(min(SHORTEST_SLEEP_SECONDS + wait.asleep / 4, LONGEST_SLEEP_SECONDS))
             wait.update()
             wait.sample(asleep=all_wait)
-            if wait.asleep > self._patience:
+            if wait.has_slept_through(self._patience):
                 raise wait.slept_too_long("locked")
             if wait.seconds > self._patience * simulation.driver.busy_factor:
                 raise Timeout(wait.seconds, "busy")

@@ -30,6 +30,7 @@ class Stopwatch:
         self._changes, self._fired = gate.changes, gate.fired
         self._bytes_before: int | None = None
         self.asleep = 0.0  # seconds of sleep since the last progress
+        self._skipped = 0.0  # the part of that which the clock has jumped over
 
     @property
     def seconds(self) -> float:
@@ -53,6 +54,16 @@ class Stopwatch:
         self.asleep += asleep * min(self._now - self._sampled_at, LONGEST_SAMPLE_SECONDS)
         self._sampled_at = self._now
 
+    def count_jump(self, seconds: float) -> None:
+        """The clock has jumped while the writer was asleep."""
+        self.asleep, self._skipped = self.asleep + seconds, self._skipped + seconds
+        self._sampled_at += seconds
+        self.update()
+
+    def has_slept_through(self, patience: float) -> bool:
+        """Part of the sleep must be real, as the writer may be waiting for a process that is not ours."""
+        return self.asleep > patience and self.asleep - self._skipped > min(patience, CERTAIN_SECONDS) / 2
+
     def slept_too_long(self, state: HungState) -> Timeout:
         return Timeout(self.seconds, state, certain=self.asleep > CERTAIN_SECONDS)
 
@@ -60,7 +71,8 @@ class Stopwatch:
         """Read the clock and note any progress. Raises Timeout if the writer writes without end."""
         gate, self._now = self._gate, self._clock()
         if self._changes != gate.changes:
-            self._changes, self._fired, self.asleep = gate.changes, gate.fired, 0.0
+            self._changes, self._fired = gate.changes, gate.fired
+            self.asleep = self._skipped = 0.0
             self._progress_at = self._sampled_at = self._now
         if self._now - self._measured_at >= SAMPLE_SECONDS:
             self._measured_at, written = self._now, gate.bytes_written()

@@ -8,6 +8,7 @@ finishes and closes unobserved in the old directory, and the next instance gets 
 
 Writers that share a directory come from a pool of their own, because only they are stopped at lock calls.
 They also get a temp directory of their own, so that a lock file there is shared with no other check.
+Each time zone has its own pools too, because a process reads its zone only once.
 """
 
 import os
@@ -21,7 +22,6 @@ from tailproof.drivers.adapter.pool import Pool
 from tailproof.drivers.processes import ProcessDriver
 from tailproof.engine.driver import OnReply
 from tailproof.faults.crash import CrashState
-from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Recorder, RoleOf
 from tailproof.faults.seccomp.locks import TurnTakingChild
 from tailproof.faults.turns import TurnGate
@@ -36,41 +36,59 @@ MOST_FAILURES_TO_CLOSE = 3  # in a row; after that, kills are real
 class AdapterDriver(ProcessDriver):
     def __init__(self, command: Sequence[str], injector: str = "auto") -> None:
         _require_a_temp_directory_in_utf8()
-        command = without_launcher(command)
+        self._command = without_launcher(command)
         super().__init__(injector)
-        self._pools: list[Pool] = []
+        self._pools: dict[tuple[bool, str], Pool] = {}  # by whether writers share a directory, and by zone
+        self._shared = False
         self._attached: set[int] = set()  # the writers whose calls go to this scenario's gate
         self._killed: set[int] = set()  # in this scenario
         self._fast = False
         self._failures_to_close = 0
         try:
-            self._pool = self._alone = Pool(command, self._child_class, self._loop, self._scratch)
-            self._sharing = Pool(
-                command, TurnTakingChild, self._loop, self._scratch, self._scratch.new_root()
-            )
-            self._pools = [self._alone, self._sharing]
-            hello = self._pool.start(0, with_spares=False).hello
+            self._choose_pool()
+            hello = self._pool.start(0).hello
         except BaseException:
             self.close()
             raise
         assert hello
         self.hello = hello
 
+    def _choose_pool(self) -> None:
+        key = (self._shared, self._clock.zone)
+        if key not in self._pools:
+            child_class = TurnTakingChild if self._shared else self._child_class
+            temp = self._scratch.new_root() if self._shared else ""
+            self._pools[key] = Pool(self._command, child_class, self._loop, self._scratch, temp)
+        self._pool = self._pools[key]
+
     # Scenarios.
 
     def begin(self, role_of: RoleOf, record: Recorder, on_reply: OnReply, *, shared: bool) -> None:
-        self._pool = self._sharing if shared else self._alone
-        self.disk = Disk(self._scratch.new_root())
+        self._shared = shared
+        self._begin_scenario()
+        self._choose_pool()
         self.gate = self._pool.child_class.new_gate(self.disk, role_of, record)
         self._on_reply, self._fast = on_reply, False
         if not shared and self._pool.in_use:
             self.start(0)  # so that an obstacle of the portable injector can precede the first request
 
     def end(self) -> None:
-        while self._attached:
-            self._pool.in_use[self._attached.pop()].detach()
+        self._detach_all()
         self._remove_stale_lock_files()
         super().end()
+
+    def _detach_all(self) -> None:
+        while self._attached:
+            self._pool.in_use[self._attached.pop()].detach()
+
+    def set_zone(self, zone: str) -> None:
+        if zone != self._clock.zone:
+            writers = sorted(self._attached)
+            self._detach_all()
+            super().set_zone(zone)
+            self._choose_pool()
+            for writer in writers:
+                self.start(writer)
 
     def _remove_stale_lock_files(self) -> None:
         """Lock files that a killed writer left in the temp directory would block the next scenario."""
@@ -81,7 +99,7 @@ class AdapterDriver(ProcessDriver):
         self._killed.clear()
 
     def close(self) -> None:
-        for pool in self._pools:
+        for pool in self._pools.values():
             pool.close()
         super().close()
 
@@ -90,7 +108,7 @@ class AdapterDriver(ProcessDriver):
     def start(self, writer: int) -> None:
         if writer in self._attached:
             return
-        process = self._pool.in_use.get(writer) or self._pool.start(writer, with_spares=True)
+        process = self._pool.in_use.get(writer) or self._pool.start(writer)
         process.child.actor = writer
         record = self.gate.record
         process.attach(self.gate, partial(self._on_reply, writer), lambda data: record(Stderr(data, writer)))
@@ -125,7 +143,7 @@ class AdapterDriver(ProcessDriver):
         self._pool.kill(writer)
 
     def discard_processes(self) -> None:
-        for pool in self._pools:
+        for pool in self._pools.values():
             pool.kill_all_in_use()
 
     def optimise_for_search(self, *, enabled: bool) -> None:

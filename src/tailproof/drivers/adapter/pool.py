@@ -28,11 +28,12 @@ class Pool:
         self.in_use: dict[int, AdapterProcess] = {}  # by writer
         self._command, self._loop, self._scratch = command, loop, scratch
         self._spares: list[AdapterProcess] = []  # oldest first
+        self._has_killed = False
 
-    def start(self, writer: int, *, with_spares: bool) -> AdapterProcess:
+    def start(self, writer: int) -> AdapterProcess:
         """Give the writer a process, and wait until that has answered `hello`."""
         process = self.in_use[writer] = self._spares.pop(0) if self._spares else self._spawn()
-        while with_spares and len(self._spares) < (1 if process.hello else MOST_SPARES):
+        while self._has_killed and len(self._spares) < (1 if process.hello else MOST_SPARES):
             self._spares.append(self._spawn())
         deadline = time.monotonic() + START_SECONDS
         while not process.hello:
@@ -51,6 +52,7 @@ class Pool:
 
     def kill(self, writer: int) -> None:
         if process := self.in_use.pop(writer, None):
+            self._has_killed = True
             self._end(process)
 
     def kill_all_in_use(self) -> None:

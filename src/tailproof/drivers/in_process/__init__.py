@@ -11,6 +11,8 @@ import json
 import logging
 import os
 import sys
+import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
@@ -23,7 +25,7 @@ from tailproof.faults.crash import CrashState
 from tailproof.faults.gate import Gate, Recorder, RoleOf
 from tailproof.faults.simulated.fakefs import FakeDisk, FakeIo
 from tailproof.faults.simulated.locks import FakeFcntl, ProcessOs
-from tailproof.faults.simulated.threads import EPOCH, Scheduler
+from tailproof.faults.simulated.threads import Scheduler
 from tailproof.faults.turns import TurnGate
 from tailproof.hosts import references
 from tailproof.hosts.host import Host
@@ -41,6 +43,13 @@ def _record_safely(record: Recorder, what: Record) -> None:
         if getcurrent().parent:  # in one of the implementation's threads
             raise _CheckerError(error) from None
         raise
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        del os.environ[name]
+    else:
+        os.environ[name] = value
 
 
 @dataclass
@@ -65,6 +74,7 @@ class InProcessDriver(Driver):
             module for name, module in sys.modules.items() if references.is_part_of(self._package, name)
         ]
         self._originals: dict[tuple[ModuleType, str], object] = {}
+        self._undo = ExitStack()  # for the time zone, which is that of the checker's own process
 
     # Scenarios.
 
@@ -73,13 +83,13 @@ class InProcessDriver(Driver):
         # The finalizer of an earlier scenario's writer would make its file calls in this one, at any moment.
         self._collects_garbage = gc.isenabled()
         gc.disable()
-        self.disk, self._on_reply = FakeDisk(), on_reply
+        self.disk, self._on_reply = FakeDisk(self.now), on_reply
         self.gate = (TurnGate if shared else Gate)(self.disk, role_of, partial(_record_safely, record))
         self._schedulers = {0: Scheduler()}  # by writer; one outlives a kill, as the network refers to it
         self._processes: dict[int, _Process] = {}
         self._running: _Process | None = None
         self._pids = itertools.count(100) if shared else itertools.repeat(os.getpid())
-        self._now = 0.0
+        self._now = self._epoch = 0.0
         self._replace_global("_writers", set())  # a real exit or fork must not reach simulated writers
 
     def end(self) -> None:
@@ -89,6 +99,7 @@ class InProcessDriver(Driver):
         while self._originals:
             (module, name), original = self._originals.popitem()
             setattr(module, name, original)
+        self._undo.close()
         if self._collects_garbage:
             gc.enable()
 
@@ -115,7 +126,8 @@ class InProcessDriver(Driver):
             scheduler = self._schedulers.setdefault(writer, Scheduler())
             system = ProcessOs(self.disk, self.gate, scheduler, writer, next(self._pids))
             locks = FakeFcntl(system, lambda: [each.os for each in self._processes.values()])
-            stand_ins = {"os": system, "io": FakeIo(system), "fcntl": locks, **scheduler.modules()}
+            stand_ins = {"os": system, "io": FakeIo(system), "fcntl": locks}
+            stand_ins |= scheduler.modules(lambda: self._epoch)
             self._processes[writer] = _Process(self._new_host(), scheduler, system, stand_ins)
 
     def send(self, writer: int, request: Json) -> None:
@@ -166,11 +178,31 @@ class InProcessDriver(Driver):
     # Time and the network.
 
     def now(self) -> float:
-        return EPOCH + self.monotonic()
+        return self._epoch + self.monotonic()
 
     def monotonic(self) -> float:
         """The simulated time. A thread that is running may have advanced its scheduler's clock."""
         return max(self._now, self._running.scheduler.now) if self._running else self._now
+
+    def set_clock(self, seconds: float) -> None:
+        self._epoch = seconds - self.monotonic()
+
+    def set_zone(self, zone: str) -> None:
+        if time.tzname != (zone, zone):  # they are equal only in UTC, where most scenarios begin
+            self._undo.callback(time.tzset)
+            self._undo.callback(_set_variable, "TZ", os.environ.get("TZ"))
+            _set_variable("TZ", zone)
+            time.tzset()
+
+    def all_are_asleep(self) -> bool:
+        return True  # threads run only within `serve`
+
+    def next_timer(self, least_tick: float) -> float | None:
+        times = (process.scheduler.next_timer() for process in self._processes.values())
+        return min((due - self._now for due in times if due is not None), default=None)
+
+    def advance(self, seconds: float) -> None:
+        self._now = self._schedulers[0].now = self.monotonic() + seconds
 
     def network(self) -> SimulatedNetwork:
         network = SimulatedNetwork(self._schedulers[0])

@@ -72,7 +72,8 @@ class OutsidePlayer(Player[Run, OutsideObserver]):
 
     def _give_time_to_notice(self) -> None:
         if not self.observer.awaits_reopen:
-            self.run.pause(self.observer.log.declared.settle_seconds, self._each_writer_has_a_log_open)
+            seconds = self.observer.log.declared.timer_seconds(self.run.simulation.setting.has_clock)
+            self.run.pause(seconds, self._each_writer_has_a_log_open)
 
     def _each_writer_has_a_log_open(self) -> bool:
         simulation, logs = self.run.simulation, {each.name for each in self.observer.log.logs.values()}

@@ -12,7 +12,7 @@ from tailproof.hazards.peers.rules.observer import PeersObserver
 from tailproof.spec.errors import NoVerdict, ScenarioTooLarge
 from tailproof.spec.history import Request
 from tailproof.spec.steps import parse_step
-from tailproof.spec.steps.common import Close, Fault, Flush, Kill, Restart, Wait
+from tailproof.spec.steps.common import Begin, Close, Fault, Flush, Kill, Restart, Wait
 from tailproof.spec.steps.peers import PeerClose, PeerEmit, PeerKill, Resume, TurnStep
 from tailproof.spec.steps.sink import Place
 from tailproof.spec.steps.step import Step
@@ -59,7 +59,7 @@ class PeersPlayer(Player[Run, PeersObserver[Any]]):
                 run.shut()
                 run.simulation.kill(list(run.simulation.writers.values()) if step.new_process else [])
                 run.config = run.config if step.config is None else step.config
-            case Close() | Wait() | Place() | Fault(ends_process=True) | Step(hazard=str()):
+            case Begin() | Close() | Wait() | Place() | Fault(ends_process=True) | Step(hazard=str()):
                 return False
             case _:
                 raise NoVerdict(f"a scenario with steps of the hazard peers cannot have a {step.do} step")

@@ -1,6 +1,5 @@
 """The steps of the hazard `power`: a kill, after which the files are replaced by a crash state."""
 
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +11,6 @@ from tailproof.hazards.power.rules.storage import Storage
 from tailproof.spec.history import WHOLE_FILE_BYTES, Call, Files
 from tailproof.spec.steps.power import LosePower, WriteBack
 from tailproof.spec.steps.step import Step
-
-NANOSECONDS_APART = 2_000_000  # between restored files' mtimes, since some loggers sort by milliseconds
 
 
 class PowerPlayer(Player[Run, PowerObserver[Any]]):
@@ -60,7 +57,7 @@ class PowerPlayer(Player[Run, PowerObserver[Any]]):
 
     def _restorable(self, files: Files) -> CrashState:
         """A history does not say where a symlink leads, so only those that still exist come back."""
-        disk, inodes = self.run.disk, self._storage.inodes
+        disk = self.run.disk
         symlinks = {
             name: disk.os.readlink(disk.path(live_name))
             for name, file in files.items()
@@ -69,7 +66,5 @@ class PowerPlayer(Player[Run, PowerObserver[Any]]):
         files = {
             name: file for name, file in files.items() if file.kind in ("file", "dir") or name in symlinks
         }
-        newest_first = sorted(files, key=lambda name: -inodes[files[name].inode].changed_at)
-        now = time.time_ns()
-        modified = {name: now - age * NANOSECONDS_APART for age, name in enumerate(newest_first, 5)}
+        modified = {name: disk.times[file.inode].modified for name, file in files.items()}
         return CrashState(files, disk.os.path.isdir(disk.dir), modified, symlinks)

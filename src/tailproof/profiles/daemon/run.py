@@ -41,7 +41,7 @@ class DaemonRun(Run):
     def __enter__(self) -> "DaemonRun":
         super().__enter__()
         self.features = self.simulation.hello.features
-        self.collector = Collector(self.simulation.driver.network(), self.record, self.simulation.now)
+        self.collector = Collector(self.simulation.network(), self.record, self.simulation.now)
         self._next_number = itertools.count().__next__
         self._handles: dict[object, str] = {}  # of the open instance's spans and connections
         self._reported = True  # nothing has been asked of the instance since its last report

@@ -23,10 +23,9 @@ from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, MOST_LONG_RUN_BYTE
 from tailproof.spec.steps.step import Step
 
 BLOCKED_SECONDS = 0.03  # given to a logger that has declared that it waits out the present fault
-TIDYING_SECONDS = 0.05  # given to any logger whose directory looks wrong, in case a timer is about to mend it
 MOST_UNTIDY_RESTS = 12  # in a row, within a step. Each breaks a rule, and costs that wait.
 PROBE_SECONDS = 3.0  # for a refusal; an `open` that takes longer is not one
-LONG_AGO = 10**9  # seconds since the epoch
+LONG_AGO = 10**18  # nanoseconds since the epoch
 
 _caps_found: WeakKeyDictionary[Simulation, Caps] = WeakKeyDictionary()
 
@@ -78,6 +77,10 @@ class RotatingRun(Run):
         return self.observer.log.declared
 
     @property
+    def _timer_seconds(self) -> float:
+        return self._declared.timer_seconds(self.simulation.setting.has_clock)
+
+    @property
     def _policies(self) -> set[Policy]:
         return self.observer.log.instance.policies_in_force
 
@@ -98,7 +101,8 @@ class RotatingRun(Run):
     def patience_for(self, op: str) -> float:
         if op == "settle":
             return BLOCKED_SECONDS if "block" in self._policies else self.patience
-        return self.patience + self._declared.settle_seconds
+        may_be_blocked = self.observer.instance_faulted and "block" in self._declared.on_fault.values()
+        return self.patience + (self._timer_seconds if may_be_blocked else self._declared.settle_seconds)
 
     def await_reply(self, grace: float = 0) -> bool:
         if "block" in self._declared.on_fault.values():
@@ -119,10 +123,7 @@ class RotatingRun(Run):
 
     def let_timers_finish(self) -> None:
         if not self.observer.is_tidy(self.simulation.look()):
-            self.pause(
-                self._declared.settle_seconds + TIDYING_SECONDS,
-                lambda: self.observer.is_tidy(self.simulation.look()),
-            )
+            self.pause(self._timer_seconds, lambda: self.observer.is_tidy(self.simulation.look()))
             self.settle()
 
     def leaked_descriptors(self) -> list[str]:
@@ -141,7 +142,7 @@ class RotatingRun(Run):
         recovering = self.instance == "open" and self._policies - {"block", "stop"}
         super().heal()
         if recovering:
-            self.pause(self._declared.settle_seconds)
+            self.pause(self._timer_seconds)
 
     def perform(self, step: Step) -> None:
         match step:
@@ -218,7 +219,7 @@ class RotatingRun(Run):
         for name in bystanders.names_beside(logs, self._declared.files):
             if name not in self.disk.files:
                 self.place(name, bystanders.TEXT)
-                self.disk.os.utime(self.disk.path(name), (LONG_AGO, LONG_AGO))  # the oldest file goes first
+                self.disk.set_modified(name, LONG_AGO)  # the oldest file goes first
 
 
 def _accepts(simulation: Simulation, cap: int) -> bool:

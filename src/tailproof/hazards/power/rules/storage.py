@@ -30,7 +30,6 @@ class Stored:
     live: File
     synced: bytes
     base: bytes  # what truncations since the sync have left of `synced`
-    changed_at: int  # a count of the changes to all files
     after_failure: bytes | None = None  # what a sync leaves on the disk, once one has failed
 
     def change(self, file: File) -> None:
@@ -126,11 +125,11 @@ class Storage:
             if not (stored := self.inodes.get(file.inode)):
                 # What a file brings from outside the scratch directory was written unseen, so it may be safe.
                 data = b"" if file.inode in self._written_unnamed else file.data
-                self.inodes[file.inode] = Stored(file, data, data, self.changes)
+                self.inodes[file.inode] = Stored(file, data, data)
                 continue
             if file.data != stored.live.data:
                 stored.change(file)
-                stored.changed_at, changed = self.changes, True
+                changed = True
             stored.live = file
         before, inodes = self.layouts[-1].inodes, {name: file.inode for name, file in files.items()}
         if inodes != before:
