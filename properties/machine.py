@@ -156,9 +156,10 @@ class Machine(RuleBasedStateMachine):
     def play(self, step: Step) -> None:
         self._sound = False
         with _escaping():
-            is_playable = self.run.simulation.setting.has_clock or not step.needs_clock
-            if not self.run.over and is_playable and self.bench.allows(step):
-                self.run.play(step)
+            for each in self.run.fit_drawn(step):
+                is_playable = self.run.simulation.setting.has_clock or not each.needs_clock
+                if not self.run.over and is_playable and self.bench.allows(each):
+                    self.run.play(each)
         self._sound = True
 
     def hold(self, name: str) -> None:

@@ -14,6 +14,7 @@ HAZARDS = {
     "outside": ("rotating",),
     "power": PROFILES,
     "memory": ("rotating", "mirror", "daemon"),
+    "clock": ("rotating",),
 }
 
 # The hazards that can meet in one scenario. Once the second has struck, only its rules are judged.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hypothesis import strategies as st
-from hypothesis.stateful import initialize, rule
+from hypothesis.stateful import initialize, precondition, rule
 
 from tailproof.properties.invariants import headline
 from tailproof.properties.machine import Machine, errnos, fault_steps, offsets
@@ -11,8 +11,9 @@ from tailproof.properties.machine import keeps as short_keeps
 from tailproof.spec.history import CallKind, Json
 from tailproof.spec.rules.rotating.log import Log
 from tailproof.spec.rules.rotating.observer import RotatingObserver
-from tailproof.spec.steps.common import Close, Fault, Flush, Heal, Restart
+from tailproof.spec.steps.common import Close, Fault, Flush, Heal, Kill, Restart, Wait
 from tailproof.spec.steps.rotating import MOST_BYTES, MOST_EMITTED_BYTES, RECORD_BYTES, Emit, Plant, Tear
+from tailproof.spec.steps.step import Step
 
 MOST_PACED_RECORDS = 30
 MOST_BURST_RECORDS = 200
@@ -221,6 +222,20 @@ class RotatingMachine(Machine):
         self.play(Plant())
         self._fill_files(files, paced=True)
         self.play(Restart() if restart else Flush())
+
+    @precondition(lambda self: self.log.declared.is_timed and self.log.has_clock)
+    @rule(
+        before=st.sampled_from([Flush(), Flush(), Close(), Close(), Restart(), Kill()]),
+        periods=st.sampled_from([0.5, 1, 1, 2, 3, 7, 13]),
+        after=st.sampled_from([Flush(), Restart()]),
+        records=st.integers(0, 4),
+    )
+    def stay_idle(self, before: Step, periods: float, after: Step, records: int) -> None:
+        self.play(before)
+        self.play(Wait(ms=round(periods * self.log.declared.period_or_day.seconds * 1000)))
+        self.play(after)
+        self._emit(RECORD_BYTES, records, paced=True)
+        self.play(Flush())
 
     @headline("rotating.cap")
     def every_write_fits_the_cap(self) -> None:

@@ -21,6 +21,7 @@ class Emit(Step):
     paced: bool = False
     text: Literal["ascii", "multibyte"] = "ascii"
     then: Literal["flush", "restart"] | None = None  # after each record
+    gap_ms: int = 0  # that pass before each request
 
     @property
     def sizes(self) -> list[int]:

@@ -78,7 +78,7 @@ class Variant:
         written = {path.stem: load_fixture(path) for path in self.fixture_paths(folder)}
         if not simulation.setting.has_clock:
             written = {name: each for name, each in written.items() if not each.needs_clock()}
-        return {name: self.run.fit(simulation, scenario) for name, scenario in written.items()}
+        return self.run.scenarios_for(simulation, written, self.hazard_names, folder)
 
 
 def variants_of(profile: str) -> list[Variant]:

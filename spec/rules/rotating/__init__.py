@@ -8,13 +8,15 @@ From the bytes up to the verdicts:
     markers             the markers in a file
     cuts, strays        the cuts of a trimmed log; bystanders, and what kills have left
     instance            one logger object, and the faults that it has met
+    periods, timeline   a logger's calendar; when each record came and went
     log                 all of these together, and the questions that rules ask of them
+    ages                the questions about retention by age
     observer            keeps the log up to date from a history, and tells of `moments`
-    space, lines, loss, trimming, housekeeping: the checkers
+    space, lines, loss, trimming, housekeeping, timing: the checkers
 """
 
 from tailproof.spec.rules.judge import Rules
-from tailproof.spec.rules.rotating import housekeeping, lines, loss, space, trimming
+from tailproof.spec.rules.rotating import housekeeping, lines, loss, space, timing, trimming
 from tailproof.spec.rules.rotating.observer import RotatingObserver
 
 RULES = Rules(
@@ -24,5 +26,6 @@ RULES = Rules(
     loss.checkers,
     trimming.checkers,
     housekeeping.checkers,
-    faultless=("rotating.closed", "rotating.newest"),
+    timing.checkers,
+    faultless=("rotating.closed", "rotating.newest", "rotating.age"),
 )

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 from tailproof.spec.rules.rotating.markers import MarkerFormat
-from tailproof.spec.rules.rotating.periods import DAY, Period
+from tailproof.spec.rules.rotating.periods import Period
 
 TIMER_SECONDS = 120  # under the virtual clock, where they cost nothing
 REAL_TIMER_SECONDS = 0.05  # without it, beyond what a logger declares
@@ -53,12 +53,21 @@ class Declared:
     def timer_seconds(self, has_clock: bool) -> float:
         """How long its timers get to tidy the directory, or to recover from a fault."""
         return TIMER_SECONDS if has_clock else self.settle_seconds + REAL_TIMER_SECONDS
+    @property
+    def is_timed(self) -> bool:
+        """Whether it rotates or prunes by time."""
+        return bool(self.period) or self.retention == "age"
+
+    @property
+    def period_or_day(self) -> Period:
+        """The scale of time on which it is tried."""
+        return self.period or Period("day")
 
     def with_age(self, config: Json) -> Json:
         """The config with `maxAgeMs` if this logger keeps its files by age, and otherwise without it."""
         if self.retention != "age":
             return {key: value for key, value in config.items() if key != "maxAgeMs"}
-        seconds = config["keep"] * (self.period.seconds if self.period else DAY)
+        seconds = config["keep"] * self.period_or_day.seconds
         return config | {"maxAgeMs": config.get("maxAgeMs", seconds * 1000)}
 
     @classmethod

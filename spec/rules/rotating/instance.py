@@ -32,6 +32,7 @@ class Instance:
     open: bool = True
     close_replied: bool = False  # it stays `open` until it has then come to rest
     inherited_bytes: int = 0
+    max_age: float = 0  # in seconds, under retention by age
     outage: Outage | None = None
     policies: set[Policy] = field(default_factory=set)  # declared for the faults that it has met
     grows_until: int = 0  # the last record that may pass the cap because of a fault that has been cleared

@@ -14,6 +14,7 @@ from tailproof.spec.rules.rotating.instance import Instance
 from tailproof.spec.rules.rotating.markers import MarkersSeen
 from tailproof.spec.rules.rotating.records import LogRecord, listed, named
 from tailproof.spec.rules.rotating.strays import Strays
+from tailproof.spec.rules.rotating.timeline import Timeline
 
 UNSEEN_WRAPPING = 300  # bytes that a logger is supposed to add to a record, until it has been seen to
 WRAPPING_JITTER = 16  # a time or a counter in the wrapping may gain digits
@@ -25,12 +26,14 @@ class Log:
     def __init__(self, setting: Setting) -> None:
         self.declared = Declared.from_json(setting.declares)
         self.sees_calls = setting.sees_calls
+        self.has_clock = setting.has_clock
         self.records: list[LogRecord] = []  # all that were handed in
         self.directory = Directory(self.declared.files, self.records)
+        self.timeline = Timeline(self.declared, self.directory)
         self.instance = Instance(cap=0, keep=0, earlier_records=0, inherited=set(), open=False)  # the newest
         self.interruptions = 0  # failed calls and kills
         self.unseen_interruptions = False  # an obstacle may have failed any number of calls
-        self.keep_changed = False  # from one instance to the next
+        self.keep_changed = False  # or the age, from one instance to the next
         self.calls_failed = False  # in any instance
         self.cuts = Cuts()
         self.markers = MarkersSeen(self.records)
@@ -141,9 +144,20 @@ class Log:
         """Records that are gone although an older one is kept."""
         present = logs.present()
         kept = [record for record in self.within_retention() if record in present]
+        if self.timeline.went_back:
+            return [gone for gone in self.deleted(logs) if self._outlived_by_a_file(gone, logs, set(kept))]
         if not self.author:  # one writer's oldest record is enough to compare with, which a long run needs
             return [gone for gone in self.deleted(logs) if gone.number > kept[0].number] if kept else []
         return [gone for gone in self.deleted(logs) if any(self._is_older(each, gone) for each in kept)]
+
+    def _outlived_by_a_file(self, gone: LogRecord, logs: Logs, kept: set[LogRecord]) -> bool:
+        """Whether a file is left that is older in every sense: by its records' numbers and by their times."""
+        times = self.timeline.handed_at
+        return any(
+            all(each in kept and each.number < gone.number and times[each] <= times[gone] for each in records)
+            for contents in logs.values()
+            if (records := contents.whole)
+        )
 
     def _is_older(self, record: LogRecord, than: LogRecord) -> bool:
         """Of two records that different writers had in hand at the same time, neither is the older."""

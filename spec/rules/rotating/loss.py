@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from tailproof.spec.rules.checks import HELD, Check, Checkers, Checks
+from tailproof.spec.rules.rotating.ages import too_young
 from tailproof.spec.rules.rotating.instance import Instance, Outage
 from tailproof.spec.rules.rotating.log import LEAST_TAIL, Log, repeated
 from tailproof.spec.rules.rotating.moments import AtRest, CloseReplied, Finished
@@ -34,8 +35,9 @@ def the_records_are_in_order(closing: CloseReplied) -> Checks:
     if closing.faulted or not (owed := log.owed()):
         return
     files = [[r.number for r in each.whole if r.number >= owed[0].number] for each in log.logs.values()]
-    numbers = [number for file in sorted(files) for number in file]
-    swap = next((pair for pair in pairwise(numbers) if pair[0] > pair[1]), None)
+    if not log.timeline.went_back:  # which may take a logger back to an earlier file
+        files = [[number for file in sorted(files) for number in file]]
+    swap = next((pair for file in files for pair in pairwise(file) if pair[0] > pair[1]), None)
     if swap and not repeated(log.logs, across_files=True):  # a repeat is `common.whole-lines`
         yield Check(False, ALL_ON_DISK, f"record {swap[1]} behind record {swap[0]}")
 
@@ -60,8 +62,16 @@ def _last_to_be_kept(log: Log) -> LogRecord | None:
     elif log.declared.total:  # its file may be too large to stay as a backup
         is_safe = max(size + cap, log.directory.largest_file) <= cap * (keep - 1)
     else:
-        is_safe = keep > 1 or log.declared.retention == "none"
-    return owed[-1] if is_safe else None
+        is_safe = keep > 1 or not log.declared.counts_files
+    return owed[-1] if is_safe and not _may_have_aged_out(log, owed[-1]) else None
+
+
+def _may_have_aged_out(log: Log, record: LogRecord) -> bool:
+    """Whether it has expired, or a timer may have pushed it out with the empty files of later periods."""
+    period, timeline = log.declared.period, log.timeline
+    if not period or not log.declared.counts_files:
+        return not too_young(log, [record])
+    return period.ends_between(timeline.handed_at[record], timeline.now, timeline.zone) >= log.instance.keep
 
 
 @checkers.rule("rotating.reported", Finished)
@@ -107,7 +117,9 @@ def faults_destroy_no_more_than_one_rotation(rest: AtRest) -> Checks:
         return
     if any(map(log.may_be_split, log.handed_in())):
         return  # it fills files with no whole record
-    destroyed = _destroyed(log, outage)
+    if log.timeline.had_idle_period and log.declared.counts_files:
+        return  # the empty files of such periods may have pushed out any number
+    destroyed = too_young(log, _destroyed(log, outage))
     if not outage.at_risk and not destroyed:
         return  # there was nothing to destroy
     if log.declared.trims:
@@ -122,6 +134,9 @@ def faults_destroy_no_more_than_one_rotation(rest: AtRest) -> Checks:
     seen = f"{named(destroyed)} destroyed, and {named(log.logs.present())} kept{log.elsewhere(destroyed)}"
     if log.declared.retention == "none":
         yield Check(False, "no stored record to be lost", seen, unless="rotating.newest")
+        return
+    if log.declared.retention == "age" and not log.declared.total:
+        yield Check(False, "no stored record to be lost before its age", seen, unless="rotating.age")
         return
     emptied = {record.generation for record in destroyed}
     newest_is_spared = keep == 1 or log.directory.generations not in emptied or _may_be_pushed_out(log)

@@ -11,6 +11,7 @@ from tailproof.spec.archives import format_by_content
 from tailproof.spec.history import (
     WHOLE_FILE_BYTES,
     Call,
+    ClockSet,
     Died,
     Files,
     Healed,
@@ -56,10 +57,24 @@ class RotatingObserver(Observer):
         """False if a timer may have work left in the directory. Asking changes nothing."""
         return is_tidy(self.log, files, faulted=self.faulted)
 
+    # Time.
+
+    def on_clock_set(self, record: ClockSet) -> None:
+        self.log.timeline.note_clock_set(record.time, record.zone)
+
+    def note_time(self, time: float, *, quiet: bool = False) -> None:
+        self.log.timeline.advance(time, self.log.instance, quiet=quiet)
+
+    def _excuse_if_it_may_grow(self) -> None:
+        """A logger that goes on in the same file when it cannot rotate passes its period as well as its cap."""
+        if "grow" in self.log.instance.policies_in_force:
+            self.log.timeline.excuse()
+
     # Requests.
 
     def on_request(self, request: Request) -> None:
         super().on_request(request)
+        self.note_time(request.time)
         if request.op == "open":
             self._begin_instance()
         elif request.op == "emit":
@@ -67,9 +82,12 @@ class RotatingObserver(Observer):
 
     def _begin_instance(self) -> None:
         log, keep = self.log, self.config["keep"]
-        log.keep_changed |= log.instance.keep not in (0, keep)
+        max_age = self.config.get("maxAgeMs", 0) / 1000
+        log.keep_changed |= log.instance.keep not in (0, keep) or log.instance.max_age not in (0, max_age)
         log.instance = Instance(self.config["maxBytes"], keep, len(log.records), set(log.logs))
         log.instance.inherited_bytes = sum(contents.size for contents in log.logs.values())
+        log.instance.max_age = max_age
+        log.timeline.note_open()
         if self.obstacle_set:
             self._note_outage(ANY_ACTIVITY)
 
@@ -77,6 +95,8 @@ class RotatingObserver(Observer):
         records, instance = self.log.records, self.log.instance
         for text in texts:
             records.append(LogRecord(len(records) + 1, text.encode()))
+        self.log.timeline.note_handed_in(records[len(records) - len(texts) :])
+        self._excuse_if_it_may_grow()
         instance.errors_current = False
         if instance.outage and instance.health is Health.HEALED and instance.outage.next_burst_end is None:
             instance.outage.next_burst_end = len(records)
@@ -89,6 +109,7 @@ class RotatingObserver(Observer):
         # Where calls are not seen, a look at a logger that is still at work may catch half a rotation.
         if self.setting.sees_calls or (closed and not self.faulted):
             self._look(reply.files)
+        self.note_time(reply.time)
         super().on_reply(reply)
         if "threw" in reply.body:
             self._note_report()
@@ -166,6 +187,7 @@ class RotatingObserver(Observer):
 
     def _note_interruption(self) -> None:
         self.log.interruptions += 1
+        self.log.timeline.note_interruption()
         self.log.strays.note_interruption(len(self.log.records))
         self.log.instance.errors_current = False
 
@@ -175,6 +197,7 @@ class RotatingObserver(Observer):
             generations = max((record.generation or 0 for record in self._settled), default=0)
             instance.outage = Outage(self._settled | self.log.logs.present(), generations)
         instance.policies |= {self.log.declared.on_fault[activity] for activity in activities}
+        self._excuse_if_it_may_grow()
 
     def on_hindered(self, record: Hindered) -> None:
         super().on_hindered(record)
@@ -184,6 +207,7 @@ class RotatingObserver(Observer):
 
     def on_healed(self, record: Healed) -> None:
         super().on_healed(record)
+        self._excuse_if_it_may_grow()
         instance, emitted = self.log.instance, len(self.log.records)
         if instance.outage and instance.health is Health.FAILING:
             instance.outage.cleared_after = emitted
@@ -233,12 +257,14 @@ class RotatingObserver(Observer):
         self.log.directory.look(placed.files)  # not the logger's doing, so no rule is told
         self._give_up_if_too_large()
         self.log.cuts.excuse(self.log.logs)
+        self.log.timeline.excuse()  # a log file may have been given a new time
         if placed.name in placed.files and not is_log(placed.name, self.log.declared.files):
             self.log.strays.bystanders[placed.name] = placed.files[placed.name].data
         self._settled = self.log.logs.present()
 
     def on_quiet(self, quiet: Quiet) -> None:
         self._look(quiet.files)
+        self.note_time(quiet.time, quiet=not quiet.held)
         if not quiet.held:
             self._settled = self.log.logs.present()
             if self.log.declared.trims:
@@ -251,6 +277,7 @@ class RotatingObserver(Observer):
         if self.gave_up or not instance.open:
             return
         self.tell(AtRest(self.log, self.faulted, rest.closed))
+        self.log.timeline.note_rest()
         if not instance.inherited and rest.stats is not None:
             self._count(rest.stats)
         if rest.closed:

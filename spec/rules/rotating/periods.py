@@ -1,5 +1,6 @@
 """The periods by which a logger rotates, and where they begin and end in a time zone."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal, Self
@@ -71,3 +72,17 @@ class Period:
         if self.unit in _MONTHS:
             return (shown.year * 12 + shown.month - 1) // (_MONTHS[self.unit] * self.count)
         return (shown - (_FIRST_MONDAY if self.unit == "week" else _EPOCH)) // timedelta(seconds=self.seconds)
+
+    def next_start(self, time: float, zone: tzinfo) -> int:
+        """The first second after `time` that lies in another period of the calendar."""
+        number = self.number_at(time, zone)
+        seconds = range(int(time) + 1, int(time) + self.seconds + 1)
+        if self.number_at(seconds[-1], zone) == number:  # daylight saving has made this one longer
+            seconds = range(seconds[-1], seconds[-1] + 2 * HOUR)
+        return seconds[bisect_left(seconds, True, key=lambda each: self.number_at(each, zone) != number)]
+
+    def ends_between(self, earlier: float, later: float, zone: tzinfo) -> int:
+        """How many periods can have ended between two times."""
+        if self.counted_from == "calendar":
+            return self.number_at(later + self.grace, zone) - self.number_at(earlier - self.grace, zone)
+        return int((later - earlier) // self.seconds) + 1

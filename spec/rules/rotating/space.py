@@ -1,6 +1,7 @@
 """The rules on how much is kept, and what goes first: `rotating.cap`, `rotating.keep`, `rotating.newest`."""
 
 from tailproof.spec.rules.checks import HELD, Check, Checkers, Checks
+from tailproof.spec.rules.rotating.ages import too_young
 from tailproof.spec.rules.rotating.contents import count_junk
 from tailproof.spec.rules.rotating.log import MARKER_BYTES
 from tailproof.spec.rules.rotating.moments import AtRest, Grew
@@ -86,8 +87,11 @@ def the_oldest_go_first_and_none_too_early(rest: AtRest) -> Checks:
         return
     if log.declared.total:
         seen = f"{named(deleted)} deleted, and only {sum(each.size for each in log.logs.values())} bytes kept"
-        yield Check(not log.is_far_below_total(), f"nothing deleted far below {log.total} bytes", seen)
+        is_needless = log.is_far_below_total() and too_young(log, deleted)
+        yield Check(not is_needless, f"nothing deleted far below {log.total} bytes", seen)
         return
+    if log.declared.retention == "age":
+        return  # `rotating.age` says when a record may go
     # The next record may be what opens the new file.
     may_lack_one = not log.sees_calls or (
         directory.most_files >= keep and not directory.stored_since_deletion

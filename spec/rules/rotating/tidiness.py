@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from tailproof.spec.archives import format_by_content, format_by_name, unpack
 from tailproof.spec.history import Files
+from tailproof.spec.rules.rotating.ages import overdue
 from tailproof.spec.rules.rotating.contents import Contents, Logs
 from tailproof.spec.rules.rotating.log import Log, repeated
 
@@ -15,6 +16,8 @@ from tailproof.spec.rules.rotating.log import Log, repeated
 def is_tidy(log: Log, files: Files, *, faulted: bool) -> bool:
     logs = log.directory.peek(files)
     if log.surplus(logs) or log.exceeds_total(logs) or leftovers(log, logs, files):
+        return False
+    if overdue(log, logs, log.timeline.chances.new_file):
         return False
     if log.instance.close_replied and any(flaw for _, flaw in archives(logs, faulted=faulted)):
         return False
@@ -35,11 +38,11 @@ def leftovers(log: Log, logs: Logs, files: Files) -> list[str] | None:
     """The names of what a kill has left and is overdue. None while it is too early to tell."""
     if log.strays.healthy_rotations(log.rotations) <= log.most_files or log.unseen_interruptions:
         return None
-    suspects = [each for each in log.directory.undeclared(files) if each.has_records] + _overdue(log, logs)
+    suspects = [each for each in log.directory.undeclared(files) if each.has_records] + _as_old_as_the_kill(log, logs)
     return sorted(each.name for each in suspects if log.strays.is_as_a_kill_left_it(each.file))
 
 
-def _overdue(log: Log, logs: Logs) -> list[Contents]:
+def _as_old_as_the_kill(log: Log, logs: Logs) -> list[Contents]:
     """The log files that may not be as old as the kill."""
     if log.declared.retention != "directory":
         return []
@@ -54,6 +57,8 @@ def empty_backups(log: Log, logs: Logs) -> list[str] | None:
     """The names of those that take the place of deleted records. None where that cannot be told."""
     if not log.declared.counts_files or log.instance.keep == 1 or log.keep_changed:
         return None
+    if log.timeline.had_idle_period:
+        return None  # such a period may have its empty file
     if not log.deleted(logs) or any(map(log.may_be_split, log.records)):
         return None
     empty = {inode: each.name for inode, each in logs.items() if not each.has_records and not each.flaw}

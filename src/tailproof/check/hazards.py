@@ -51,4 +51,6 @@ def _what_is_missing(hazard: Hazard, simulation: Simulation) -> str | None:
         return "real processes: give an adapter's command"
     if hazard.needs_calls and not simulation.setting.sees_calls:
         return "the seccomp injector"
+    if hazard.needs_clock and not simulation.setting.has_clock:
+        return f"a virtual clock, but {simulation.driver.no_clock}"
     return None

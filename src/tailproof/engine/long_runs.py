@@ -13,7 +13,7 @@ from functools import partial
 from tailproof.engine.schedule import Stage
 from tailproof.engine.sweep import Sweep, Units
 from tailproof.spec.scenario import Scenario
-from tailproof.spec.steps.common import Restart
+from tailproof.spec.steps.common import MOST_WAITED_SECONDS, Restart
 
 LENGTHS = (1050, 320, 110)  # rotations: each is a little past a round number
 LEAST_OF_FIRST_BASE = 320  # rotations, however slow the writer is, unless a budget forbids it
@@ -22,6 +22,7 @@ SHARE_OF_BUDGET = 1 / 3  # the most that one run may take of what is left
 LARGER_SAMPLE = 20  # times as many records, for a writer that looks at its file's size only now and then
 MOST_RECORDS = 10_000  # in one step
 MOST_BYTES = 480 * 1024 * 1024  # likewise, so that under the largest cap a scenario stays within its limit
+MOST_MILLISECONDS = MOST_WAITED_SECONDS * 1000 // 2  # likewise
 
 
 class LongRunSweep(Sweep):
@@ -33,14 +34,15 @@ class LongRunSweep(Sweep):
 
     def find_points(self, base: Scenario) -> None:
         number = next(self._numbers)
-        # Without a cap, more records bring no more rotations.
-        if self.mine(number) and self.setting.declares.get("cap") != "none":
+        # Without a cap, only time brings more rotations.
+        if self.mine(number) and (self.setting.declares.get("cap") != "none" or "gapMs" in base.steps[-1]):
             least = 0 if number else LEAST_OF_FIRST_BASE
             self.add(Stage.LIVES, partial(self._try, base.with_steps(base.steps[-1:]), least), points=1)
 
     def _try(self, short: Scenario, least: int) -> None:
         (step,) = short.steps
-        for sample in step["count"], step["count"] * LARGER_SAMPLE:
+        most = min(MOST_RECORDS, MOST_MILLISECONDS // step.get("gapMs", 1))
+        for sample in step["count"], min(step["count"] * LARGER_SAMPLE, most):
             began = time.monotonic()
             run = self.play(short.with_steps([step | {"count": sample}]), None)
             rotations = sample if run.rotations() is None else run.rotations()
@@ -58,7 +60,7 @@ class LongRunSweep(Sweep):
             # It is not played. The check has been cut short if it would have been without a budget.
             self.coverage.required_waiting += bool(least) or LENGTHS[-1] * pace <= USUAL_SECONDS
             return
-        count = min(math.ceil(length * sample / rotations), MOST_RECORDS, MOST_BYTES // step["bytes"])
+        count = min(math.ceil(length * sample / rotations), most, MOST_BYTES // step["bytes"])
         restart = Restart().as_json()
         steps = [step | {"count": count}, restart, step | {"count": 1}, restart, step]
         run = self.play(short.with_steps(steps), None)

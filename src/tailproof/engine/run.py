@@ -115,6 +115,17 @@ class Run(ABC):
         return scenario
 
     @classmethod
+    def scenarios_for(
+        cls, simulation: Simulation, written: dict[str, Scenario], hazards: tuple[str, ...], folder: str
+    ) -> dict[str, Scenario]:
+        """What this writer is to play, by name, given the files in a folder of `fixtures/`."""
+        return {name: cls.fit(simulation, scenario) for name, scenario in written.items()}
+
+    def fit_drawn(self, step: Step) -> list[Step]:
+        """The steps to play for one that the random search has drawn."""
+        return [step]
+
+    @classmethod
     def fit_config(cls, simulation: Simulation, config: Json) -> Json:
         return cls.fit(simulation, Scenario(cls.profile, config, [])).config
 

@@ -12,8 +12,12 @@ _NEEDS_DECLARATION = {
     "rotating.total": "total",
     "rotating.atomic": "trims",
     "rotating.marker": "marker",
+    "rotating.period": "period",
+    "rotating.early": "period",
+    "clock.period": "period",
     "power.durable": "durable",
 }
+_NEEDS_AGE = ("rotating.age", "rotating.expiry", "rotating.prompt-expiry")
 _NOT_UNDER_TOTAL = ("rotating.keep", "rotating.empty-rotation")
 _NOT_WITH_NONE = {"cap": "cap", "keep": "retention"}  # the end of a rule's id, and its declaration
 
@@ -29,6 +33,10 @@ def why_inapplicable(result: Result, each: RuleResult) -> str | None:
         rule = "rotating.marker"
     if (key := _NEEDS_DECLARATION.get(rule)) and not declares.get(key):
         return f"needs `{key}` declared"
+    if rule in _NEEDS_AGE and declares.get("retention") != "age":
+        return "needs `retention` declared `age`"
+    if rule in _NOT_UNDER_TOTAL and declares.get("retention") == "age":
+        return "`retention` is declared `age`"
     if (key := _NOT_WITH_NONE.get(rule.partition(".")[2])) and declares.get(key) == "none":
         return f"`{key}` is declared `none`"
     return "not under `total`" if rule in _NOT_UNDER_TOTAL and declares.get("total") else None

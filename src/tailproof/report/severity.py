@@ -7,10 +7,10 @@ _STOPS_THE_PROGRAM = {"no-throw", "no-hang", "bounded", "shutdown"}
 _LOSES_DATA = {
     *("accepts", "archives", "atomic", "bystanders", "closed", "durable", "empty-rotation", "flush"),
     *("isolation", "keeps-data", "newest", "no-loss", "own-lines", "recovers", "reported", "resume"),
-    *("tail", "torn-tail", "whole-lines"),
+    *("tail", "torn-tail", "whole-lines", "age"),
 }
 _LEAKS_DATA = {"access", "confined", "content-free", "private", "token"}
-_OVERSHOOTS = {"cap", "keep", "leftovers", "queue", "total"}
+_OVERSHOOTS = {"cap", "expiry", "keep", "leftovers", "queue", "total"}
 
 
 def worst_first(rules: list[RuleResult]) -> list[RuleResult]:

@@ -1,6 +1,7 @@
 """loguru's file sink."""
 
 import os
+from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,14 +14,16 @@ if TYPE_CHECKING:
 
 class Sink:
     def __init__(
-        self, logger: "loguru.Logger", directory: str, max_bytes: int, keep: int, **options: Any
+        self, logger: "loguru.Logger", directory: str, max_bytes: int, keep: int, max_age_ms: int = 0, **options: Any
     ) -> None:
         self._reports = ErrorReports.from_now()
         self._logger = logger
         logger.remove()  # the default sink, which is stderr
         path = os.path.join(directory, "app.log").replace("{", "{{").replace("}", "}}")
         # Retention runs before the new file is made, so it counts the old ones only.
-        self._id = logger.add(path, format="{message}", rotation=max_bytes, retention=keep - 1, **options)
+        retention = timedelta(milliseconds=max_age_ms) or keep - 1
+        options = {"rotation": max_bytes, "retention": retention} | options
+        self._id = logger.add(path, format="{message}", **options)
 
     def emit(self, event: str) -> None:
         self._logger.info(event)
@@ -37,4 +40,6 @@ def start(logger: Logger) -> LoggerHost:
 
     compression = "gz" if "gzip" in logger.variants else None
     sink = partial(Sink, loguru.logger, compression=compression, watch="watch" in logger.variants)
+    if "daily" in logger.variants:
+        sink = partial(sink, rotation="00:00")
     return LoggerHost.of(logger, vars(loguru)["__version__"], sink)  # its type stub leaves the version out

@@ -38,7 +38,8 @@ class Adapter
     return { ok: false, refused: "invalid_config" } unless accepts?(max_bytes, "Bytes") && accepts?(keep, "Keep")
 
     @errors = 0
-    @logger = Logger.new(File.join(dir, "app.log"), keep, max_bytes, formatter: proc { |*, text| "#{text}\n" })
+    shift_age = SETUP["variants"].include?("daily") ? "daily" : keep
+    @logger = Logger.new(File.join(dir, "app.log"), shift_age, max_bytes, formatter: proc { |*, text| "#{text}\n" })
     { ok: true }
   end
 

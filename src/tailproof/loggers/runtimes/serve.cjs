@@ -1,7 +1,7 @@
 // The protocol loop for Node loggers: node serve.cjs SETUP ADAPTER PACKAGE...
 //
-// ADAPTER exports open({ dir, maxBytes, keep, variants, report }, ...packages), which may be async. It returns
-// { emit, close } and, if the logger has them, flush and reopen. It hands each failure to report(error).
+// ADAPTER exports open({ dir, maxBytes, keep, maxAgeMs, variants, report }, ...packages), which may be async. It
+// returns { emit, close } and, if the logger has them, flush and reopen. It hands each failure to report(error).
 "use strict";
 
 const [setup, adapter, ...paths] = process.argv.slice(2);
@@ -17,12 +17,12 @@ const within = (value, least, most) => Number.isInteger(value) && least <= value
 
 const operations = {
   hello: () => hello,
-  async open({ dir, config: { maxBytes, keep } }) {
+  async open({ dir, config: { maxBytes, keep, maxAgeMs } }) {
     if (!within(maxBytes, limits.minBytes, limits.maxBytes) || !within(keep, limits.minKeep, limits.maxKeep)) {
       return { ok: false, refused: "invalid_config" };
     }
     const own = (errors = new Set());
-    logger = await open({ dir, maxBytes, keep, variants, report: (error) => own.add(error) }, ...packages);
+    logger = await open({ dir, maxBytes, keep, maxAgeMs, variants, report: (error) => own.add(error) }, ...packages);
   },
   emit({ events }) {
     for (const event of events) logger.emit(event);

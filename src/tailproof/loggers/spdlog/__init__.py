@@ -1,4 +1,4 @@
-"""spdlog's rotating_file_sink."""
+"""spdlog's rotating_file_sink and daily_file_sink."""
 
 from tailproof.loggers.manifest import Logger
 from tailproof.loggers.runtimes import cpp

@@ -1,15 +1,22 @@
 #include <spdlog/logger.h>
+#include <spdlog/sinks/daily_file_sink.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 
 #include "serve.hpp"
+
+spdlog::sink_ptr make_sink(const Config &config) {
+  const std::string path = config.dir + "/app.log";
+  if (config.variants.count("daily")) {
+    return std::make_shared<spdlog::sinks::daily_file_sink_mt>(path, 0, 0, /*truncate=*/false, config.keep);
+  }
+  return std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, config.max_bytes, config.keep - 1);
+}
 
 struct Rotating : Instance {
   std::unique_ptr<spdlog::logger> logger;
 
   explicit Rotating(const Config &config) {
-    using Sink = spdlog::sinks::rotating_file_sink_mt;
-    auto sink = std::make_shared<Sink>(config.dir + "/app.log", config.max_bytes, config.keep - 1);
-    logger = std::make_unique<spdlog::logger>("app", sink);
+    logger = std::make_unique<spdlog::logger>("app", make_sink(config));
     logger->set_pattern("%v");
     logger->set_error_handler([](const std::string &) { ++errors; });
   }

@@ -1,10 +1,10 @@
-"""The standard library's RotatingFileHandler."""
+"""The standard library's RotatingFileHandler and TimedRotatingFileHandler."""
 
 import logging
 import os
 import sys
 from functools import partial
-from logging.handlers import RotatingFileHandler
+from logging.handlers import RotatingFileHandler, TimedRotatingFileHandler
 
 from tailproof.loggers.host import LoggerHost
 from tailproof.loggers.manifest import Logger
@@ -16,5 +16,12 @@ def _handler(directory: str, max_bytes: int, keep: int) -> logging.Handler:
     return RotatingFileHandler(path, maxBytes=max_bytes, backupCount=keep - 1, encoding="utf-8")
 
 
+def _timed_handler(when: str, directory: str, max_bytes: int, keep: int) -> logging.Handler:
+    path = os.path.join(directory, "app.log")
+    return TimedRotatingFileHandler(path, when, backupCount=keep - 1, encoding="utf-8")
+
+
 def start(logger: Logger) -> LoggerHost:
-    return LoggerHost.of(logger, f"(Python {sys.version.split()[0]})", partial(Handled, _handler))
+    when = {"day": "midnight", "hour": "H"}.get(logger.declares.get("period", ""))
+    make = partial(_timed_handler, when) if when else _handler
+    return LoggerHost.of(logger, f"(Python {sys.version.split()[0]})", partial(Handled, make))

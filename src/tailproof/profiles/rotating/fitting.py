@@ -23,11 +23,10 @@ PIECES = 3  # that stand in for a record which a trimming logger may refuse
 
 def fitted(scenario: Scenario, declared: Declared, caps: Caps) -> Scenario:
     def fit_config(config: Json) -> Json:
-        return (
-            config | {"maxBytes": caps.nearest(config["maxBytes"])} | ({"keep": 1} if declared.trims else {})
-        )
+        config = declared.with_age(config) | {"maxBytes": caps.nearest(config["maxBytes"])}
+        return config | ({"keep": 1} if declared.trims else {})
 
-    if not declared.trims and caps == Caps():
+    if not declared.trims and declared.retention != "age" and caps == Caps():
         return scenario
     scale = _Scale(scenario.config["maxBytes"], caps)
     steps: list[Step] = []

@@ -1,7 +1,7 @@
 """The steps of the `rotating` profile, and the waiting that a logger's declarations call for."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar, Self
 from weakref import WeakKeyDictionary
 
@@ -11,6 +11,8 @@ from tailproof.engine.waiting import Timeout
 from tailproof.profiles.rotating import bystanders
 from tailproof.profiles.rotating.caps import find_caps
 from tailproof.profiles.rotating.fitting import fitted
+from tailproof.profiles.rotating.pacing import Pacer, with_time
+from tailproof.profiles.rotating.time_scenarios import scenarios_of_time
 from tailproof.spec.errors import ScenarioTooLarge
 from tailproof.spec.history import Json, Role
 from tailproof.spec.rules.rotating import RULES
@@ -18,7 +20,7 @@ from tailproof.spec.rules.rotating.declared import Caps, Declared, Policy, is_lo
 from tailproof.spec.rules.rotating.observer import RotatingObserver
 from tailproof.spec.rules.rotating.records import record_text
 from tailproof.spec.scenario import Scenario
-from tailproof.spec.steps.common import Flush, Restart
+from tailproof.spec.steps.common import Flush, Restart, Wait
 from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, MOST_LONG_RUN_BYTES, Emit, Plant, Tear
 from tailproof.spec.steps.step import Step
 
@@ -52,11 +54,34 @@ class RotatingRun(Run):
         return fitted(scenario, declared, _caps_found[simulation])
 
     @classmethod
+    def scenarios_for(
+        cls, simulation: Simulation, written: dict[str, Scenario], hazards: tuple[str, ...], folder: str
+    ) -> dict[str, Scenario]:
+        declared = Declared.from_json(simulation.hello.declares)
+        if not (declared.is_timed and simulation.setting.has_clock):
+            return super().scenarios_for(simulation, written, hazards, folder)
+        own = {} if folder else scenarios_of_time(declared, hazards)
+        scenarios = super().scenarios_for(simulation, written | own, hazards, folder)
+        return with_time(scenarios, declared, are_bases=bool(folder))
+
+    @cached_property
+    def _pacer(self) -> Pacer | None:
+        if not (self._declared.is_timed and self.simulation.setting.has_clock):
+            return None
+        # Where it can, a logger should rotate by size as well as by time.
+        caps_a_period = 2 if self._declared.period and self._declared.cap != "none" else 1
+        return Pacer(self._declared, self.first_config["maxBytes"] * caps_a_period)
+
+    def fit_drawn(self, step: Step) -> list[Step]:
+        return self._pacer.steps_for(step) if self._pacer else [step]
+
+    @classmethod
     def sized_config(cls, cap: int, keep: int) -> Json:
         return {"maxBytes": cap, "keep": keep}
 
     def sized_emit(self, size: int, count: int, text: str) -> Emit:
-        return Emit(bytes=size, count=count, paced=True, text="multibyte" if text == "multibyte" else "ascii")
+        emit = Emit(bytes=size, count=count, paced=True, text="multibyte" if text == "multibyte" else "ascii")
+        return self._pacer.with_gaps(emit) if self._pacer else emit
 
     def rotations(self) -> int:
         return self.observer.log.rotations if self.observer.log.has_rotated else 0
@@ -166,6 +191,7 @@ class RotatingRun(Run):
         if step.then:
             self._emit_one_by_one(sizes, step)
             return
+        self._let_a_gap_pass(step)
         if step.cold:
             with self.starting_up():
                 self.request("emit", {"events": [self._record(size, step) for size in sizes]})
@@ -174,6 +200,7 @@ class RotatingRun(Run):
         for index, burst in enumerate([[size] for size in sizes] if step.paced else [sizes]):
             if index:
                 self.settle()
+                self._let_a_gap_pass(step)
             self.drain()  # first, so that no number is used up if the process dies meanwhile
             self.request("emit", {"events": [self._record(size, step) for size in burst]})
         if step.paced and step.hurry:  # otherwise the end of the step sees to it
@@ -182,6 +209,7 @@ class RotatingRun(Run):
     def _emit_one_by_one(self, sizes: list[int], step: Emit) -> None:
         untidy_rests = 0
         for size in sizes:
+            self._let_a_gap_pass(step)
             self.ensure_open()
             self.drain()
             self.request("emit", {"events": [self._record(size, step)]})
@@ -191,6 +219,11 @@ class RotatingRun(Run):
             untidy_rests = 0 if self.observer.is_tidy(self.simulation.look()) else untidy_rests + 1
             if self.cut_off or self.observer.gave_up or untidy_rests == MOST_UNTIDY_RESTS:
                 return
+
+    def _let_a_gap_pass(self, step: Emit) -> None:
+        if step.gap_ms:
+            self.drain()
+            self.perform(Wait(ms=step.gap_ms))
 
     def _record(self, size: int, step: Emit) -> str:
         self._records_made += 1

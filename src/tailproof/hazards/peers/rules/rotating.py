@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tailproof.hazards.peers.rules.observer import COMMON_RENAMED, FileChange, PeersObserver, first_swap
-from tailproof.spec.history import Died, Killed, Request, Rest
+from tailproof.spec.history import ClockSet, Died, Killed, Reply, Request, Rest
 from tailproof.spec.rules.checks import Check, Checkers, Checks
 from tailproof.spec.rules.rotating.log import Log, repeated
 from tailproof.spec.rules.rotating.moments import Finished, Moment
@@ -57,9 +57,12 @@ class RotatingPeersObserver(PeersObserver[RotatingObserver]):
     checkers = checkers
     renamed: ClassVar[dict[str, str]] = COMMON_RENAMED | {
         "rotating.cap": "peers.cap",
+        "rotating.period": "peers.cap",
         "rotating.keep": "peers.keep",
+        "rotating.expiry": "peers.keep",
         "rotating.total": "peers.keep",
         "rotating.newest": "peers.newest",
+        "rotating.age": "peers.newest",
         "rotating.marker": "peers.counts",
         "common.whole-lines": "peers.whole-lines",
     }
@@ -76,6 +79,13 @@ class RotatingPeersObserver(PeersObserver[RotatingObserver]):
         if isinstance(moment, Moment):
             return bool(self.hazards_struck)
         return super().admits(moment)
+
+    def on_clock_set(self, record: ClockSet) -> None:
+        self.forward(record)
+
+    def on_reply(self, reply: Reply) -> None:
+        self.observer.note_time(reply.time)
+        super().on_reply(reply)
 
     def opened(self, request: Request) -> None:
         log = self.log
