@@ -90,7 +90,9 @@ DATED = (
         self._prune()
 """),
     example(DUE, "False"),
-    example(SURPLUS, '[each for each in backups if not self._path.endswith(each)][: -self._keep + 1 or None]'),
+    example(
+        SURPLUS, "[each for each in backups if not self._path.endswith(each)][: -self._keep + 1 or None]"
+    ),
 )
 
 # A thread rotates at midnight in UTC, even a file without a record. A record checks the time only once.
@@ -99,7 +101,10 @@ TIMER = (
     *DAILY,
     declaring(zone="utc"),
     example("time.localtime", "time.gmtime"),
-    on_start("self._stopped = threading.Event()", "threading.Thread(target=self._tick, args=[self._stopped]).start()"),
+    on_start(
+        "self._stopped = threading.Event()",
+        "threading.Thread(target=self._tick, args=[self._stopped]).start()",
+    ),
     methods(f"""\
     def _tick(self, stopped):
         {REARM}
@@ -155,7 +160,10 @@ FILE_TIME = "self._began = self._began or os.fstat(fd).st_mtime"
 FROM_FILE = (
     *FROM_START,
     example("'start'", "'file'"),
-    example("        self._began = time.time()\n        self._max_age", "        self._began = None\n        self._max_age"),
+    example(
+        "        self._began = time.time()\n        self._max_age",
+        "        self._began = None\n        self._max_age",
+    ),
     example("    def _is_due(self, fd, size):\n", f"    def _is_due(self, fd, size):\n        {FILE_TIME}\n"),
 )
 
@@ -164,14 +172,20 @@ EXPIRED = f"[each for each in backups if time.time() - {WRITTEN} > self._max_age
 BY_AGE = (declaring(retention="age"), example(SURPLUS, EXPIRED))
 AGE_BY_WRITE = (*DAILY, *BY_AGE)
 OLDEST_KEPT = "self._label(time.time() - self._max_age)"
-AGE_BY_PERIOD = (*AGE_BY_WRITE, example(f"time.time() - {WRITTEN} > self._max_age", f'each.split(".")[2] < {OLDEST_KEPT}'))
+AGE_BY_PERIOD = (
+    *AGE_BY_WRITE,
+    example(f"time.time() - {WRITTEN} > self._max_age", f'each.split(".")[2] < {OLDEST_KEPT}'),
+)
 AGE_WITHOUT_A_PERIOD = (
     *AGE_BY_WRITE,
     example("class Logger:", "DECLARES['cap'] = 'hard'\ndel DECLARES['period']\nclass Logger:"),
     example(DUE, "size > self._cap"),
 )
 PRUNES_AT_THE_START = before_emit(
-    "if not hasattr(self, '_pruned'):", "    self._pruned = True", "    with suppress(OSError):", "        self._prune()"
+    "if not hasattr(self, '_pruned'):",
+    "    self._pruned = True",
+    "    with suppress(OSError):",
+    "        self._prune()",
 )
 
 # With no rule, as none may catch them.
@@ -260,7 +274,9 @@ MUTANTS = [
         example(REARM, REARM.replace("while", "if")),
         example("if size and self._is_due(", "if size and not self._has_written and self._is_due("),
         on_start("self._has_written = False"),
-        example("        data = newline + line\n", "        data, self._has_written = newline + line, True\n"),
+        example(
+            "        data = newline + line\n", "        data, self._has_written = newline + line, True\n"
+        ),
     ),
     mutant(
         "rotating-counts-from-each-start",
@@ -297,7 +313,9 @@ MUTANTS = [
         "rotating.newest",
         "The backup of the 10th sorts before that of the 9th.",
         *DAILY,
-        example(f"time.strftime({FORMAT}, time.localtime(moment))", '"%d-%d-%d" % time.localtime(moment)[:3]'),
+        example(
+            f"time.strftime({FORMAT}, time.localtime(moment))", '"%d-%d-%d" % time.localtime(moment)[:3]'
+        ),
     ),
     mutant(
         "rotating-sorts-the-files-of-a-day-as-text",
@@ -311,7 +329,9 @@ MUTANTS = [
         "rotating.keep",
         "It removes only the backup of `keep` days ago, and so misses those before idle days.",
         *DAILY,
-        example(SURPLUS, "[each for each in backups if self._label(time.time() - self._keep * 86400) in each]"),
+        example(
+            SURPLUS, "[each for each in backups if self._label(time.time() - self._keep * 86400) in each]"
+        ),
     ),
     mutant(
         "rotating-ages-from-the-start-of-the-day",
@@ -424,7 +444,9 @@ MUTANTS = [
         "It works out the same date of last year, which 29 February does not have.",
         *DAILY,
         example("import os\n", "import datetime\nimport os\n"),
-        before_emit("today = datetime.date(*time.localtime(time.time())[:3])", "today.replace(today.year - 1)"),
+        before_emit(
+            "today = datetime.date(*time.localtime(time.time())[:3])", "today.replace(today.year - 1)"
+        ),
     ),
     mutant(
         "rotating-waits-for-the-clock",

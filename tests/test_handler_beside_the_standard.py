@@ -1,4 +1,4 @@
-"""The handler against the standard library's: CPython's own tests, and random runs of both."""
+"""The handlers against the standard library's: CPython's own tests, and random runs of both by size."""
 
 import gzip
 import logging
@@ -24,18 +24,19 @@ HAS_TESTS = find_spec("test") and find_spec("test.test_logging")
 
 
 @pytest.mark.skipif(not HAS_TESTS, reason="this Python comes without its test package")
-def test_cpythons_own_tests_pass():
+@pytest.mark.parametrize(("name", "least"), [("RotatingFileHandler", 6), ("TimedRotatingFileHandler", 12)])
+def test_cpythons_own_tests_pass(name, least):
     """In a process of their own, as they expect `logging` to be untouched."""
-    script = """
+    script = f"""
 import logging.handlers, unittest
-from tailproof.reference.handlers import RotatingFileHandler
+from tailproof.reference import handlers
 
-logging.handlers.RotatingFileHandler = RotatingFileHandler
-unittest.main("test.test_logging", "RotatingFileHandlerTest")
+logging.handlers.{name} = handlers.{name}
+unittest.main("test.test_logging", "{name}Test")
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     summary = re.search(r"Ran (\d+) tests .*\n\nOK\n", done.stderr)
-    assert summary and int(summary[1]) >= 6, done.stderr
+    assert summary and int(summary[1]) >= least, done.stderr
 
 
 ENCODINGS = [None, "locale", "ascii", "latin-1", "utf-8", "utf-8-sig", "utf-16", "utf-32-be", "iso2022_jp"]

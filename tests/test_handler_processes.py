@@ -1,10 +1,12 @@
-"""The reference handler, shared by real processes and threads."""
+"""The reference handlers, shared by real processes and threads."""
 
+import calendar
 import gzip
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from tailproof.loggers.manifest import find
 
 CAP, RECORDS = 10_000, 4000
 
-# Beside a copy of the handler's file, and with no package in reach.
+# Beside a copy of the handlers' folder, and with no package in reach.
 SERVICE = """
 import logging, multiprocessing, signal, sys, threading
 from handlers import RotatingFileHandler
@@ -45,8 +47,12 @@ if __name__ == "__main__":
 """
 
 
+def copy_the_handlers(directory):
+    shutil.copytree(ROOT / "reference/handlers", directory / "handlers")
+
+
 def run(directory, script, *arguments):
-    shutil.copy(ROOT / "reference/handlers.py", directory)
+    copy_the_handlers(directory)
     (directory / "service.py").write_text(script)
     command = [sys.executable, "-E", "-S", "-X", "utf8", "service.py", *map(str, arguments)]
     done = subprocess.run(command, cwd=directory, capture_output=True, text=True)
@@ -74,6 +80,36 @@ def test_every_record_of_every_worker_is_kept_in_order_within_the_cap(tmp_path, 
         stored[int(worker)].append(rest)
     expected = [f"{number} {'€' * (number % 50)}" for number in range(RECORDS // workers)]
     assert (first, stored) == ("start", dict.fromkeys(range(workers), expected))
+
+
+def test_processes_that_rotate_by_time_keep_each_record_in_the_file_of_its_period(tmp_path):
+    script = """
+from handlers import TimedRotatingFileHandler
+
+def work(worker):
+    log = logger(TimedRotatingFileHandler("app.log", when="S", utc=True))
+    with open(f"times{worker}", "w") as times:
+        while (before := time.time()) < end:
+            log.info("%d %r", worker, before)
+            print(worker, before, time.time(), file=times)
+            time.sleep(0.0005)
+
+end = time.time() + 2.5
+for pid in [in_a_child(lambda: work(worker)) for worker in range(4)]:
+    assert os.waitpid(pid, 0)[1] == 0
+"""
+    run(tmp_path, PRELUDE + script)
+    calls = [
+        line.rsplit(" ", 1) for path in tmp_path.glob("times*") for line in path.read_text().splitlines()
+    ]
+    returned_at = dict(calls)
+    files = {path.name: path.read_text().splitlines() for path in tmp_path.glob("app.log*")}
+    assert sorted(line for lines in files.values() for line in lines) == sorted(returned_at)
+    del files["app.log"]
+    assert files
+    for name, lines in files.items():
+        second = calendar.timegm(time.strptime(name, "app.log.%Y-%m-%d_%H-%M-%S"))
+        assert all(int(float(line.split()[1])) <= second <= float(returned_at[line]) for line in lines)
 
 
 def test_a_real_signal_handler_may_log_at_any_moment(tmp_path):
@@ -151,7 +187,7 @@ for attempt in range(300):
 def test_signal_handlers_in_two_processes_log_crosswise_without_a_wait(tmp_path, second):
     script = """
 import handlers
-handlers.SLOW_TRIES = 10**9  # so that a deadlock cannot pass as a long wait
+handlers.lock.SLOW_TRIES = 10**9  # so that a deadlock cannot pass as a long wait
 
 def work(order):
     threading.Thread(target=lambda: (time.sleep(60), os._exit(1)), daemon=True).start()
@@ -183,7 +219,7 @@ for pid in [in_a_child(lambda: work(order)) for order in (names, names[::-1])]:
 def test_a_peer_that_is_stopped_in_a_rotation_holds_nobody_and_loses_nothing(tmp_path, stop):
     script = """
 import handlers
-handlers.SLOW_TRIES = 20
+handlers.lock.SLOW_TRIES = 20
 
 def rotator(source, dest):
     for step in "before the copy", "after the copy":
@@ -267,7 +303,7 @@ logger(
     logging.handlers.RotatingFileHandler("theirs", encoding={encoding!r}, errors="backslashreplace"),
 ).info("\\xe9")
 """
-    shutil.copy(ROOT / "reference/handlers.py", tmp_path)
+    copy_the_handlers(tmp_path)
     environment = dict(word.split("=") for word in setting.split())
     subprocess.run([sys.executable, "-c", PRELUDE + script], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "ours").read_bytes() == (tmp_path / "theirs").read_bytes() != b""

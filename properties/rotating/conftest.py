@@ -5,16 +5,17 @@ import pytest
 
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.reference import handlers
+from tailproof.reference.handlers import lock, taking_turns
 
 
 @pytest.fixture
 def make(tmp_path, tmp_path_factory, monkeypatch):
     """Makes handlers of `app.log`, and keeps what they report. A wait for a lock takes no time."""
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))  # where a mutant's stray files go
-    monkeypatch.setattr(handlers, "SLOW_TRIES", 3)
-    monkeypatch.setattr(handlers, "PAUSE_SECONDS", 1e-6)
-    monkeypatch.setattr(handlers, "_turns", {})
-    monkeypatch.setattr(handlers, "_writers", type(handlers._writers)())
+    monkeypatch.setattr(lock, "SLOW_TRIES", 3)
+    monkeypatch.setattr(lock, "PAUSE_SECONDS", 1e-6)
+    taking_turns.turns.clear()
+    monkeypatch.setattr(taking_turns, "_writers", type(taking_turns._writers)())
     # A mutant that went round in a loop would take up all of mutmut's time limit.
     before = signal.signal(signal.SIGPROF, lambda *_: pytest.fail("still at work after a second of CPU"))
     signal.setitimer(signal.ITIMER_PROF, *(1, 1) if UNDER_MUTMUT else (0,))

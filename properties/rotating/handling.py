@@ -1,7 +1,6 @@
 """What the tests of the handler share. None of those in this folder starts a process, which could hang."""
 
 import errno
-import fcntl
 import gzip
 import logging
 import os
@@ -51,17 +50,6 @@ def once(action: Callable[[], object]) -> Callable[..., object]:
 
 def fail(*_: object) -> None:
     raise OSError(errno.EIO, "broken")
-
-
-def is_locked(path: Path) -> bool:
-    fd = os.open(path, os.O_RDONLY)
-    try:
-        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(fd)
-    return False
 
 
 def descriptors_in(directory: Path) -> list[int]:

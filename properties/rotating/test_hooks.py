@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from tailproof.properties.locks import is_locked
 from tailproof.properties.rotating.handling import (
     descriptors_in,
     fail,
     gzip_rotator,
-    is_locked,
     log,
     logs_in,
     once,

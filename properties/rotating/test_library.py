@@ -12,7 +12,8 @@ from contextlib import contextmanager
 import pytest
 
 from tailproof.properties.rotating.handling import descriptors_in, fail, log, logs_in, once, watching
-from tailproof.reference.handlers import BACKLOG_CHARACTERS, RotatingFileHandler
+from tailproof.reference.handlers import RotatingFileHandler
+from tailproof.reference.handlers.writing import BACKLOG_CHARACTERS
 
 # In place of the standard library's.
 

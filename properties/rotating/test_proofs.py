@@ -3,7 +3,7 @@
 import pytest
 
 from tailproof.properties.proving import CONFIRMED, REFUTED, UNDER_MUTMUT, off_by_one, prove
-from tailproof.reference import handlers as plan
+from tailproof.reference.handlers import size as plan
 
 pytestmark = pytest.mark.skipif(UNDER_MUTMUT, reason="mutmut's wrappers hide the planner from CrossHair")
 

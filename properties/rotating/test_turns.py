@@ -11,18 +11,19 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from tailproof.properties.locks import is_locked
 from tailproof.properties.rotating.handling import (
     descriptors_in,
     fail,
     gzip_rotator,
-    is_locked,
     log,
     logs_in,
     once,
     watching,
 )
-from tailproof.reference import handlers
-from tailproof.reference.handlers import AMPLE_ROOM, RotatingFileHandler
+from tailproof.reference.handlers import RotatingFileHandler, following, lock, taking_turns, writing
+from tailproof.reference.handlers.size import AMPLE_ROOM
+from tailproof.reference.handlers.taking_turns import turns
 
 
 @contextmanager
@@ -56,7 +57,7 @@ def test_a_stopped_peer_is_waited_for_once_and_nothing_is_rotated_meanwhile(tmp_
         with stopped_peer(path):
             log(handler, "two", "six")
             handler.doRollover()
-        assert (logs_in(tmp_path), pauses) == ({"app.log": "one\ntwo\nsix\n"}, [handlers.PAUSE_SECONDS] * 3)
+        assert (logs_in(tmp_path), pauses) == ({"app.log": "one\ntwo\nsix\n"}, [lock.PAUSE_SECONDS] * 3)
         handler.maxBytes = 0
         log(handler, "ten")
         with stopped_peer(path):
@@ -76,7 +77,7 @@ def test_what_is_added_while_a_slow_rotator_works_is_kept(tmp_path, make, monkey
         append(source, "late\n")
         os.remove(source) if removes else os.rename(source, dest)
 
-    monkeypatch.setattr(handlers, "CHUNK_BYTES", 3)
+    monkeypatch.setattr(writing, "CHUNK_BYTES", 3)
     handler = make(maxBytes=4, backupCount=1, delay=True)
     handler.rotator = rotator
     log(handler, "one")
@@ -143,9 +144,9 @@ def test_a_child_leaves_its_parents_locks_and_records_alone(tmp_path, make, monk
         log(handler, "the parent's")
     handler._own_state.directory_lock.open(str(tmp_path))
     locks = handler._log_lock, handler._own_state.directory_lock
-    parents = [os.dup(lock.fd) for lock in locks if lock.acquire()]
+    parents = [os.dup(each.fd) for each in locks if each.acquire()]
     monkeypatch.setattr(os, "getpid", lambda: -1)
-    handlers._after_fork()
+    taking_turns._after_fork()
     assert is_locked(tmp_path / "app.log") and is_locked(tmp_path)
     for fd in parents:  # the parent dies
         os.close(fd)
@@ -350,8 +351,8 @@ def test_it_appends_when_python_has_begun_to_take_its_modules_apart(tmp_path, ma
     log(handler, line)
     handler.close()
     with monkeypatch.context() as patch:
-        for name in "fcntl", "io", "os":
-            patch.setattr(handlers, name, None)
+        for module, name in (writing, "fcntl"), (writing, "os"), (following, "io"), (following, "os"):
+            patch.setattr(module, name, None)
         log(handler, line)
     assert (logs_in(tmp_path), handler.reports) == ({"app.log": "two\ntwo\n"}, [])
 
@@ -374,7 +375,7 @@ def test_ctrl_c_just_before_the_unlock_leaves_no_lock_and_no_record_behind(tmp_p
 
     with watching("flock", before_flock, fcntl), pytest.raises(KeyboardInterrupt):
         log(handler, "two")
-    assert not is_locked(tmp_path / "app.log") and not handlers._turns
+    assert not is_locked(tmp_path / "app.log") and not turns
     assert logs_in(tmp_path)["app.log"].endswith("bye\n" if logs_first else "two\n")
 
 
@@ -400,14 +401,14 @@ class CountingLock:
 def test_the_threads_lock_is_taken_unless_this_thread_is_in_a_turn(make):
     first, second = make(), make()
     log(second, "one")
-    second.lock = lock = CountingLock()
+    second.lock = CountingLock()
     second.flush()
     with watching("write", once(lambda: log(second, "nested"))):
         log(first, "one")
-    assert lock.taken == 1
-    handlers._turns["another thread"] = []
+    assert second.lock.taken == 1
+    turns["another thread"] = []
     log(second, "two")
-    assert lock.taken == 2
+    assert second.lock.taken == 2
 
 
 def test_a_rollover_that_was_put_off_takes_the_lock(tmp_path, make):
@@ -438,7 +439,7 @@ def test_an_error_in_a_quick_turn_leaves_no_lock(tmp_path, make):
     log(handler, "one")
     with watching("pwrite", interrupt), pytest.raises(KeyboardInterrupt):
         log(handler, "two")
-    assert not is_locked(tmp_path / "app.log") and not handlers._turns
+    assert not is_locked(tmp_path / "app.log") and not turns
 
 
 @pytest.mark.parametrize("options", [{"kind": Plain}, {"maxBytes": 1, "backupCount": 1}])

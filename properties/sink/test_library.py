@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tailproof.properties.rotating.handling import is_locked
+from tailproof.properties.locks import is_locked
 from tailproof.reference import interrupts, lifetime
 from tailproof.reference import sink as module
 from tailproof.reference.lines import ends_in_fragment

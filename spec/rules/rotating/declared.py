@@ -53,6 +53,7 @@ class Declared:
     def timer_seconds(self, has_clock: bool) -> float:
         """How long its timers get to tidy the directory, or to recover from a fault."""
         return TIMER_SECONDS if has_clock else self.settle_seconds + REAL_TIMER_SECONDS
+
     @property
     def is_timed(self) -> bool:
         """Whether it rotates or prunes by time."""

@@ -66,7 +66,7 @@ class RotatingObserver(Observer):
         self.log.timeline.advance(time, self.log.instance, quiet=quiet)
 
     def _excuse_if_it_may_grow(self) -> None:
-        """A logger that goes on in the same file when it cannot rotate passes its period as well as its cap."""
+        """A logger that stays in its file when it cannot rotate passes its period as well as its cap."""
         if "grow" in self.log.instance.policies_in_force:
             self.log.timeline.excuse()
 

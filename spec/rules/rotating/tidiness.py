@@ -38,7 +38,9 @@ def leftovers(log: Log, logs: Logs, files: Files) -> list[str] | None:
     """The names of what a kill has left and is overdue. None while it is too early to tell."""
     if log.strays.healthy_rotations(log.rotations) <= log.most_files or log.unseen_interruptions:
         return None
-    suspects = [each for each in log.directory.undeclared(files) if each.has_records] + _as_old_as_the_kill(log, logs)
+    suspects = [each for each in log.directory.undeclared(files) if each.has_records] + _as_old_as_the_kill(
+        log, logs
+    )
     return sorted(each.name for each in suspects if log.strays.is_as_a_kill_left_it(each.file))
 
 

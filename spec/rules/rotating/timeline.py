@@ -67,7 +67,11 @@ class Timeline:
 
     def note_handed_in(self, records: list[LogRecord]) -> None:
         period, previous = self._declared.period, self._latest_record_time()
-        if period and previous and period.number_at(self.now, self.zone) < period.number_at(previous, self.zone):
+        if (
+            period
+            and previous
+            and period.number_at(self.now, self.zone) < period.number_at(previous, self.zone)
+        ):
             self.went_back = True
         self.handed_at |= dict.fromkeys(records, self.now)
         if self._declared.is_timed:
@@ -153,7 +157,9 @@ class Timeline:
 
     def shift_between(self, earlier: float, later: float) -> float:
         """By how many seconds daylight saving has moved the zone's clocks, in either direction."""
-        before, after = (datetime.fromtimestamp(time, self.zone).replace(tzinfo=UTC) for time in (earlier, later))
+        before, after = (
+            datetime.fromtimestamp(time, self.zone).replace(tzinfo=UTC) for time in (earlier, later)
+        )
         return abs(round((after - before).total_seconds() - (later - earlier)))
 
     def show(self, time: float) -> str:

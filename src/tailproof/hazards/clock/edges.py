@@ -27,7 +27,9 @@ EDGES = (
     Edge("the end of a leap year", "2033-01-01T00:00:00-10:00", "Pacific/Honolulu"),
     Edge("midnight, 14 hours ahead of UTC", "2031-08-01T00:00:00+14:00", "Pacific/Kiritimati"),
     Edge("daylight saving skips midnight", "2018-11-04T01:00:00-02:00", "America/Sao_Paulo"),
-    Edge("daylight saving repeats the hour before midnight", "2019-02-16T23:00:00-03:00", "America/Sao_Paulo"),
+    Edge(
+        "daylight saving repeats the hour before midnight", "2019-02-16T23:00:00-03:00", "America/Sao_Paulo"
+    ),
 )
 
 # Where a clock is set, or a logger stays idle: far from any of the edges.

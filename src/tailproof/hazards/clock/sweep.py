@@ -5,7 +5,7 @@ It does so once for each placing of restarts around the event. The base only sup
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 
@@ -33,7 +33,7 @@ class Restarts:
 
     before: tuple[Step, ...] = ()
     after: tuple[Step, ...] = ()
-    each_period: Step = Flush()
+    each_period: Step = field(default_factory=Flush)
 
 
 RESTARTS = (
@@ -103,7 +103,9 @@ class _Scripts:
         return self._go_on(script, restarts)
 
     def _set_forward_and_back(self, restarts: Restarts) -> Script:
-        script = self._set(self._into_a_period(restarts), 400 * DAY).do(self._first, Flush(), *restarts.before)
+        script = self._set(self._into_a_period(restarts), 400 * DAY).do(
+            self._first, Flush(), *restarts.before
+        )
         return self._go_on(self._set(script, -400 * DAY), restarts)
 
     def _idle_for(self, seconds: float, restarts: Restarts) -> Script:

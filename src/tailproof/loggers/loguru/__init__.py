@@ -14,7 +14,13 @@ if TYPE_CHECKING:
 
 class Sink:
     def __init__(
-        self, logger: "loguru.Logger", directory: str, max_bytes: int, keep: int, max_age_ms: int = 0, **options: Any
+        self,
+        logger: "loguru.Logger",
+        directory: str,
+        max_bytes: int,
+        keep: int,
+        max_age_ms: int = 0,
+        **options: Any,
     ) -> None:
         self._reports = ErrorReports.from_now()
         self._logger = logger
