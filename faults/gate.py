@@ -87,7 +87,8 @@ class Gate:
         self.record = record
         self.held: list[Attempt] = []
         self.records_looks = True  # also those calls of `stat` and `read` that no step waits for
-        self.faults_other_files = False  # a change to a file without a role counts as one to `other`
+        # Whether a change to this file, which has no role, counts as one to `other`.
+        self.faults_other_file: Callable[[str], bool] = lambda name: False
         self.delaying = False  # calls that open or look at a file wait in `delayed`
         self.delayed: list[Attempt] = []
         self.fired = 0  # failures, short writes, holds and kills that really happened
@@ -191,7 +192,7 @@ class Gate:
 
     def faultable_roles(self, call: Call) -> frozenset[Role]:
         """Empty for a call that no step can name."""
-        if (roles := self.roles(call)) or not self.faults_other_files or not call.name:
+        if (roles := self.roles(call)) or not call.name or not self.faults_other_file(call.name):
             return roles
         file = self.disk.files.get(call.name)
         lists_a_folder = call.kind == "read" and file and file.kind == "dir"
@@ -201,7 +202,7 @@ class Gate:
     def is_only_a_kill_point(self, call: Call) -> bool:
         """Whether it is a call that is never failed, on a file beside the log, at which a kill may come."""
         inside = call.name is not None and not call.name.startswith("../")
-        return self.faults_other_files and inside and not self.faultable_roles(call)
+        return inside and self.faults_other_file(call.name or "") and not self.faultable_roles(call)
 
     def _firing(self, armed: list[_Armed], call: Call) -> Fault | Hold | None:
         if roles := self.faultable_roles(call):

@@ -44,6 +44,7 @@ class Declared:
     slack_files: int = 0
     caps: Caps = Caps()
     period: Period | None = None
+    neighbours: tuple[str, ...] = ()  # globs for the files of other logs
 
     @property
     def counts_files(self) -> bool:
@@ -95,6 +96,7 @@ class Declared:
             slack_files=int(slack.get("files", 0)),
             caps=Caps(int(declares.get("smallestCap", 1)), int(declares.get("capUnit", 1))),
             period=Period.from_json(declares),
+            neighbours=tuple(declares.get("neighbours", ())),
         )
 
 

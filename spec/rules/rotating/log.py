@@ -8,7 +8,7 @@ from collections import Counter
 from tailproof.spec.history import Setting
 from tailproof.spec.rules.rotating.contents import Logs
 from tailproof.spec.rules.rotating.cuts import Cuts
-from tailproof.spec.rules.rotating.declared import Declared
+from tailproof.spec.rules.rotating.declared import Declared, is_log
 from tailproof.spec.rules.rotating.directory import Directory
 from tailproof.spec.rules.rotating.instance import Instance
 from tailproof.spec.rules.rotating.markers import MarkersSeen
@@ -121,6 +121,7 @@ class Log:
         """For a message: which of these records are in files that are not declared as logs, if any."""
         wanted = set(missing)
         others = self.directory.undeclared(self.directory.files) if wanted else []
+        others = [each for each in others if not is_log(each.name, self.declared.neighbours)]
         holders = [contents for contents in others if wanted.intersection(contents.whole)]
         if not holders:
             return ""

@@ -10,6 +10,7 @@ from tailproof.spec.archives import format_by_content, format_by_name, unpack
 from tailproof.spec.history import Files
 from tailproof.spec.rules.rotating.ages import overdue
 from tailproof.spec.rules.rotating.contents import Contents, Logs
+from tailproof.spec.rules.rotating.declared import is_log
 from tailproof.spec.rules.rotating.log import Log, repeated
 
 
@@ -38,9 +39,9 @@ def leftovers(log: Log, logs: Logs, files: Files) -> list[str] | None:
     """The names of what a kill has left and is overdue. None while it is too early to tell."""
     if log.strays.healthy_rotations(log.rotations) <= log.most_files or log.unseen_interruptions:
         return None
-    suspects = [each for each in log.directory.undeclared(files) if each.has_records] + _as_old_as_the_kill(
-        log, logs
-    )
+    others = log.directory.undeclared(files)
+    others = [each for each in others if not is_log(each.name, log.declared.neighbours)]
+    suspects = [each for each in others if each.has_records] + _as_old_as_the_kill(log, logs)
     return sorted(each.name for each in suspects if log.strays.is_as_a_kill_left_it(each.file))
 
 

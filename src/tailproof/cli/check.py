@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from tailproof.check import Plan, Subject
 from tailproof.check.errors import explain
 from tailproof.check.hazards import hazards_of, reference_under, require_applicable
 from tailproof.cli import INTERRUPTED
-from tailproof.cli.options import adapter_command, check_options, logger_option, require_safe_outputs
+from tailproof.cli.options import adapter_commands, check_options, logger_option, require_safe_outputs
 from tailproof.cli.protecting import protecting_files
 from tailproof.faults.protection import PROTECTION
 from tailproof.hosts.references import REFERENCES
@@ -51,11 +51,11 @@ def check(context: click.Context, /, command: tuple[str, ...], logger: str | Non
     Exit status: 0 conforms, 1 a rule is broken, 2 no verdict.
     """
     typed = command if context.get_parameter_source("command") == ParameterSource.COMMANDLINE else ()
-    run_check(adapter_command(context, typed, logger, options["injector"]), **options)
+    run_check(adapter_commands(context, typed, logger, options["injector"]), **options)
 
 
 def run_check(
-    make_command: Callable[[], Command],
+    make_commands: Callable[[], Iterable[Command]],
     *,
     seed: int | None,
     budget: float | None,
@@ -75,7 +75,7 @@ def run_check(
     hazards: Sequence[str] = (),
     writable: Sequence[Path] = (),
 ) -> None:
-    """Check, report and exit. The command is made in here, so that the reports can say why that failed."""
+    """Check, report and exit. The commands are made in here, so that the reports can say why that failed."""
     reports = (
         ("--html", html_file, files.HTML),
         ("--junit", junit_file, files.JUNIT),
@@ -93,7 +93,7 @@ def run_check(
     with _noting_trouble(outcome):
         outcome.known = known.load(known_file) if known_file else frozenset()
         asked = Plan(rules=rules, hazards=tuple(hazards))
-        subjects = _subjects(make_command(), asked, injector)
+        subjects = _subjects(list(make_commands()), asked, injector)
         plan = Plan(
             seed=secrets.randbelow(1_000_000) if seed is None else seed,
             budget=budget and budget / max(len(subjects), 1),
@@ -131,12 +131,12 @@ def _noting_trouble(outcome: Outcome) -> Iterator[None]:
         outcome.trouble = outcome.trouble or explain(error)
 
 
-def _subjects(command: Command, asked: Plan, injector: str) -> list[Subject]:
+def _subjects(commands: list[Command], asked: Plan, injector: str) -> list[Subject]:
     for glob in asked.rules:
         if not any(map(Plan(rules=(glob,)).selects, all_rules())):
             raise NoVerdict(f"no rule matches {glob!r}. `tailproof rules` lists them all.")
-    if command:
-        return [Subject(tuple(command), injector=injector)]
+    if any(commands):
+        return [Subject(tuple(command), injector=injector) for command in commands]
     require_applicable(asked, REFERENCES)
     hazards = list(filter(asked.asks_for, HAZARDS))
     return [

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
-from tailproof.loggers import command_for
+from tailproof.loggers import commands_for
 from tailproof.report import files
 from tailproof.report.text import printable
 from tailproof.spec.book import HAZARDS
@@ -122,10 +122,10 @@ def require_safe_outputs(*outputs: tuple[str, Path | None, files.Kind]) -> None:
             raise click.UsageError(printable(f"{other} and {option} name the same file, {path}"))
 
 
-def adapter_command(
+def adapter_commands(
     context: click.Context, typed: tuple[str, ...], logger: str | None, injector: str
-) -> Callable[[], Sequence[str]]:
-    """Makes the command to run, which is empty for the references. What is typed overrides pyproject.toml.
+) -> Callable[[], Iterator[Sequence[str]]]:
+    """Makes a command for each log, or an empty one for the references. What is typed overrides the settings.
 
     Wrong usage is found now. Building and trying a logger is left to the function that is returned.
     """
@@ -134,7 +134,7 @@ def adapter_command(
         raise click.UsageError("give --logger or an adapter's command, not both")
     configured = tuple((context.default_map or {}).get("command", ()))
     if typed or not logger:
-        return lambda: typed or configured
+        return lambda: iter([typed or configured])
     if configured and not logger_is_typed:
         raise click.UsageError("[tool.tailproof] may give a logger or a command, not both")
-    return partial(command_for, logger, injector)
+    return partial(commands_for, logger, injector)

@@ -39,4 +39,4 @@ def pipe(program: tuple[str, ...], **options: Any) -> None:
         command = [*ADAPTER, "pipe", json.dumps(declares, separators=(",", ":")), *program]
         return tried(command, options["injector"], cap=cap)
 
-    run_check(adapter, **options)
+    run_check(lambda: [adapter()], **options)

@@ -9,7 +9,7 @@ from tailproof.check.hazards import reference_under
 from tailproof.check.patience import Patience
 from tailproof.check.replay import Replayed
 from tailproof.check.replay import replay as replay_on
-from tailproof.cli.options import adapter_command, injector_option, logger_option, writable_option
+from tailproof.cli.options import adapter_commands, injector_option, logger_option, writable_option
 from tailproof.cli.protecting import protecting_files
 from tailproof.drivers import Subject
 from tailproof.report import terminal
@@ -56,7 +56,7 @@ def replay(
     if not scenarios:
         raise NoVerdict(f"found no scenario, named *.json, in {' or '.join(map(str, paths))}")
     context.with_resource(protecting_files(writable))
-    command = tuple(adapter_command(context, typed, logger, injector)())
+    command = tuple(next(adapter_commands(context, typed, logger, injector)()))
     out, patience, results = console(), Patience(), {}
     for name, scenario in scenarios:
         if len(scenarios) > 1:

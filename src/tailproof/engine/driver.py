@@ -28,6 +28,7 @@ class Hello:
     profile: str
     features: frozenset[str]
     declares: Json
+    notice: str = ""  # for the user
 
 
 class EncodedEvents(list[str]):

@@ -55,7 +55,8 @@ class Simulation:
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
-        self.hello, self.injector, self.notice = driver.hello, driver.injector, driver.notice
+        self.hello, self.injector = driver.hello, driver.injector
+        self.notice = " ".join(filter(None, [driver.notice, self.hello.notice])) or None
         self.setting = Setting(
             self.hello.features,
             self.hello.declares,

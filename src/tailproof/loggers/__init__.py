@@ -5,29 +5,37 @@ loggers of one language share, and `own/` reads a set-up that the user brings.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 ADAPTER = (sys.executable, "-m", "tailproof.loggers")
 
 
 def command_for(name: str, injector: str = "auto") -> list[str]:
     """The adapter's command for `--logger NAME`. NoVerdict says what is wrong or has to be installed."""
+    return next(commands_for(name, injector))
+
+
+def commands_for(name: str, injector: str = "auto") -> Iterator[list[str]]:
+    """Likewise, but a config with several logs has a command for each, unless `#` chooses one."""
     from tailproof.loggers import manifest, own, trial
 
     # A first build may take longer than an adapter has to start, so it is done here.
     if not own.is_own(name):
         manifest.find(name).start()
-        return trial.tried([*ADAPTER, name], injector)
-    if own.is_xml(name):
+    elif own.is_xml(name):
         own.start(name)
-    return trial.tried([*ADAPTER, name], injector, rotating=True)
+    hello = trial.hello_of([*ADAPTER, name], injector, rotating=own.is_own(name))
+    yield [*ADAPTER, name]
+    if own.source_and_handler(name)[1] is None:
+        for handler in hello.get("config", {}).get("logs", [])[1:]:
+            yield trial.tried([*ADAPTER, f"{name}#{handler}"], injector, rotating=True)
 
 
 def without_launcher(command: Sequence[str]) -> Sequence[str]:
     """What a known logger's command goes on to execute, if anything. That saves each restart a Python."""
     from tailproof.loggers import manifest, own
 
-    if tuple(command[:-1]) != ADAPTER or own.is_own(command[-1]):
+    if tuple(command[:-1]) != ADAPTER or (own.is_own(name := command[-1]) and not own.is_xml(name)):
         return command
-    adapter = manifest.find(command[-1]).start()
+    adapter = own.start(name) if own.is_own(name) else manifest.find(name).start()
     return adapter if isinstance(adapter, list) else command

@@ -1,9 +1,12 @@
 """Looks for what a logger needs, without running anything. A need is written `KIND:NAME`."""
 
+import glob
 import os
+import re
 from collections.abc import Callable
 from importlib.util import find_spec
 
+DEBIAN_JARS = "/usr/share/java"
 DEBIAN_GOPATH = "/usr/share/gocode"
 
 
@@ -12,10 +15,30 @@ def locate(need: str) -> str | None:
     if kind == "module":
         spec = find_spec(name)
         return spec.origin if spec else None
+    if kind == "jar":
+        return _jar(name)
     paths = (os.path.abspath(os.path.join(folder, name)) for folder in _FOLDERS[kind]())
     if kind == "program":
         return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
     return next(filter(os.path.exists, paths), None)
+
+
+def users_class_path() -> list[str]:
+    """The entries of CLASSPATH, with `lib/*` expanded as the JVM does it."""
+    entries = _listed("CLASSPATH")
+    return [path for each in entries for path in (_jars_in(each[:-1]) if each.endswith("*") else [each])]
+
+
+def _jars_in(folder: str) -> list[str]:
+    return sorted(glob.glob(os.path.join(glob.escape(os.path.abspath(folder)), "*.jar")))
+
+
+def _jar(name: str) -> str | None:
+    """The user's own comes first, and may have a version in its name."""
+    named = re.compile(re.escape(name.removesuffix(".jar")) + r"(-[0-9][^/]*)?\.jar")
+    own = [*(jar for folder in _listed("TAILPROOF_JARS") for jar in _jars_in(folder)), *users_class_path()]
+    paths = [*(path for path in own if named.fullmatch(os.path.basename(path))), f"{DEBIAN_JARS}/{name}"]
+    return next((os.path.abspath(path) for path in paths if os.path.isfile(path)), None)
 
 
 def _listed(variable: str) -> list[str]:
@@ -32,7 +55,6 @@ def _node_folders() -> list[str]:
 _FOLDERS: dict[str, Callable[[], list[str]]] = {
     "program": lambda: _listed("PATH"),
     "package": _node_folders,
-    "jar": lambda: [*_listed("TAILPROOF_JARS"), "/usr/share/java"],
     "header": lambda: [*_listed("CPATH"), "/usr/local/include", "/usr/include"],
     "source": lambda: [*_listed("GOPATH"), DEBIAN_GOPATH],
 }

@@ -31,10 +31,16 @@ SHOWN = 8  # lines of stderr, and names of files
 def tried(
     command: list[str], injector: str, rotating: bool = False, cap: int = CONFIG["maxBytes"]
 ) -> list[str]:
-    """The command, unless it cannot start, or leaves no file that it declares. All else is for the rules.
+    """The command, unless it cannot start, or leaves no file that it declares. All else is for the rules."""
+    hello_of(command, injector, rotating, cap)
+    return command
 
-    A user's own set-up is tried `rotating`: with enough records to run its rotator. If its hello says
-    `fromConfig`, one of them must reach a file, or else a level, a filter or a format is in the way.
+
+def hello_of(command: list[str], injector: str, rotating: bool, cap: int = CONFIG["maxBytes"]) -> Json:
+    """Make the trial, and return the adapter's reply to `hello` if it gave one.
+
+    A user's own set-up is tried `rotating`: with enough records to run its rotator. If its hello has the key
+    `config`, one of them must reach a file, or else a filter or a format is in the way.
     """
     with closing(Scratch()) as scratch:
         directory = scratch.new_root()
@@ -48,9 +54,11 @@ def tried(
     if status and (not replies or (rotating and status == 2)):
         raise NoVerdict(stderr or f"the adapter exited with status {status} as it started")
     if len(replies) < 2 or "refused" in replies[1]:
-        return command
+        return replies[0] if replies else {}
     if "threw" in replies[1]:
         raise NoVerdict(f"the logger cannot be opened on an empty directory: {replies[1]['threw']}")
+    if unscalable := replies[0].get("config", {}).get("unscalable"):
+        raise NoVerdict(f"the config cannot be judged: {unscalable}")
     said = "".join(f"\n  stderr: {line}" for line in stderr.splitlines()[:SHOWN])
     globs = replies[0]["declares"]["files"]
     if isinstance(globs, list) and not any(fnmatchcase(name, str(glob)) for name in names for glob in globs):
@@ -58,7 +66,7 @@ def tried(
             f"after a trial, no file in the logger's directory matches {' or '.join(map(repr, globs))}"
             f"\n  the directory holds: {', '.join(names[:SHOWN]) or 'nothing'}{said}"
         )
-    if replies[0].get("fromConfig") and not stored:
+    if replies[0].get("config") and not stored:
         causes = [reply["threw"] for reply in replies if "threw" in reply] + re.findall(
             r"(?m)^\w+Error: .*", stderr
         )
@@ -66,7 +74,7 @@ def tried(
             "after a trial, no file holds a record. Does a filter drop it, or the format leave it out?"
             + (f"\n  the first error: {causes[0]}" if causes else said)
         )
-    return command
+    return replies[0]
 
 
 def _holds_a_record(path: Path) -> bool:

@@ -189,7 +189,8 @@ class AdapterProcess:
             raise self.protocol_error("answered 'hello' without a string for \"name\"")
         if not isinstance(features, list) or not all(isinstance(feature, str) for feature in features):
             raise self.protocol_error("answered 'hello' with \"features\" that are not a list of strings")
-        self.hello = Hello(name[:200], profile, frozenset(features), declarations_in(reply))
+        notice = str(reply.get("notice", ""))[:2000]
+        self.hello = Hello(name[:200], profile, frozenset(features), declarations_in(reply), notice)
 
     def describe_exit(self) -> str:
         """How the process ended, with the end of its stderr."""

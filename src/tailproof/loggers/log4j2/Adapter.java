@@ -3,9 +3,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.List;
+import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import org.apache.logging.log4j.Level;
-import org.apache.logging.log4j.Logger;
 import org.apache.logging.log4j.core.LoggerContext;
 import org.apache.logging.log4j.core.config.ConfigurationSource;
 import org.apache.logging.log4j.core.config.xml.XmlConfiguration;
@@ -13,8 +13,9 @@ import org.apache.logging.log4j.status.StatusData;
 import org.apache.logging.log4j.status.StatusListener;
 import org.apache.logging.log4j.status.StatusLogger;
 
-/** Its arguments are the text of a log4j2.xml, and the level to log at. */
-class Adapter implements Serve.Instance {
+class Adapter extends Configured {
+  private static volatile Adapter starting;
+
   static {
     System.setProperty("log4j2.disableJmx", "true");
     System.setProperty("log4j2.shutdownHookEnabled", "false");
@@ -23,6 +24,7 @@ class Adapter implements Serve.Instance {
             new StatusListener() {
               public void log(StatusData status) {
                 Serve.errors.incrementAndGet();
+                if (starting != null) starting.configErrors.add(status.getMessage().getFormattedMessage());
               }
 
               public Level getStatusLevel() {
@@ -34,18 +36,27 @@ class Adapter implements Serve.Instance {
   }
 
   private final LoggerContext context = new LoggerContext("tailproof");
-  private final Logger logger;
-  private final Level level;
 
   Adapter(List<String> arguments) throws IOException {
-    level = Level.toLevel(arguments.get(1));
+    super(arguments);
+    starting = this;
     var config = new ConfigurationSource(new ByteArrayInputStream(arguments.get(0).getBytes(UTF_8)));
     context.start(new XmlConfiguration(context, config));
-    logger = context.getLogger("app");
+    starting = null;
   }
 
-  public void emit(String event) {
-    logger.log(level, event);
+  void log(String logger, String level, String text) {
+    context.getLogger(logger).log(Level.toLevel(level), text);
+  }
+
+  List<String> loggers() {
+    var names = new TreeSet<>(context.getConfiguration().getLoggers().keySet());
+    names.add("");
+    return List.copyOf(names);
+  }
+
+  String resolve(int number, String text) {
+    return context.getConfiguration().getConfigurationStrSubstitutor().replace(text);
   }
 
   public void close() {

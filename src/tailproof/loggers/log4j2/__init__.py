@@ -1,5 +1,6 @@
 """Log4j 2's RollingFile appender."""
 
+import re
 from pathlib import Path
 
 from tailproof.loggers.manifest import Logger
@@ -7,11 +8,8 @@ from tailproof.loggers.runtimes import jvm
 
 
 def start(logger: Logger) -> list[str]:
-    config = Path(logger.file("rolling.xml")).read_text()
+    name = "daily.xml" if "daily" in logger.variants else "rolling.xml"
+    config = Path(logger.file(name)).read_text()
     if "gzip" in logger.variants:
-        config = config.replace("%i.log", "%i.log.gz")
-    return with_config(logger, config, "INFO")
-
-
-def with_config(logger: Logger, config: str, level: str, **hello: object) -> list[str]:
-    return jvm.command(logger, "liblog4j2-java", config, level, **hello)
+        config = re.sub(r"(%i|%d(\{[^}]*\})?)\.log", r"\g<0>.gz", config)
+    return jvm.command(logger, config)

@@ -1,5 +1,6 @@
 """logback's RollingFileAppender."""
 
+import re
 from pathlib import Path
 
 from tailproof.loggers.manifest import Logger
@@ -7,11 +8,8 @@ from tailproof.loggers.runtimes import jvm
 
 
 def start(logger: Logger) -> list[str]:
-    config = Path(logger.file("total.xml" if "total" in logger.variants else "window.xml")).read_text()
+    name = next((each for each in ("daily", "total") if each in logger.variants), "window") + ".xml"
+    config = Path(logger.file(name)).read_text()
     if "gzip" in logger.variants:
-        config = config.replace("%i.log", "%i.log.gz")
-    return with_config(logger, config, "INFO")
-
-
-def with_config(logger: Logger, config: str, level: str, **hello: object) -> list[str]:
-    return jvm.command(logger, "liblogback-java", config, level, **hello)
+        config = re.sub(r"(%i|%d(\{[^}]*\})?)\.log", r"\g<0>.gz", config)
+    return jvm.command(logger, config)

@@ -1,7 +1,8 @@
 """Reads a logging set-up that the user brings: a Python config or factory, or a JVM logger's XML.
 
-A config is first cut down to its rotating file handler and whatever feeds it. No other handler is ever made,
-so none can write a file or reach a host. That one handler is then pointed at the scratch directory.
+The real library loads the config as it is written, with two changes: its files lie in the scratch directory,
+and its limits shrink in proportion (`plan.py`). A handler that leads to no file is never made, so none can
+reach a host.
 """
 
 import os
@@ -14,27 +15,27 @@ LARGEST = 1 << 20  # bytes in a config file
 
 
 def is_own(name: str) -> bool:
-    return ":" in name or _source_and_handler(name)[0].lower().endswith(SUFFIXES)
+    return ":" in name or source_and_handler(name)[0].lower().endswith(SUFFIXES)
 
 
 def is_xml(name: str) -> bool:
-    return _source_and_handler(name)[0].lower().endswith(".xml")
+    return source_and_handler(name)[0].lower().endswith(".xml")
 
 
 def start(name: str) -> Adapter:
-    source, handler = _source_and_handler(name)
+    source, handler = source_and_handler(name)
     if is_xml(name):
         from tailproof.loggers.own import jvm_config
 
-        return jvm_config.start(source, _read(source), handler)
+        return jvm_config.start(source, read_file(source), handler)
     from tailproof.loggers.own import python_config
 
     if source.lower().endswith(SUFFIXES):
-        return python_config.from_file(source, _read(source), handler)
+        return python_config.from_file(source, read_file(source), handler)
     return python_config.from_module(source, handler)
 
 
-def _source_and_handler(name: str) -> tuple[str, str | None]:
+def source_and_handler(name: str) -> tuple[str, str | None]:
     """`logging.yaml#errors` chooses among several file handlers."""
     if "#" not in name or os.path.exists(name):
         return name, None
@@ -42,7 +43,7 @@ def _source_and_handler(name: str) -> tuple[str, str | None]:
     return source, handler
 
 
-def _read(path: str) -> bytes:
+def read_file(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
             data = file.read(LARGEST + 1)

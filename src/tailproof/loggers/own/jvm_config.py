@@ -1,171 +1,180 @@
-"""Cuts a `logback.xml` or a `log4j2.xml` down to one rolling file, which it points at the scratch directory.
+"""Serves one log of a `logback.xml` or a `log4j2.xml`, with the user's whole config at work.
 
-A new document is built from the parts that are known to reach nothing but that file: properties, the appender
-with its layout and filters, and an asynchronous appender in front of it. All else is left behind.
+1. Included files are put in place, and each appender that leads to no file is made silent.
+2. In a *survey*, the library loads a copy whose file appenders print instead. That shows what it makes of
+   each property, and which appenders get a record from each logger at each level.
+3. Each path is moved into the scratch directory, and each limit is replaced by a property, which the adapter
+   sets in proportion to the scenario's.
 """
 
+import json
 import os
-from collections.abc import Iterator
-from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, tostring
+import re
+import subprocess
+import zipfile
+from copy import deepcopy
+from typing import Any
+from xml.etree.ElementTree import Element, tostring
 
-from tailproof.loggers import log4j2, logback
+from tailproof.hosts.host import Json
 from tailproof.loggers.manifest import find
+from tailproof.loggers.needs import users_class_path
+from tailproof.loggers.own import LARGEST, log4j2_config, logback_config, read_file, xml_tree
+from tailproof.loggers.own.jvm_appender import Appender
+from tailproof.loggers.own.output import is_device
+from tailproof.loggers.own.plan import Plan, Route, Survey
+from tailproof.loggers.runtimes import jvm
 from tailproof.spec.errors import NoVerdict
 
-LEVELS = ["INFO", "WARN", "ERROR", "FATAL"]
-DEEPEST = 50
+MOST_INCLUSIONS = 50
+MOST_CHARACTERS = 100_000  # without comments; it is passed as one argument of a command
+SURVEY_SECONDS = 60
 
 
 def start(path: str, data: bytes, wanted: str | None) -> list[str]:
     try:
-        config = fromstring(data)
-        _drop_namespaces(config)
-        is_log4j2 = _child(config, "Appenders") is not None
-        name, reduced = _log4j2(config, wanted) if is_log4j2 else _logback(config, wanted)
-    except (ParseError, NoVerdict, ValueError, LookupError) as error:  # the last two for an unknown encoding
+        return _Config(path, data).command(wanted)
+    except NoVerdict as error:
         raise NoVerdict(f"cannot use {path}: {error}") from None
-    logger, text = find(name), tostring(reduced, encoding="unicode")
-    with_config = log4j2.with_config if is_log4j2 else logback.with_config
-    return with_config(
-        logger, text, _level(reduced), name=f"{os.path.basename(path)} ({name})", fromConfig=True
-    )
 
 
-def _logback(config: Element, wanted: str | None) -> tuple[str, Element]:
-    appenders = list(_all(config, "appender"))
-    rolling = [each for each in appenders if each.get("class", "").endswith(".RollingFileAppender")]
-    file = _chosen([each for each in rolling if list(_all(each, "maxFileSize"))], wanted)
-    policy = _child(file, "rollingPolicy")
-    if policy is None:
-        raise NoVerdict("its rolling appender has no rollingPolicy")
-    gzip = _gzip_suffix(_setting(policy, "fileNamePattern"))
-    by_count = policy.get("class", "").endswith(".FixedWindowRollingPolicy")
-    if _child(file, "file") is not None:
-        _set_child(file, "file", "${tailproof.dir}/app.log")
-    for size in _all(file, "maxFileSize"):
-        size.text = "${tailproof.cap}"
-    _set_child(policy, "fileNamePattern", f"${{tailproof.dir}}/app.{'' if by_count else '%d.'}%i.log{gzip}")
-    if by_count:
-        _set_child(policy, "minIndex", "1")
-        _set_child(policy, "maxIndex", "${tailproof.backups}")
-    elif _child(policy, "totalSizeCap") is not None:
-        _set_child(policy, "totalSizeCap", "${tailproof.total}")
-    else:
-        raise NoVerdict("without a totalSizeCap, its rolling policy bounds the days but not the space")
-    reduced = Element("configuration")
-    reduced.extend(
-        each for each in config if _is(each, "property", "variable", "timestamp", "conversionRule")
-    )
-    asynchronous = [each for each in appenders if each.get("class", "").endswith(".AsyncAppender")]
-    chain = _chain(file, asynchronous, "appender-ref")
-    reduced.extend(chain)
-    SubElement(SubElement(reduced, "root", level="INFO"), "appender-ref", ref=chain[-1].get("name", ""))
-    return "logback" + ("" if by_count else "+total") + ("+gzip" if gzip else ""), reduced
+class _Config:
+    def __init__(self, path: str, data: bytes) -> None:
+        self._path, self._root = path, xml_tree.parse(data)
+        self._folder = os.path.dirname(os.path.abspath(path))  # as in a build, it is on the class path
+        is_log4j2 = xml_tree.find(self._root, "Appenders", "Loggers") is not None or any(
+            each.get("href") for each in xml_tree.find_all(self._root, "include")
+        )
+        self._library: Any = log4j2_config if is_log4j2 else logback_config
+        self._logger = find(self._library.LOGGER)
+        self._include_files()
+        self._library.normalise(self._root)
+
+    def _include_files(self) -> None:
+        for _ in range(MOST_INCLUSIONS):
+            if not (found := self._library.inclusions(self._root, self._resolved)):
+                return
+            element, path, is_resource, is_optional = found[0]
+            if data := self._resource(path) if is_resource else os.path.exists(path) and read_file(path):
+                xml_tree.replace(self._root, element, self._library.included_parts(xml_tree.parse(data)))
+            elif is_optional:
+                xml_tree.replace(self._root, element, [])
+            else:
+                where = "beside it or in CLASSPATH" if is_resource else "from the current directory"
+                raise NoVerdict(f"it includes {path}, which is not found {where}")
+        raise NoVerdict(f"it includes more than {MOST_INCLUSIONS} files, or itself")
+
+    def _resource(self, name: str) -> bytes | None:
+        for place in self._folder, *users_class_path():
+            if os.path.isfile(path := os.path.join(place, name)):
+                return read_file(path)
+            if zipfile.is_zipfile(place):
+                with zipfile.ZipFile(place) as jar:
+                    if name in jar.namelist():
+                        return jar.open(name).read(LARGEST)
+        return None
+
+    def _resolved(self, text: str) -> str:
+        """Before all files are included, so the survey is of the properties alone."""
+        if "${" not in text:
+            return text
+        root = deepcopy(self._root)
+        for each in list(root.iter()):
+            xml_tree.remove(each, "include", "appender", "logger", "root")
+        self._library.normalise(root)
+        return self._survey(root, [text])[0][text]
+
+    def _survey(self, root: Element, texts: list[str]) -> tuple[dict[str, str], dict[Route, list[int]]]:
+        """What each text means, and the numbers of the appenders that each route leads to."""
+        asked = list(texts)
+        self._library.prepare_survey(root, asked)
+        question = {"config": _as_text(root), "texts": asked, "levels": self._library.levels(root)}
+        try:
+            done = subprocess.run(
+                jvm.java(self._logger, "Survey", [self._folder]),
+                input=json.dumps(question).encode(),
+                capture_output=True,
+                timeout=SURVEY_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise NoVerdict(f"{self._logger.name} has not loaded it after {SURVEY_SECONDS} s") from None
+        printed = done.stdout.decode(errors="replace")
+        if not (found := re.search("(?m)^survey (.*)", printed)):
+            cause = done.stderr.decode(errors="replace").strip().partition("\n\tat ")[0]
+            raise NoVerdict(f"{self._logger.name} cannot load it: {cause:.1000}")
+        answer = json.loads(found[1])
+        if answer["errors"]:
+            raise NoVerdict(f"{self._logger.name} says: {answer['errors'][0]:.1000}")
+        routes = [Route(*each) for each in answer["routes"]]
+        reached: dict[Route, list[int]] = {route: [] for route in routes}
+        for appender, route in re.findall(r"(?m)^appender (\d+) got .*probe (\d+)\.", printed):
+            reached[routes[int(route)]].append(int(appender))
+        return dict(zip(texts, map(self._library.restored, answer["values"]), strict=True)), reached
+
+    def _silence_all_but_files(self) -> list[str]:
+        """Returns the names of the appenders that are left out."""
+        library, names = self._library, []
+        for each in library.appenders(self._root):
+            if not library.writes_a_file(each) and not library.passes_records_on(each):
+                makes_files = any(map(library.writes_a_file, each.iter()))
+                library.silence(each)
+                names.append(each.get("name", "") + " (it makes its appenders as it runs)" * makes_files)
+        return names
+
+    def _file_appenders(self, root: Element) -> list[Element]:
+        return list(filter(self._library.writes_a_file, self._library.appenders(root)))
+
+    def _read_appenders(self) -> tuple[list[Appender], Survey]:
+        left_out, elements = self._silence_all_but_files(), self._file_appenders(self._root)
+        texts = dict.fromkeys(text for each in elements for text in xml_tree.texts_in(each) if "${" in text)
+        copy = deepcopy(self._root)
+        for number, each in enumerate(self._file_appenders(copy)):
+            self._library.print_instead(each, f"appender {number} got %m%n")
+        values, reached = self._survey(copy, list(texts))
+        library, declares = f"{self._logger.name} {jvm.version(self._logger)}", self._logger.declares
+        appenders: dict[int, Appender] = {}
+        for number, element in enumerate(elements):
+            appender = Appender(element, library, declares, values)
+            if is_device(appender.value(element, "file") or appender.value(element, "fileName")):
+                self._library.silence(element)
+                left_out.append(appender.output.name)
+                continue
+            self._library.read(appender, declares["cap"])
+            if not appender.output.files:
+                raise NoVerdict(f"the appender {appender.output.name} names no file")
+            appenders[number] = appender
+        names = {
+            route: [appenders[number].output.name for number in numbers if number in appenders]
+            for route, numbers in reached.items()
+        }
+        # Of two with one name, in the branches of a condition, the one that gets records counts.
+        in_order = sorted(appenders, key=lambda number: any(number in each for each in reached.values()))
+        outputs = {appenders[number].output.name: appenders[number].output for number in in_order}
+        return list(appenders.values()), Survey(list(outputs.values()), names, left_out, [])
+
+    def command(self, wanted: str | None) -> list[str]:
+        appenders, survey = self._read_appenders()
+        plan, named = Plan(survey, wanted), self._library.PROPERTY.format
+        limits: list[Json] = []
+        for appender in appenders:
+            for place, folder, rest in appender.paths:
+                below = os.path.normpath(os.path.join(named("tailproof.dir"), plan.place_of(folder)))
+                place.set(f"{below}/{rest}" if rest else below)
+            for each in appender.scaled:
+                if share := plan.share(each.limit, each.value):
+                    each.place.set(each.form.format(named(f"tailproof.limit.{len(limits)}")))
+                    limits.append({"of": each.limit, "times": float(share / each.unit), "plus": each.offset})
+        manifest = self._logger.manifest | {"limits": self._logger.limits | {"minKeep": plan.least_keep}}
+        job = {"routes": plan.routes, "sideRoutes": plan.side_routes}
+        setup = self._logger._replace(manifest=manifest).setup("", **plan.hello(self._path, "appender"))
+        arguments = setup, _as_text(self._root), json.dumps(job | {"limits": limits})
+        return [*jvm.java(self._logger, "Serve", [self._folder]), *arguments]
 
 
-def _log4j2(config: Element, wanted: str | None) -> tuple[str, Element]:
-    rolling = _all(config, "RollingFile", "RollingRandomAccessFile")
-    file = _chosen([each for each in rolling if list(_all(each, "SizeBasedTriggeringPolicy"))], wanted)
-    if not _setting(file, "fileName"):
-        raise NoVerdict("its rolling appender has no fileName, and the direct strategy is not supported")
-    gzip = _gzip_suffix(_setting(file, "filePattern"))
-    strategy = _child(file, "DefaultRolloverStrategy")
-    order = "max" if strategy is None else _setting(strategy, "fileIndex") or "max"
-    if order.lower() == "nomax":
-        raise NoVerdict("with the fileIndex nomax, it keeps any number of files")
-    # The strategy goes with its actions, since a Delete names a directory of its own.
-    policies = [each.tag for each in file if each.tag.lower().endswith(("policy", "policies", "strategy"))]
-    _remove(file, "fileName", "filePattern", "advertise", "advertiseURI", *policies)
-    file.set("fileName", "${sys:tailproof.dir}/app.log")
-    file.set("filePattern", "${sys:tailproof.dir}/app.%i.log" + gzip)
-    SubElement(file, "SizeBasedTriggeringPolicy", size="${sys:tailproof.cap}")
-    SubElement(file, "DefaultRolloverStrategy", max="${sys:tailproof.backups}", fileIndex=order)
-    reduced = Element("Configuration", packages=config.get("packages", ""))
-    reduced.extend(each for each in config if _is(each, "Properties"))
-    chain = _chain(file, list(_all(config, "Async")), "AppenderRef")
-    SubElement(reduced, "Appenders").extend(chain)
-    root = SubElement(SubElement(reduced, "Loggers"), "Root", level="INFO")
-    SubElement(root, "AppenderRef", ref=chain[-1].get("name", ""))
-    return "log4j2" + ("+gzip" if gzip else ""), reduced
-
-
-def _chosen(appenders: list[Element], wanted: str | None) -> Element:
-    """Of several rolling files, the one that gets the most records, unless one is wanted by name."""
-    if not appenders:
-        raise NoVerdict("it has no appender of logback or Log4j 2 that rolls by size")
-    named = [each for each in appenders if wanted in (None, each.get("name"))]
-    if not named:
-        names = ", ".join(each.get("name", "") for each in appenders)
-        raise NoVerdict(f"no appender {wanted!r} rolls by size. These do: {names}")
-    return min(named, key=lambda each: LEVELS.index(_level(each)))
-
-
-def _chain(file: Element, asynchronous: list[Element], reference: str) -> list[Element]:
-    """The file's appender, and the one that feeds it, which then feeds no other."""
-    name = file.get("name", "")
-    for feeder in asynchronous:
-        if any(each.get("ref") == name for each in _all(feeder, reference)):
-            _remove(feeder, reference, "errorRef")
-            SubElement(feeder, reference, ref=name)
-            return [file, feeder]
-    return [file]
-
-
-def _level(part: Element) -> str:
-    """The level that its filters let through."""
-    filters = [each for each in part.iter() if each.tag.lower().endswith("filter")]
-    levels = {
-        _setting(each, "level").upper() for each in filters if _setting(each, "onMatch").upper() != "DENY"
-    }
-    if any(each.get("class", "").endswith(".AsyncAppender") for each in part.iter()):
-        levels.add("WARN")  # logback's sheds anything less by design, when its queue is nearly full
-    return next((level for level in reversed(LEVELS) if level in levels), "INFO")
-
-
-def _gzip_suffix(pattern: str) -> str:
-    if pattern.endswith((".zip", ".bz2", ".xz", ".zst", ".deflate", ".pack200")):
-        raise NoVerdict(f"the archives of {pattern} cannot be read. Only gzip can.")
-    return ".gz" if pattern.endswith(".gz") else ""
-
-
-def _drop_namespaces(element: Element, depth: int = 0) -> None:
-    if depth > DEEPEST:
-        raise NoVerdict(f"it is nested more than {DEEPEST} deep")
-    element.tag = element.tag.rpartition("}")[2]
-    for child in element:
-        _drop_namespaces(child, depth + 1)
-
-
-# Both loggers read names without regard to case, and Log4j takes a setting as an attribute or as an element.
-
-
-def _is(element: Element, *tags: str) -> bool:
-    return element.tag.lower() in map(str.lower, tags)
-
-
-def _all(element: Element, *tags: str) -> Iterator[Element]:
-    return (each for each in element.iter() if _is(each, *tags))
-
-
-def _child(element: Element, tag: str) -> Element | None:
-    return next((each for each in element if _is(each, tag)), None)
-
-
-def _setting(element: Element, name: str) -> str:
-    attributes = (value for key, value in element.items() if key.lower() == name.lower())
-    child = _child(element, name)
-    return next(attributes, "" if child is None else child.text or "").strip()
-
-
-def _remove(element: Element, *names: str) -> None:
-    element[:] = [each for each in element if not _is(each, *names)]
-    element.attrib = {
-        key: value for key, value in element.items() if key.lower() not in map(str.lower, names)
-    }
-
-
-def _set_child(element: Element, tag: str, text: str) -> None:
-    """It goes first, because logback wants a file before its policies."""
-    _remove(element, tag)
-    element.insert(0, Element(tag))
-    element[0].text = text
+def _as_text(root: Element) -> str:
+    text = tostring(root, encoding="unicode")
+    if len(text.encode()) > MOST_CHARACTERS:
+        raise NoVerdict(
+            f"with all that it includes and without comments, it has over {MOST_CHARACTERS:,} bytes"
+        )
+    return text

@@ -1,30 +1,23 @@
-"""Loads a Python service's logging config, and serves the part of it that writes a rotating file."""
+"""Loads a Python service's logging config, and serves one of its logs."""
 
-import glob
 import json
 import logging
 import logging.config
-import logging.handlers
 import os
 import sys
 import tomllib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import Any
 
 from tailproof.hosts.classes import host_for_class
-from tailproof.hosts.host import Json
 from tailproof.loggers.host import LoggerHost
-from tailproof.loggers.manifest import find
-from tailproof.loggers.own.chain import Configured
+from tailproof.loggers.own.dict_config import DictConfig
 from tailproof.loggers.own.factory import own
 from tailproof.loggers.own.fence import Fence
-from tailproof.loggers.own.route import Route, route_of
+from tailproof.loggers.own.file_config import FileConfig
+from tailproof.loggers.own.plan import Plan
+from tailproof.loggers.own.python_logging import BadConfig, Config, Instance, survey
 from tailproof.spec.errors import NoVerdict
-
-# A handler from one of these packages, or a subclass of one, is judged by that logger's declarations.
-_LOGGER_OF_PACKAGE = {"concurrent_log_handler": "concurrent-log-handler", "tailproof": "tailproof"}
 
 
 def from_file(path: str, data: bytes, handler: str | None) -> LoggerHost:
@@ -43,7 +36,7 @@ def from_module(reference: str, handler: str | None) -> LoggerHost:
         named: object = host_for_class("rotating", reference).factory
         if isinstance(named, dict):
             with _blaming(reference):
-                host = _host(reference, named, handler, fence)
+                host = _host(reference, DictConfig(named), handler, fence)
         elif callable(named):
             host = own(reference, fence)
         else:
@@ -52,20 +45,18 @@ def from_module(reference: str, handler: str | None) -> LoggerHost:
     return host
 
 
-def _parse(path: str, data: bytes) -> object:
+def _parse(path: str, data: bytes) -> Config:
     match path.lower().rpartition(".")[2]:
         case "json":
-            return json.loads(data)
+            return DictConfig(json.loads(data))
         case "toml":
-            return tomllib.loads(data.decode("utf-8-sig"))
+            return DictConfig(tomllib.loads(data.decode("utf-8-sig")))
         case "yaml" | "yml":
             import yaml
 
-            return yaml.safe_load(data)
+            return DictConfig(yaml.safe_load(data))
         case _:
-            from tailproof.loggers.own.file_config import as_dict_config
-
-            return as_dict_config(path, data.decode("utf-8-sig"))
+            return FileConfig(path, data.decode("utf-8-sig"))
 
 
 @contextmanager
@@ -73,7 +64,7 @@ def _blaming(source: str) -> Iterator[None]:
     """A config runs the user's own code, so any error can come of it."""
     try:
         yield
-    except NoVerdict as error:
+    except (NoVerdict, BadConfig) as error:
         raise NoVerdict(f"{source}: {error}") from None
     except Exception as error:
         raise NoVerdict(f"cannot use {source}: {type(error).__name__}: {error}") from None
@@ -93,23 +84,17 @@ def _imports_configure_nothing() -> Iterator[None]:
         yield
 
 
-def _host(source: str, config: Any, handler: str | None, fence: Fence) -> LoggerHost:
-    route = route_of(config, handler)
-    Configured.load_classes(config, route)
-    declares = {**_declarations(config, route), **config.get("tailproof", {}).get("declares", {})}
-    name = f"{os.path.basename(source)}, handler {route.handlers[-1]} (Python {sys.version.split()[0]})"
-    host = LoggerHost(partial(Configured, config, route, fence), name, declares)
-    host.hello["fromConfig"] = True  # for the trial
-    if Configured.maker(config, route.handlers[-1]) is logging.handlers.RotatingFileHandler:
-        host.hello["features"].append("stdlib-handler")
+def _host(source: str, config: Config, handler: str | None, fence: Fence) -> LoggerHost:
+    plan = Plan(survey(config), handler)  # this imports the user's classes, ahead of any scenario
+
+    def make(directory: str, max_bytes: int, keep: int, max_age_ms: int = 0) -> Instance:
+        if keep < plan.least_keep:
+            raise ValueError("a backupCount of 0 would mean something else")
+        fence.confine_to(directory)
+        return Instance(config, plan, directory, {"cap": max_bytes, "backups": keep - 1})
+
+    hello = plan.hello(source, "handler")
+    host = LoggerHost(make, hello.pop("name"), hello.pop("declares") | config.declares)
+    host.hello["features"] += hello.pop("features")
+    host.hello |= hello
     return host
-
-
-def _declarations(config: Json, route: Route) -> Json:
-    made_by = Configured.maker(config, route.handlers[-1])
-    packages = {base.__module__.partition(".")[0] for base in getattr(made_by, "__mro__", ())}
-    logger = next((name for package, name in _LOGGER_OF_PACKAGE.items() if package in packages), "stdlib")
-    # Whatever a namer does, a backup has the log's stem and a number. A lock file has no number.
-    stem = glob.escape(os.path.splitext(route.file_name)[0])
-    files = [glob.escape(route.file_name), f"{stem}*[0-9]*"]
-    return {**find(logger).declares, "files": files}

@@ -14,7 +14,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  * The protocol loop for JVM loggers: java Serve SETUP ARGUMENTS...
  *
  * <p>A logger's class Adapter is an Instance. It is made from the ARGUMENTS, and finds its config in the system
- * properties tailproof.dir, .cap, .keep, .backups and .total, where an XML config can name them too.
+ * properties tailproof.dir, .cap, .keep, .backups, .total, .age (in milliseconds) and .days, where an XML config can name them too.
  */
 public class Serve {
   interface Instance {
@@ -27,6 +27,8 @@ public class Serve {
 
   /** The failures that the current instance has reported. */
   static final AtomicInteger errors = new AtomicInteger();
+
+  private static final long DAY_MS = 86_400_000;
 
   private static JsonObject setup;
   private static List<String> arguments;
@@ -62,6 +64,9 @@ public class Serve {
         if (!accepts(config.get("maxBytes"), "Bytes") || !accepts(config.get("keep"), "Keep")) {
           return failure("refused", "invalid_config");
         }
+        long age = config.has("maxAgeMs") ? config.get("maxAgeMs").getAsLong() : 7 * DAY_MS;
+        System.setProperty("tailproof.age", Long.toString(age));
+        System.setProperty("tailproof.days", Long.toString((age + DAY_MS - 1) / DAY_MS));
         open(request.get("dir").getAsString(), config.get("maxBytes").getAsLong(), config.get("keep").getAsLong());
       }
       case "emit" -> {

@@ -1,30 +1,60 @@
 """Compiles a logger's `Adapter.java` with the protocol loop Serve.java, and starts it."""
 
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from tailproof.loggers.manifest import Logger
+from tailproof.loggers.needs import users_class_path
 from tailproof.loggers.runtimes import cache
 
-LOOP = os.path.join(os.path.dirname(__file__), "Serve.java")
+HERE = os.path.dirname(__file__)
 
-# A short start, few threads, and no file of counters left in /tmp by a kill.
+# A short start, few threads, no file of counters left in /tmp by a kill, and the same locale everywhere.
 OPTIONS = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Dfile.encoding=UTF-8"]
+OPTIONS += ["-Duser.language=en", "-Duser.country=US"]
 
 
-def command(logger: Logger, package: str, *arguments: str, **hello: object) -> list[str]:
-    """The logger is from the Debian `package`. CLASSPATH adds the classes that a user's config names."""
-    sources, jars = [logger.file("Adapter.java"), LOOP], logger.needed("jar")
-    java, host = logger.need("program:java"), os.uname().nodename
+def command(logger: Logger, *arguments: str) -> list[str]:
+    return [*java(logger, "Serve"), logger.setup(version(logger)), *arguments]
+
+
+def java(logger: Logger, main: str, more_classes: Sequence[str] = ()) -> list[str]:
+    """The command up to the main class. CLASSPATH adds the classes that a user's config names."""
+    folder = _built(logger)
+    classes = os.pathsep.join([str(folder), *logger.needed("jar"), *users_class_path(), *more_classes])
+    hosts = f"-Djdk.net.hosts.file={folder / 'hosts'}"
+    return [logger.need("program:java"), *OPTIONS, hosts, "-cp", classes, main]
+
+
+def version(logger: Logger) -> str:
+    return cache.noted_version(_built(logger))
+
+
+def _built(logger: Logger) -> Path:
+    adapter, jars, host = logger.file("Adapter.java"), logger.needed("jar"), os.uname().nodename
+    shared = ["Serve", "Configured", "Survey"] if "Configured" in Path(adapter).read_text() else ["Serve"]
+    sources = [adapter, *(os.path.join(HERE, f"{name}.java") for name in shared)]
 
     def build(folder: Path) -> None:
         javac = [logger.need("program:javac"), "-proc:none", "-cp", os.pathsep.join(jars)]
         cache.compile_in(folder, [*javac, "-d", ".", *sources])
-        cache.note_version(folder, package, jars[0])
+        (folder / "version").write_text(_version_of_jar(jars[0]))
         # Loggers look up the machine's name. With this file, the JVM asks no name server.
         (folder / "hosts").write_text(f"127.0.0.1 localhost {host}\n")
 
-    folder = cache.built(f"{logger.name}-{host}", sources, [java, *jars], build)
-    classes = os.pathsep.join(filter(None, [str(folder), *jars, os.environ.get("CLASSPATH")]))
-    options = [*OPTIONS, f"-Djdk.net.hosts.file={folder / 'hosts'}", "-cp", classes]
-    return [java, *options, "Serve", logger.setup(cache.noted_version(folder), **hello), *arguments]
+    return cache.built(f"{logger.name}-{host}", sources, [logger.need("program:java"), *jars], build)
+
+
+def _version_of_jar(path: str) -> str:
+    import zipfile  # here, to keep every later start short
+
+    try:
+        with zipfile.ZipFile(path) as jar:
+            manifest = jar.read("META-INF/MANIFEST.MF").decode(errors="replace")
+    except (zipfile.BadZipFile, KeyError):
+        manifest = ""
+    found = re.search(r"(?m)^(?:Implementation|Bundle)-Version: (\S+)", manifest)
+    found = found or re.search(r"-([0-9][^/]*)\.jar$", os.path.realpath(path))
+    return found[1] if found else "(version unknown)"

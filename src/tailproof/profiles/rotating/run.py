@@ -43,7 +43,8 @@ class RotatingRun(Run):
 
     def __enter__(self) -> Self:
         super().__enter__()
-        self.gate.faults_other_files = True  # such as a temporary archive, or a file of state
+        # Such as a temporary archive, or a file of state.
+        self.gate.faults_other_file = lambda name: not is_log(name, self._declared.neighbours)
         return self
 
     @classmethod

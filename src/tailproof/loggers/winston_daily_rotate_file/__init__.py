@@ -1,0 +1,5 @@
+"""winston-daily-rotate-file."""
+
+from tailproof.loggers.runtimes import node
+
+start = node.command
