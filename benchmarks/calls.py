@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 
 from figures import ROUNDS, Row
 
@@ -33,6 +34,7 @@ STRACE = ["strace", "-f", "--seccomp-bpf", "-e", "trace=%file,%desc", "-o", os.d
 
 def _supervised(command: list[str], disk: Disk, *, share_core: bool) -> float:
     loop, output = Loop(), bytearray()
+    loop.clock.is_installed = True
     child = SeccompChild(command, loop)
     try:
         child.on_stdout = child.on_stderr = output.extend
@@ -50,7 +52,7 @@ def _supervised(command: list[str], disk: Disk, *, share_core: bool) -> float:
 def cost_of_a_call() -> list[Row]:
     rows = []
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        disk = Disk(folder)
+        disk = Disk(folder, virtual_now=time.time_ns)
         disk.make_dir()
         for name, call in CALLS.items():
             command = [sys.executable, "-I", "-S", "-c", PROGRAM.format(call=call), disk.path("file")]

@@ -6,12 +6,15 @@ import audits
 import calls
 import catches
 import checker
+import clocks
 import sweeps
 import writers
 from figures import ROOT, Row
 
 MEASUREMENTS = [
     calls.cost_of_a_call,
+    clocks.cost_of_reading_the_clock,
+    clocks.a_year_of_daily_rotation,
     sweeps.whole_sweeps,
     checker.default_checks,
     checker.time_to_the_first_failure,

@@ -10,8 +10,9 @@ from tailproof.variants import fixture_paths, fixtures, play
 
 CASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path in fixture_paths(p)]
 
-# The reference neither compresses nor makes these declarations. rotating/test_designs.py has loggers that do.
+# The reference neither compresses nor makes these declarations. The designs in mutants/ do.
 FOR_OTHER_DESIGNS = {"rotating.archives", "rotating.atomic", "rotating.marker", "rotating.total"}
+FOR_OTHER_DESIGNS |= {f"rotating.{name}" for name in ("period", "early", "age", "expiry", "prompt-expiry")}
 
 
 @pytest.mark.parametrize(("profile", "path"), CASES)

@@ -196,7 +196,7 @@ def test_mirror_rules(broken, old, marker, excess, expected):
 
 
 def test_a_third_mirror_file(broken):
-    assert broken({CURRENT: [ITEM], "events.2.jsonl": [ITEM]}) == {
+    assert broken({CURRENT: [rotated(1), ITEM], "events.2.jsonl": [ITEM]}) == {
         "mirror.two-files": ("events.2.jsonl", None)
     }
 
@@ -208,7 +208,7 @@ def test_counts_of_thousands_of_digits_are_impossible(broken):
 
 def test_a_folder_of_mirrors_is_listed_once(audit, tmp_path, monkeypatch):
     for number in range(30):
-        (tmp_path / f"m{number}-events.jsonl").write_bytes(joined([ITEM]))
+        (tmp_path / f"m{number}-events.jsonl").write_bytes(joined([dropped(1), ITEM]))
     listed, scandir = [], os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(str(path)) or scandir(path))
     status, runs = audit(tmp_path)

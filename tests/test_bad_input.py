@@ -130,7 +130,7 @@ DAMAGED = {
     "setuid-mode": (scenario({"do": "place", "size": 9, "mode": "4755"}), "$.steps[0].mode"),
     "huge-event": (scenario({"do": "emit", "bytes": 10**12}), "$.steps[0].bytes"),
     "huge-count": (scenario({"do": "emit", "count": 10**12}), "$.steps[0].count"),
-    "long-wait": (scenario({"do": "wait", "ms": 10**9}), "$.steps[0].ms"),
+    "long-wait": (scenario({"do": "wait", "ms": 10**12}), "$.steps[0].ms"),
     "not-a-number": (scenario({"do": "wait", "ms": float("nan")}), "NaN"),
     "control-characters": (scenario({"do": "emit", "\x1b[2J": 1}), r"\x1b[2J"),
 }

@@ -2,6 +2,7 @@
 
 import json
 import resource
+import re
 import subprocess
 import sys
 import time
@@ -122,15 +123,14 @@ def test_the_config_reaches_the_logger_and_records_are_stored_as_given(name, tmp
             time.sleep(0.025 if name == "logback" else 0.003)  # some loggers go by the clock
         adapter.do("close")
         # pino-roll lists its files while it opens the next, and so may remove one too many.
-        wait_until(lambda: len(logs(tmp_path, globs)) in ((2, 3) if name == "pino-roll" else (3,)))
+        counts = (1,) if hello["declares"]["cap"] == "none" else (2, 3) if name == "pino-roll" else (3,)
+        wait_until(lambda: len(logs(tmp_path, globs)) in counts)
         assert adapter.errors() == 0
         assert adapter.stderr() == ""
     files = logs(tmp_path, globs)
     lines = sorted(line for line in b"".join(files).splitlines() if not line.startswith(b"# Logfile created"))
     assert lines == records[-len(lines) :]
-    over = {"hard": 0, "one-record": len(records[0]) + 1, "one-write": len(b"\n".join(records))}[
-        hello["declares"]["cap"]
-    ]
+    over = {"hard": 0, "one-record": len(records[0]) + 1}.get(hello["declares"]["cap"], len(b"\n".join(records)))
     assert cap / 2 <= max(map(len, files)) <= (2 * cap if name == "logback" else cap + over)
 
 
@@ -240,7 +240,9 @@ def test_a_factory_of_ones_own(tmp_path, monkeypatch):
 
 OWN_XML = {
     "logback.xml": """<configuration>
-      <appender name="other" class="ch.qos.logback.core.FileAppender"><file>named/other.log</file></appender>
+      <appender name="other" class="ch.qos.logback.core.FileAppender">
+        <file>named/other.log</file><encoder><pattern>%msg%n</pattern></encoder>
+      </appender>
       <appender name="file" class="ch.qos.logback.core.rolling.RollingFileAppender">
         <file>named/svc.log</file>
         <filter class="ch.qos.logback.classic.filter.ThresholdFilter"><level>ERROR</level></filter>
@@ -279,36 +281,36 @@ def test_a_jvm_config_of_ones_own_keeps_its_layout_and_writes_nowhere_else(file,
     need_logger(file.removesuffix(".xml"))
     monkeypatch.chdir(tmp_path)
     (tmp_path / file).write_bytes(OWN_XML[file].replace("\n", "\r\n").encode("utf-8-sig"))
-    with session(command_for(file)) as adapter:
+    with session(command_for(f"{file}#file")) as adapter:
         adapter.open(tmp_path / "logs")
         for n in range(200):  # logback looks at the size only now and then
             adapter.do("emit", events=[f"{n:03}" + "x" * 300])
             time.sleep(0.02)
-            if (tmp_path / "logs/app.2.log.gz").exists():
+            if len(list((tmp_path / "logs").glob("*.gz"))) == 2:
                 break
         adapter.do("close")
         assert adapter.stderr() == ""
     assert {path.name for path in tmp_path.iterdir()} == {file, "logs"}
-    assert {path.name for path in (tmp_path / "logs").iterdir()} == {
-        "app.log",
-        "app.1.log.gz",
-        "app.2.log.gz",
-    }
-    assert (tmp_path / "logs/app.log").read_text().startswith("ERROR é ")
+    names = sorted(re.sub(r"\d{4}-..-..\.", "", path.name) for path in (tmp_path / "logs").iterdir())
+    assert names == ["other.log", "svc.1.log.gz", "svc.2.log.gz", "svc.log"]
+    assert (tmp_path / "logs/svc.log").read_text().startswith("ERROR é ")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("<configuration>", "no element found"),
-        ("<configuration/>", "no appender"),
+        ("<configuration/>", "no record reaches a log file"),
         ("<a>" * 100 + "</a>" * 100, "nested more than"),
-        (OWN_XML["logback.xml"].replace(".gz", ".zip"), "Only gzip"),
-        (OWN_XML["logback.xml"].replace("FixedWindow", "SizeAndTimeBased"), "without a totalSizeCap"),
+        ('<configuration><include file="absent.xml"/></configuration>', "absent.xml, which is not found"),
+        ('<configuration><include file="logback.xml"/></configuration>', "or itself"),
+        ("<configuration><springProfile/></configuration>", "logback says: .*springProfile"),
     ],
-    ids=["syntax", "empty", "nesting", "zip", "unbounded"],
+    ids=["syntax", "empty", "nesting", "missing", "circular", "unknown"],
 )
-def test_a_jvm_config_that_cannot_be_checked_is_explained(text, message, tmp_path):
+def test_a_jvm_config_that_cannot_be_checked_is_explained(text, message, tmp_path, monkeypatch):
+    need_logger("logback")
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "logback.xml").write_text(text)
     with pytest.raises(NoVerdict, match=message):
         command_for(str(tmp_path / "logback.xml"))

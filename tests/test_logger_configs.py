@@ -10,7 +10,8 @@ import pytest
 import yaml
 from commands import quick_check, runs_in, verdicts
 
-from tailproof.loggers import command_for
+from tailproof.check import Subject
+from tailproof.loggers import command_for, commands_for
 from tailproof.spec.errors import NoVerdict
 
 SERVICE = """
@@ -60,7 +61,7 @@ QUEUE = "logging.handlers.QueueHandler"
 FEEDERS = {
     "native": {"class": QUEUE, "handlers": ["other", "socket", "file"], "respect_handler_level": True},
     "connected in code": {"class": QUEUE, "queue": "ext://service.records"},
-    "subclass": {"()": "service.Listening", "handlers": ["cfg://handlers.socket", "cfg://handlers.file"]},
+    "subclass": {"()": "service.Listening", "handlers": ["cfg://handlers.file"]},
     "buffer": {"class": "logging.handlers.MemoryHandler", "capacity": 7, "target": "file"},
 }
 INI = """
@@ -138,13 +139,13 @@ def logged(name, directory):
         {"op": "close"},
     ]
     lines = "".join(json.dumps(request) + "\n" for request in requests)
-    done = subprocess.run(command_for(name), input=lines, capture_output=True, text=True, timeout=60)
+    done = subprocess.run(command_for(f"{name}#file"), input=lines, capture_output=True, text=True, timeout=60)
     assert (done.stdout.count('"ok": true'), done.stderr) == (3, "")
     return {path.name: path.read_bytes() for path in directory.iterdir()}
 
 
 def assert_kept_whole(files):
-    assert files.keys() == {"svc.log", "svc.log.1.gz", "svc.log.2.gz"}
+    assert files.keys() - {"other.log"} == {"svc.log", "svc.log.1.gz", "svc.log.2.gz"}
     lines = (gzip.decompress(files["svc.log.1.gz"]) + files["svc.log"]).splitlines()
     assert json.loads(lines[-1]) == {"level": "WARNING", "tag": "tagged", "text": "029" + "x" * 90}
 
@@ -157,7 +158,7 @@ def test_the_formatter_filter_rotator_and_queue_are_kept(feeder, config, tmp_pat
 
 def test_a_brokers_handler_is_not_taken_for_the_queue(config, tmp_path):
     config["handlers"]["queue"] = {"class": "not_installed.BrokerHandler", "queue": "logs"}
-    config["handlers"]["file"]["filters"] = ["tag"]
+    config["loggers"]["svc"]["handlers"].append("file")
     assert_kept_whole(logged(save(tmp_path / "log.json", json.dumps(config)), tmp_path / "out"))
 
 
@@ -177,17 +178,16 @@ def test_a_file_config_and_toml(name, text, config, tmp_path):
     assert files["svc.log"].decode().splitlines()[-1].startswith("é 029")
 
 
-def test_one_of_several_files_is_chosen_by_level_or_by_name(config, tmp_path):
-    errors = {
-        **config["handlers"]["file"],
-        "filename": "named/errors.log",
-        "level": "ERROR",
-        "filters": ["tag"],
-    }
-    config["handlers"] = {"errors": errors, **config["handlers"]}
-    name = save(tmp_path / "log.json", json.dumps(config))
-    assert "svc.log" in logged(name, tmp_path / "first")
-    assert "errors.log" in logged(f"{name}#errors", tmp_path / "second")
+def test_each_log_gets_a_check_and_a_handler_that_nothing_reaches_is_named(config, tmp_path):
+    config["handlers"]["spare"] = config["handlers"]["file"] | {"filename": "named/spare.log"}
+    commands = commands_for(save(tmp_path / "log.json", json.dumps(config)))
+    with_each = []
+    for command in commands:
+        with Subject(tuple(command)).start() as simulation:
+            with_each.append((simulation.hello.declares["files"][0], simulation.notice))
+    notice = "Not checked, as no logger's record reaches it: spare. Left out, as it names no log file: socket."
+    assert [file for file, _ in with_each] == ["other.log", "svc.log"]
+    assert with_each[0][1].endswith(notice)
 
 
 @pytest.mark.parametrize(
@@ -196,8 +196,8 @@ def test_one_of_several_files_is_chosen_by_level_or_by_name(config, tmp_path):
         ({"class": "service.Archiving"}, "named/archive, which is outside"),
         ({"class": "service.Uploading"}, "use the network"),
         ({"class": "service.Absent"}, "service.Absent"),
-        ({"maxBytes": 0}, "no handler rotates by size"),
-        ({"formatter": "absent"}, "not among the formatters"),
+        ({"maxBytes": "10MB"}, "not supported between"),
+        ({"formatter": "absent"}, "formatter .absent"),
         ({"level": "LOUD"}, "Unknown level"),
         ({"colour": "red"}, "colour"),
         ({"formatter": "fields"}, "request_id"),
@@ -207,7 +207,7 @@ def test_a_handler_that_cannot_be_checked_is_explained(change, message, config, 
     config["formatters"]["fields"] = {"format": "%(request_id)s %(message)s"}
     config["handlers"]["file"].update(change)
     with pytest.raises(NoVerdict, match=message) as caught:
-        command_for(save(tmp_path / "log.json", json.dumps(config)))
+        command_for(save(tmp_path / "log.json", json.dumps(config)) + "#file")
     assert "Traceback" not in str(caught.value)
 
 
@@ -229,7 +229,7 @@ def test_a_file_that_is_no_config_is_explained(name, text, message, config, tmp_
 
 def test_one_command_gives_a_verdict(config, tmp_path):
     name = save(tmp_path / "log.json", json.dumps(config))
-    done = quick_check(tmp_path, "--logger", name)
+    done = quick_check(tmp_path, "--logger", f"{name}#file")
     assert done.exit_code in (0, 1), done.output
     found = verdicts(runs_in(tmp_path / "report.json")[0])
     assert (found["rotating.closed"], found["rotating.keep"], found["common.torn-tail"]) == (

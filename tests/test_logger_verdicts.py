@@ -37,7 +37,7 @@ FIELD_CASES = {
         "rotatelogs 2.4.",
         {"rotating.cap", "common.whole-lines", "rotating.keeps-data", "common.torn-tail"},
     ),
-    "jul": ("java.util.logging ", {"rotating.recovers", "common.torn-tail"}),
+    "jul": ("java.util.logging ", {"common.torn-tail"}),
     "spdlog": ("spdlog 1.", {"common.no-throw", "common.torn-tail"}),
     "ruby": ("Logger 1.", {"rotating.recovers", "common.torn-tail"}),
     "lumberjack": ("lumberjack 2.", {"common.torn-tail"}),

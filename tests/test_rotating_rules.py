@@ -35,8 +35,11 @@ DECLARES = {
 class History:
     """One instance with a cap of 1,000 bytes and `keep` 3."""
 
-    def __init__(self, **declares):
-        self.judge = Judge(RULES, Setting(frozenset(), DECLARES | declares, sees_calls=True, in_process=True))
+    def __init__(self, has_clock=True, **declares):
+        setting = Setting(
+            frozenset(), DECLARES | declares, sees_calls=True, in_process=True, has_clock=has_clock
+        )
+        self.judge = Judge(RULES, setting)
         self.files, self.emitted = {}, 0
         self.ask("open", config={"maxBytes": 1000, "keep": 3})
 
@@ -284,7 +287,7 @@ def test_files_named_by_the_time_may_grow_and_pile_up_if_that_is_declared():
 
 
 def test_only_a_failure_that_a_timer_could_mend_points_at_the_declaration():
-    history = History(settleMs=200)
+    history = History(has_clock=False, settleMs=200)
     for number in range(4):
         history.store(history.emit(600) + history.emit(600), f"app.log.{number}")
     failures = history.rest()

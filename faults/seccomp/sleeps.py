@@ -46,6 +46,8 @@ _DURATIONS = {
     "rt_sigtimedwait": Timeout(2, result=-errno.EAGAIN),
     "semtimedop": Timeout(3, result=-errno.EAGAIN),
 }
+# Those that the kernel goes on with after a signal that has no handler. The others fail with EINTR.
+RESTARTED = ("nanosleep", "clock_nanosleep", "futex", "poll", "ppoll", "select", "pselect6")
 
 
 def timeout_of(call: str, arguments: tuple[int, ...]) -> Timeout | None:

@@ -139,7 +139,8 @@ class SeccompChild(Child):
             thread.resume()
         else:
             if self._timekeeper:
-                self._timekeeper.note_signal(thread)
+                with suppress(OSError):
+                    self._timekeeper.note_signal(thread, stop_signal)
             thread.resume(stop_signal)  # deliver the signal that it stopped for
 
     def _follow(self, thread: Thread, event: int) -> None:

@@ -225,6 +225,10 @@ class Thread:
         """How often it has gone to sleep."""
         return int(proc_field(os.pread(self._proc_file("status"), 8192, 0), b"\nvoluntary_ctxt_switches:"))
 
+    def catches(self, signal: int) -> bool:
+        caught = proc_field(os.pread(self._proc_file("status"), 8192, 0), b"\nSigCgt:")
+        return bool(int(caught, 16) >> (signal - 1) & 1)
+
     def fd_path(self, fd: int) -> str:
         return f"/proc/{self.tid}/fd/{fd}"
 

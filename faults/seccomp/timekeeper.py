@@ -32,6 +32,7 @@ from tailproof.faults.seccomp import vdso
 from tailproof.faults.seccomp.paths import c_int
 from tailproof.faults.seccomp.sleeps import (
     MONOTONIC_CLOCKS,
+    RESTARTED,
     WALL_CLOCKS,
     Timeout,
     packed_time,
@@ -145,10 +146,13 @@ class Timekeeper:
         elif sleep.outdated and not is_due and result == timeout.result:
             thread.repeat_call()  # the clock has been set back
 
-    def note_signal(self, thread: Thread) -> None:
-        """After a signal without a handler, a sleep goes on under the name `restart_syscall`."""
+    def note_signal(self, thread: Thread, signal: int) -> None:
+        """After a signal without a handler a sleep goes on, perhaps under the name `restart_syscall`."""
         if (number := thread.call_to_restart()) is not None and self._names.get(number) != "restart_syscall":
             self._restarting[thread.tid] = self._names.get(number, "")
+        sleep = self._sleeps.get(thread.tid)
+        if sleep and sleep.call in RESTARTED and thread.switches() == sleep.switches + 1:
+            sleep.switches += 0 if thread.catches(signal) else 2  # for this stop, and for sleeping again
 
     def note_stop(self, thread: Thread, *, for_interrupt: bool) -> None:
         """Any stop of a thread uses up our interrupt of its sleep for a duration."""

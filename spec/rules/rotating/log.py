@@ -145,6 +145,8 @@ class Log:
         """Records that are gone although an older one is kept."""
         present = logs.present()
         kept = [record for record in self.within_retention() if record in present]
+        if self.timeline.went_back and self.declared.retention == "age":
+            return []  # files go by their dates, in whatever order those are, and `rotating.age` judges that
         if self.timeline.went_back:
             return [gone for gone in self.deleted(logs) if self._outlived_by_a_file(gone, logs, set(kept))]
         if not self.author:  # one writer's oldest record is enough to compare with, which a long run needs
@@ -154,8 +156,10 @@ class Log:
     def _outlived_by_a_file(self, gone: LogRecord, logs: Logs, kept: set[LogRecord]) -> bool:
         """Whether a file is left that is older in every sense: by its records' numbers and by their times."""
         times = self.timeline.handed_at
+        # Any record of its file may have given that its date.
+        dated = min(times[each] for each in self.records if each.generation == gone.generation)
         return any(
-            all(each in kept and each.number < gone.number and times[each] <= times[gone] for each in records)
+            all(each in kept and each.number < gone.number and times[each] <= dated for each in records)
             for contents in logs.values()
             if (records := contents.whole)
         )

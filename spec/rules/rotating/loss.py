@@ -119,7 +119,7 @@ def faults_destroy_no_more_than_one_rotation(rest: AtRest) -> Checks:
         return  # it fills files with no whole record
     if log.timeline.had_idle_period and log.declared.counts_files:
         return  # the empty files of such periods may have pushed out any number
-    destroyed = too_young(log, _destroyed(log, outage))
+    destroyed = [record for record in _destroyed(log, outage) if not _may_have_aged_out(log, record)]
     if not outage.at_risk and not destroyed:
         return  # there was nothing to destroy
     if log.declared.trims:
@@ -162,8 +162,9 @@ def _destroyed(log: Log, outage: Outage) -> list[LogRecord]:
 
 def _files_that_may_go(log: Log, outage: Outage) -> int:
     begun = log.directory.generations - outage.generations_before
-    # One may have yet to get a record. What is left of a failed copy or archive is no new file.
-    begun += any(not each.whole and inode not in log.directory.copies for inode, each in log.logs.items())
+    # A file may have yet to get a record. What is left of a failed copy or archive is no new file.
+    empty = sum(not each.whole and inode not in log.directory.copies for inode, each in log.logs.items())
+    begun += empty if log.declared.period else min(empty, 1)  # each period may have its file
     older = {r.generation for r in outage.at_risk if (r.generation or 0) <= outage.generations_before}
     overdue = max(0, len(older) - log.instance.keep)  # any rotation, or a timer, would have removed them
     return begun + 1 + overdue

@@ -1,7 +1,7 @@
 """What is wrong with a directory, but may yet be mended by a logger's timer.
 
 The rules ask these questions at rest. A run asks them just before, through `is_tidy`, and gives the
-logger its `settleMs` if the answer would break a rule. So they take the files and change nothing.
+logger's timers time if the answer would break a rule. So they take the files and change nothing.
 """
 
 from collections.abc import Iterator

@@ -33,8 +33,15 @@ def no_file_mixes_periods(grew: Grew) -> Checks:
         expected = f"a new file within {period}"
     if mixed:
         yield Check(False, expected, f"{_dated(log, first)} and {_dated(log, last)} in {grew.contents.name}")
-    elif period.counted_from == "file" and _is_over_a_period(
-        log, period, written := timeline.written_at.get(grew.contents, timeline.now), timeline.handed_at[last]
+    elif (
+        period.counted_from == "file"
+        and len(records) > 1
+        and _is_over_a_period(
+            log,
+            period,
+            written := timeline.written_at.get(grew.contents, timeline.now),
+            timeline.handed_at[last],
+        )
     ):
         seen = f"{_dated(log, last)} in {grew.contents.name}, last written at {timeline.show(written)}"
         yield Check(False, expected, seen)

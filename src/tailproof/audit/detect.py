@@ -1,14 +1,15 @@
-"""Tells from a file's name and first lines what kind of log it is, if any."""
+"""Tells from a file's content what kind of log it is, if any."""
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from tailproof.audit.backups import Start
-from tailproof.audit.mirror import marker_kind, pair_of
+from tailproof.audit.mirror import marker_kind
 from tailproof.audit.names import PACKED
-from tailproof.audit.reader import ARCHIVE_SUFFIXES, Line, Reading, Unreadable
+from tailproof.audit.reader import ARCHIVE_SUFFIXES, STDIN, Line, Reading, Unreadable
 from tailproof.audit.sequence import seq_of
 from tailproof.audit.sink import SinkAudit
 from tailproof.audit.times import last_written, time_of
@@ -25,9 +26,9 @@ class Glance:
     """What the first lines show."""
 
     profile: str | None = None  # of sink, mirror and daemon
-    certain: bool = True  # False for a mirror without markers, which may be anyone's JSON lines
     reads_like_a_log: bool = False
     start: Start = ()
+    first_time: float | None = None
     unreadable: str | None = None  # why
 
 
@@ -44,15 +45,15 @@ def glance(reading: Reading) -> Glance:
     try:
         lines = [line for line in reading.head() if not line.nuls]
     except Unreadable as error:
-        return Glance(unreadable=f"{error}; unpack it first")
+        return Glance(unreadable=str(error))
     if not reading.bad_archive and _is_binary(lines):
-        return Glance(unreadable="binary, or text that is not UTF-8")
+        return Glance(unreadable="binary, or text in UTF-16 or UTF-32; convert it to UTF-8")
     objects = [line.value for line in lines if line.value is not None]
     written = last_written(path)
     times = [time for line in lines if (time := time_of(line, written)) is not None]
     seqs = [seq for value in objects if (seq := seq_of(value)) is not None]
-    profile, certain = _profile(path, objects)
-    return Glance(profile, certain, len(objects) > 1 or 4 * len(times) > len(lines), (*times[:1], *seqs[:1]))
+    reads_like_a_log = len(objects) > 1 or 4 * len(times) > len(lines)
+    return Glance(_profile(path, objects), reads_like_a_log, (*times[:1], *seqs[:1]), next(iter(times), None))
 
 
 def _is_binary(lines: list[Line]) -> bool:
@@ -60,22 +61,21 @@ def _is_binary(lines: list[Line]) -> bool:
     return len(_CONTROL.findall(sample)) > 4 + len(sample) // 20
 
 
-def _profile(path: Path, objects: list[Json]) -> tuple[str | None, bool]:
-    # A mirror's events may look like anything, so its names and markers come first.
+def _profile(path: Path, objects: list[Json]) -> str | None:
+    """A mirror's events may look like anything, so only a marker shows one, wherever in the file it is."""
     if any(map(marker_kind, objects)):
-        return "mirror", True
+        return "mirror"
     shapes = Counter(map(_profile_by_shape, objects))
     shape = shapes.most_common(1)[0][0] if shapes else None
-    current = PACKED.sub("", pair_of(path)[1].name)
-    if current == "events.jsonl":
-        return "mirror", shape == "mirror"
-    if shape:
-        return shape, shape != "mirror"
-    if path.name == "trace.jsonl" and (not objects or any("spanId" in value for value in objects)):
-        return "daemon", bool(objects)
-    if current.endswith("events.jsonl"):
-        return "mirror", False
-    return ("sink" if path.suffix == ".ndjson" and path.stat().st_size == 0 else None), False
+    if shape == "mirror":
+        return shape if path is not STDIN and _has_a_marker(path) else None
+    return shape
+
+
+def _has_a_marker(path: Path) -> bool:
+    with suppress(Unreadable):  # the audit of the file will say so
+        return any(line.value and marker_kind(line.value) for line in Reading(path))
+    return False
 
 
 def _profile_by_shape(value: Json) -> str | None:

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import ClassVar, Self, TypeGuard
 
-from tailproof.audit.reader import Line, Reading
-from tailproof.audit.subject import Subject
+from tailproof.audit.reader import Line, Reading, Unreadable
+from tailproof.audit.subject import Skipped, Subject
 from tailproof.spec.history import Json
 from tailproof.spec.lines import excerpt, is_count, parse
 
@@ -22,6 +22,7 @@ DAMAGE = {
     "glued-line": "JSON records that share a line.",
     "bad-archive": "Archives that are empty, cut off or corrupt.",
     "missing-backup": "Holes in the numbers of the backups.",
+    "missing-period": "Periods without a file, in a series that has one for most.",
     "seq-gap": "Records that are missing, going by seq.",
     "seq-overlap": "Records that are stored twice, going by seq.",
 }
@@ -119,7 +120,12 @@ class Audit:
     def run(self) -> None:
         for path in self.paths:
             self.path = path
-            self.read(self.subject.opened or Reading(path))
+            try:
+                self.read(self.subject.opened or Reading(path))
+            except Unreadable as error:
+                unread = (*self.subject.unread, Skipped(path, str(error), denies_verdict=True))
+                self.subject = replace(self.subject, unread=unread, after_unread=frozenset(self.paths))
+                self.sizes.setdefault(path, 0)
         self.finish()
         if self.assumes_milliseconds and self.times and self.times[1] < _YEAR_1973_MS:
             self.note(None, "times are read as milliseconds since 1970, but these look like another unit")

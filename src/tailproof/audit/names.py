@@ -20,6 +20,10 @@ _DATED = re.compile(
 )
 # A longer number is more likely a process id or a port.
 _NUMBERED = re.compile(rf"(?P<stem>.+?)(?P<joint>[._-]?)(?<!\d)(?P<index>\d{{1,3}}){_EXTENSION}")
+# Of vim, Emacs, nano, LibreOffice, macOS and NFS, and the lock files of loggers.
+SIDE_FILE = re.compile(
+    r"\..+\.s[v-w][a-z]|.+~|#.+#|\.#.+|\.~lock\..+|\._.+|\.nfs[0-9a-f]+|.+\.(lock|lck|pid|swp)|lock"
+)
 _TAI64N = re.compile(r"@[0-9a-f]{24}\.[su]")
 
 
@@ -29,13 +33,17 @@ class Member(NamedTuple):
     number: int | None = None
 
 
-def rotated_sets(names: Iterable[str]) -> dict[str, list[Member]]:
-    """Each log's files, by the name that its current file has or would have."""
+def rotated_sets(names: Iterable[str], apart: Iterable[str] = ()) -> dict[str, list[Member]]:
+    """Each log's files, by the name that its current file has or would have. None of `apart` is a backup."""
     unpacked = {name: PACKED.sub("", name) for name in sorted(names)}
     present = set(unpacked.values())
     sets = defaultdict(list)
+    parts = {plain: _parts(plain, present) for plain in present}
+    # Nor is a numbered name that has backups of its own, such as worker.1.log beside worker.1.log.1.
+    bases = {base for plain, (base, _, _) in parts.items() if base != plain}
+    current = {unpacked[name] for name in apart} | {each for each in bases & present if not parts[each][1]}
     for name, plain in unpacked.items():
-        base, stamp, index = _parts(plain, present)
+        base, stamp, index = (plain, "", None) if plain in current else parts[plain]
         sets[base].append(Member(name, stamp, index))
     return dict(sets)
 

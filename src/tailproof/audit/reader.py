@@ -22,13 +22,14 @@ ARCHIVE_SUFFIXES = tuple(archives.FORMATS)
 MOST_UNPACKED_BYTES = 1024**3
 MOST_EXPANSION = 2000
 
-# Bounds memory. No profile's defaults let a longer line through.
+# These bound memory. No profile's defaults let a longer line through, and each value costs about 100 bytes.
 LONGEST_LINE = 16 * 1024 * 1024
+MOST_VALUES = 200_000  # in a line of JSON
 _HEAD_LINES = 200
 _HEAD_BYTES = 1024 * 1024
 
 # Fewer may be part of a message, or of UTF-16 or UTF-32 text.
-_NUL_RUN = re.compile(rb"(\0\0\0\0+)")
+_NUL_RUN_OR_TEXT = re.compile(rb"\0{4,}+|(?:[^\0]++|\0{1,3}+(?!\0))++")
 
 
 class Line(NamedTuple):
@@ -36,7 +37,7 @@ class Line(NamedTuple):
 
     number: int
     size: int  # with one byte for its newline, if it has one
-    data: bytes  # without the newline; only the start of a line over LONGEST_LINE
+    data: bytes  # without the newline
     value: Json | None  # None if it is not a JSON object
     nuls: int = 0  # a run of NULs is a Line of its own, without data
 
@@ -44,16 +45,13 @@ class Line(NamedTuple):
     def ended(self) -> bool:
         return self.size > len(self.data)
 
-    @property
-    def shortened(self) -> bool:
-        return self.size > len(self.data) + 1 and not self.nuls
-
 
 class Reading:
     """One pass over the lines that are not blank. The attributes are final once they are used up."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, last_bytes: int = 0) -> None:
+        """With `last_bytes`, a plain file is read only that far back."""
+        self.path, self._last_bytes = path, last_bytes
         self.size = 0  # every byte so far, after unpacking
         self.packed = False
         self.bad_archive: str | None = None
@@ -86,7 +84,9 @@ class Reading:
         except archives.Damaged as error:
             self.bad_archive = f"the archive is corrupt after {self.size:,} bytes of content: {error}"
         except archives.Unsupported:
-            raise Unreadable("a zip archive that is encrypted, or packed by an unknown method") from None
+            raise Unreadable(
+                "a zip archive that is encrypted, or packed by an unknown method; unpack it first"
+            ) from None
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.path)) from None
 
@@ -105,10 +105,12 @@ class Reading:
                 self._most_bytes = max(MOST_UNPACKED_BYTES, MOST_EXPANSION * os.fstat(file.fileno()).st_size)
             members = archives.members(file, suffix)
             if len(members) != 1:
-                raise Unreadable("a zip archive of several files, or none")
+                raise Unreadable("a zip archive of several files, or none; unpack it first")
             return io.BufferedReader(members[0])
         if self.path.suffix.lower() in ARCHIVE_SUFFIXES:
             self.bad_archive = "named as an archive, but not one" if start else "the archive has 0 bytes"
+        if self._last_bytes:
+            file.seek(max(os.fstat(file.fileno()).st_size - self._last_bytes, 0))
         return file
 
     def _split(self, file: IO[str]) -> Iterator[Line]:
@@ -140,8 +142,10 @@ class Unreadable(Exception):
 
 
 def _line(number: int, data: bytes, size: int) -> Line:
-    whole = size <= len(data) + 1
-    return Line(number, size, data, parse(data) if whole and data.startswith(b"{") else None)
+    is_json = data.startswith(b"{")
+    if is_json and size > MOST_VALUES and sum(map(data.count, b",[{")) > MOST_VALUES:
+        raise Unreadable(f"line {number:,} has over {MOST_VALUES:,} commas and brackets, which is the limit")
+    return Line(number, size, data, parse(data) if is_json else None)
 
 
 def _around_nuls(number: int, chunks: Iterator[bytes]) -> Iterator[Line]:
@@ -150,8 +154,8 @@ def _around_nuls(number: int, chunks: Iterator[bytes]) -> Iterator[Line]:
     for chunk in chunks:
         rest = chunk.lstrip(b"\0") if nuls else chunk
         nuls += len(chunk) - len(rest)
-        for piece in filter(None, _NUL_RUN.split(rest)):
-            if _NUL_RUN.match(piece):
+        for piece in (found[0] for found in _NUL_RUN_OR_TEXT.finditer(rest)):
+            if piece.startswith(b"\0\0\0\0"):
                 if start:
                     yield _line(number, start, size)
                 start, size, nuls = b"", 0, nuls + len(piece)
@@ -161,6 +165,8 @@ def _around_nuls(number: int, chunks: Iterator[bytes]) -> Iterator[Line]:
                 nuls = 0
             start = start or piece.strip()
             size += len(piece.strip()) + piece.endswith((b"\n", b"\r"))
+            if size > len(start) + 1 or size >= LONGEST_LINE:
+                raise Unreadable(f"line {number:,} is longer than {LONGEST_LINE:,} bytes, which is the limit")
     if nuls:
         yield Line(number, nuls, b"", None, nuls)
     elif start:

@@ -9,14 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tailproof.audit.counters import Counters
 from tailproof.audit.findings import Audit, Finding, Findings, whole_object_at_end
+from tailproof.audit.periods import Gap
 from tailproof.audit.reader import Line, Reading
-from tailproof.audit.sequence import Sequence
 from tailproof.audit.times import last_written, time_of, time_of_object
 from tailproof.spec.history import Json
 from tailproof.spec.lines import excerpt
 
 _LENIENT = json.JSONDecoder(strict=False)
+SHORTEST_PERIOD = 0.93  # of the usual: February, or the day on which daylight saving begins
 _MOST_GLUED = 1000  # records that are taken from one line
 
 
@@ -42,24 +44,28 @@ class RotatingAudit(Audit):
 
     def __init__(self, paths: tuple[Path, ...], cap: int | None) -> None:
         super().__init__(paths, cap)
-        self.sequence = Sequence(self)
+        self.counters = Counters(self)
         self.file = _File()
         self.unended: Finding | None = None  # the last line of the file before, and its bytes
         self.unended_data = b""
         self.headless: Finding | None = None  # the very first line, if its start is gone
+        self.gap: Gap | None = None  # in the dates, before the file that is being read
+        self.latest_time: float | None = None
         self.splits_lines = False  # the writer goes on in the next file in the middle of a line
 
     def read(self, reading: Reading) -> None:
         self.file = _File()
         self.written = last_written(self.path)
         if self.path in self.subject.after_unread:
-            self.sequence.interrupt()
+            self.counters.interrupt()
+        self.gap = None if self.path in self.subject.after_unread else self.subject.gaps.get(self.path)
         text_size = 0
         for line in self.lines_of(reading):
             if not line.nuls:
                 text_size += line.size
                 self._see_line(line)
         self._judge_file_end()
+        self._judge_gap(None)
         self.sizes[self.path] = reading.size
         if self.cap is not None and text_size > self.cap and self.file.lines == 1:
             self.note(None, f"one line of {text_size:,} bytes: a record over the cap may stand alone")
@@ -70,7 +76,7 @@ class RotatingAudit(Audit):
         self._give_up_unended()
         if self.headless and not self.splits_lines:
             self.damage.setdefault("torn-line", Findings()).add(self.headless)
-        self.sequence.finish()
+        self.counters.finish()
         for path, message in self.subject.holes:
             self.damaged("missing-backup", None, message, path)
 
@@ -87,23 +93,43 @@ class RotatingAudit(Audit):
         self.recognised += 1
         if line.value is not None:
             self._see_record(line, line.value)
-        elif line.shortened:
-            self.count_event(None)
-            self.note(line.number, f"a line of {line.size:,} bytes is too long to be judged")
         elif _looks_like_json(line):
             self._see_broken_json(line)
         else:
             time = time_of(line, self.written)
             self.file.dated_texts += time is not None
+            self._see_time(time)
             self.count_event(time)
             if not line.ended:
                 self.note(line.number, "this line has no newline, so it may be cut short")
 
     def _see_record(self, line: Line, value: Json) -> None:
         time = time_of_object(value, self.written)
+        if self.gap and self.counters.continues_with(value):
+            self.gap = None
+        self._see_time(time)
         self.file.objects += 1
         self.count_event(time)
-        self.sequence.see(line.number, value, time, hash(line.data))
+        self.counters.see(line.number, value, time, hash(line.data))
+
+    def _see_time(self, time: float | None) -> None:
+        if time is not None:
+            self._judge_gap(time)
+            self.latest_time = time
+
+    def _judge_gap(self, first_time: float | None) -> None:
+        """The names may skip a period although the records do not, as when only a size rotates the log."""
+        gap, self.gap = self.gap, None
+        if not gap:
+            return
+        count = gap.missing
+        if first_time is not None and self.latest_time is not None:
+            period = gap.seconds * 1000
+            if first_time - self.latest_time < period * SHORTEST_PERIOD:
+                return
+            count = count or int(first_time // period - self.latest_time // period) - 1
+        if count:
+            self.damaged("missing-period", None, gap.describe(count))
 
     def _see_broken_json(self, line: Line) -> None:
         records, rest = _leading_objects(line.data)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from tailproof.audit.counters import Counters
 from tailproof.audit.findings import Audit, is_plausible_count
-from tailproof.audit.sequence import Sequence
 from tailproof.spec.history import Json
 
 
@@ -17,7 +17,7 @@ class SinkAudit(Audit):
         self.past_seam_place = False  # a line other than the header has been seen
         self.seam_line: int | None = None
         self.previous: tuple[int, Json] | None = None
-        self.sequence = Sequence(self)
+        self.counters = Counters(self)
 
     @staticmethod
     def recognises(value: Json) -> bool:
@@ -26,13 +26,13 @@ class SinkAudit(Audit):
     def see(self, number: int, value: Json) -> None:
         if value["type"] != "trace_truncated":
             self.count_event(value["ts"])
-            self.sequence.see(number, value)
+            self.counters.see(number, value)
         elif "droppedEvents" in value or "droppedBytes" in value:
             self._see_seam_marker(number, value)
-            self.sequence.interrupt()
+            self.counters.interrupt()
         else:
             self.legacy_line = self.legacy_line or number
-            self.sequence.interrupt()
+            self.counters.interrupt()
             return
         if self.previous is not None:
             self._check_order(*self.previous, number, value)
@@ -41,7 +41,7 @@ class SinkAudit(Audit):
         self.previous = number, value
 
     def finish(self) -> None:
-        self.sequence.finish()
+        self.counters.finish()
         if self.seam_line is None:
             # An untrimmed file keeps the rule by having no marker.
             self.checks["sink.one-marker"] += bool(self.events)

@@ -1,8 +1,9 @@
 """What discovery hands to an audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from tailproof.audit.periods import Gap
 from tailproof.audit.reader import Reading
 
 
@@ -21,4 +22,5 @@ class Subject:
     holes: tuple[tuple[Path, str], ...] = ()  # the file after each missing backup, and what is missing
     unread: tuple[Skipped, ...] = ()  # files of the set that are not in `paths`
     after_unread: frozenset[Path] = frozenset()
+    gaps: dict[Path, Gap] = field(default_factory=dict)  # by the file that follows each
     opened: Reading | None = None  # standard input, whose first lines are read already

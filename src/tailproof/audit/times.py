@@ -4,10 +4,11 @@ A time without a zone is read as UTC. Only spellings that cannot be misread are 
 """
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tailproof.audit.reader import STDIN, Line
+from tailproof.audit.reader import STDIN, Line, Reading, Unreadable
 from tailproof.spec.history import Json
 
 _KEYS = ("ts", "time", "timestamp", "@timestamp", "Timestamp", "@t", "asctime", "datetime", "date", "t")
@@ -18,6 +19,7 @@ _ISO = re.compile(rf"(\d{{4}})[-/](\d\d)[-/](\d\d)[T_ ] ?{_CLOCK} ?(Z|[+-]\d\d:?
 _ACCESS_LOG = re.compile(rf"\[(\d\d)/({_MONTH})/(\d{{4}}):{_CLOCK} ([+-]\d{{4}})", re.ASCII)
 _CTIME = re.compile(rf"(?:\[?\w{{3}} )?({_MONTH}) ([ \d]\d) {_CLOCK}(?: (\d{{4}})\])?", re.ASCII)
 _TAI64N = re.compile(r"@40000000([0-9a-f]{8})([0-9a-f]{8})")
+_TAIL_BYTES = 64 * 1024
 _SEARCHED = 100  # characters; a time further on belongs to the message
 
 
@@ -63,6 +65,16 @@ def _instant(iso: str) -> float | None:
         return round(datetime.fromisoformat(iso).timestamp() * 1000, 3)
     except ValueError:
         return None
+
+
+def last_time_in(path: Path) -> float | None:
+    """The time of the last line that has one. Only an archive is read from its start."""
+    reading, written = Reading(path, last_bytes=_TAIL_BYTES), last_written(path)
+    last = None
+    with suppress(Unreadable):  # the audit of the file will say so
+        for line in reading:
+            last = time_of(line, written) or last
+    return last
 
 
 def last_written(path: Path) -> datetime:

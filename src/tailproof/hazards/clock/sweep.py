@@ -12,7 +12,7 @@ from itertools import product
 from tailproof.engine.schedule import Stage
 from tailproof.engine.sweep import Sweep, Units
 from tailproof.hazards.clock.edges import EDGES, ORDINARY, RECURRENCES, Edge
-from tailproof.profiles.rotating.script import Script
+from tailproof.spec.calendar_script import Script
 from tailproof.spec.rules.rotating.declared import Declared
 from tailproof.spec.rules.rotating.periods import DAY, HOUR, Period
 from tailproof.spec.scenario import Scenario

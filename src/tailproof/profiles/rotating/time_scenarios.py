@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from tailproof.profiles.rotating.script import Script
+from tailproof.spec.calendar_script import Script
 from tailproof.spec.history import CallKind
 from tailproof.spec.rules.rotating.declared import Declared
 from tailproof.spec.scenario import Scenario
