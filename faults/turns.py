@@ -32,6 +32,11 @@ class Turn:
     refused: set[_Try] = field(default_factory=set)  # once, since the files last changed
     waits_for: set[_Try] = field(default_factory=set)
 
+    def pauses_at(self, call: Call) -> bool:
+        """Count the call, and say whether it is the one before which the turn has its pause."""
+        self.seen += call.kind == self.pause_before
+        return call.kind == self.pause_before and self.seen == self.nth
+
 
 def is_refusal(call: Call) -> bool:
     """Whether it may be a try for a lock that another writer holds."""
@@ -74,17 +79,19 @@ class TurnGate(Gate):
     def waiting(self) -> list[Attempt]:
         return self.parked
 
+    def record_pause(self, call: Call) -> None:
+        call.files = self.disk.files
+        self.record(Held(call))
+
     def enter(self, attempt: Attempt) -> None:
         call, turn = attempt.call, self.turn
         if not turn or turn.actor != call.actor or turn.paused or _as_try(call) in turn.waits_for:
             self.parked.append(attempt)
             return
-        turn.seen += call.kind == turn.pause_before
-        if turn.seen == turn.nth:
+        if turn.pauses_at(call):
             turn.paused = True
             self.parked.append(attempt)
-            call.files = self.disk.files
-            self.record(Held(call))
+            self.record_pause(call)
             return
         changes = self.changes
         super().enter(attempt)

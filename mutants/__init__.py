@@ -15,14 +15,8 @@ from types import CodeType
 from tailproof.hosts.references import EXAMPLE, home
 
 PROFILES = ("sink", "mirror", "daemon", "rotating")
-HAZARD_MODULES = (
-    "peers",
-    "handler",
-    "outside",
-    "power",
-    "memory",
-    "timed",
-)  # each has mutants of any profile
+# Each has mutants of any profile.
+HAZARD_MODULES = ("peers", "threads", "handler", "outside", "power", "memory", "timed")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ PROFILES = ("sink", "mirror", "daemon", "rotating")
 # Each hazard, and the profiles that it applies to.
 HAZARDS = {
     "peers": ("rotating", "sink"),
+    "threads": ("rotating", "sink", "mirror"),
     "outside": ("rotating",),
     "power": PROFILES,
     "memory": ("rotating", "mirror", "daemon"),

@@ -2,9 +2,10 @@
 
 Records reach a judge one at a time, in the order in which they happened. They are all that a rule
 may know about an implementation. A record's `actor` is the writer that it is about: the number of
-one adapter process, with its descendants, counted from 0.
+one adapter process, with its descendants, counted from 0. Under the hazard `threads` it is a thread.
 """
 
+import errno as errnos
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -84,6 +85,11 @@ class Placed:
     files: Files
 
 
+def thread_name(actor: int) -> str:
+    """The threads that serve requests count from 1, and those that the logger has started from -1."""
+    return f"thread {actor}" if actor > 0 else f"background {-actor}" if actor else "main thread"
+
+
 # What became of the active file or, if "pruned", of a backup.
 Tampering = Literal["removed", "moved", "replaced", "truncated", "pruned"]
 
@@ -155,6 +161,15 @@ class Call:
     @property
     def short(self) -> bool:
         return self.kind == "write" and not self.errno and self.stored < len(self.data)
+
+    @property
+    def what(self) -> str:
+        """Such as `rename app.log to app.log.1`."""
+        return f"{self.kind} {self.name or '(unlinked)'}" + (f" to {self.target}" if self.target else "")
+
+    @property
+    def error(self) -> str:
+        return errnos.errorcode.get(self.errno, str(self.errno))
 
 
 @dataclass(slots=True)

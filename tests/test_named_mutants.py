@@ -1,13 +1,16 @@
 """Every named mutant is caught by the rule that it names, so no rule can be disabled unnoticed."""
 
 import sys
+from functools import partial
 
 import pytest
 
 from tailproof.check import Plan, Subject, check
+from tailproof.check.investigation import cause_without_hazard
 from tailproof.check.patience import Patience
 from tailproof.check.result import Tally
 from tailproof.check.triage import Triage
+from tailproof.engine.schedule import Stage
 from tailproof.mutants import PROFILES, mutants_of, named
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
@@ -16,6 +19,8 @@ from tailproof.variants import VARIANTS, play
 
 MUTANTS = [mutant for profile in PROFILES for mutant in mutants_of(profile)]
 FLOODED = [mutant for mutant in MUTANTS if mutant.rule.startswith("memory.")]
+THREADED = [mutant for mutant in MUTANTS if mutant.rule.startswith("threads.")]
+IN_PROCESS = [mutant for mutant in MUTANTS if mutant not in FLOODED + THREADED]
 AMPLE = 600  # seconds; the search ends as soon as it has found the rule broken
 
 # Faults that have been seen in shipped sinks.
@@ -61,7 +66,26 @@ def test_caught_by_a_flood(mutant):
         assert any(mutant.rule in play(target, load(path), patience=3).judge.failures for path in paths)
 
 
-@pytest.mark.parametrize("mutant", [m for m in MUTANTS if m not in FLOODED], ids=lambda mutant: mutant.name)
+@pytest.mark.parametrize("mutant", THREADED, ids=lambda mutant: mutant.name)
+def test_caught_by_a_schedule_of_threads_and_right_without_them(mutant):
+    """That takes a real process too. `test_threads.py` has the references."""
+    variant, runs = VARIANTS[mutant.profile, "threads"], []
+
+    def player(scenario, listener=None):
+        runs.append(play(target, scenario, listener=listener, patience=1))
+        return runs[-1]
+
+    with Subject((sys.executable, "-m", "tailproof.mutants", mutant.name)).start() as target:
+        sweep = variant.sweep(target.setting, list(map(load, variant.fixture_paths("sweep"))), player)
+        for path in variant.fixture_paths():
+            sweep.schedule.add(variant, Stage.FIXED, partial(player, load(path)))
+        while not (runs and mutant.rule in runs[-1].judge.failures):
+            assert sweep.schedule.advance()
+        failure = runs[-1].judge.failures[mutant.rule]
+        assert not cause_without_hazard(target, runs[-1].scenario, failure, patience=5)
+
+
+@pytest.mark.parametrize("mutant", IN_PROCESS, ids=lambda mutant: mutant.name)
 def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
     """Shrinking costs as much as finding, so only every fifth is shrunk."""
     finding = finding_for(mutant, in_process(mutant), shrink=MUTANTS.index(mutant) % 5 == 0)

@@ -37,6 +37,7 @@ class Failure:
     seen: str
     timing: bool = False
     unless: str | None = None
+    calls: tuple[str, ...] = ()  # lines that say who made which call, where several threads did
 
     @property
     def message(self) -> str:

@@ -48,6 +48,10 @@ class HazardObserver(Listener, Generic[ObserverT]):
     def otherwise(self, record: Record) -> None:
         self.forward(record)
 
+    def calls_for_report(self) -> tuple[str, ...]:
+        """The `calls` of a failure that shows now."""
+        return ()
+
     def admits(self, moment: object) -> bool:
         """Whether the rules are shown this moment, which the profile's observer has told of."""
         return True

@@ -75,8 +75,9 @@ class Judge(Generic[ObserverT]):
                 if not check.holds and rule not in self.failures:
                     unless = check.unless if rule == checker.rule else checker.rule
                     seen = check.seen + (self.observer.timer_hint if check.awaits_timers else "")
+                    calls = tuple(line for each in self.hazards.values() for line in each.calls_for_report())
                     self.failures[rule] = Failure(
-                        rule, self._step, check.expected, seen, check.timing, unless
+                        rule, self._step, check.expected, seen, check.timing, unless, calls
                     )
 
     def _charged_to(self, rule: str) -> str | None:

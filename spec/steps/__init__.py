@@ -1,11 +1,23 @@
 """The steps of a scenario as typed values: the common ones, and a module for each profile and hazard."""
 
 from tailproof.spec.history import Json
-from tailproof.spec.steps import clock, common, daemon, memory, mirror, outside, peers, power, rotating, sink
+from tailproof.spec.steps import (
+    clock,
+    common,
+    daemon,
+    memory,
+    mirror,
+    outside,
+    peers,
+    power,
+    rotating,
+    sink,
+    threads,
+)
 from tailproof.spec.steps.step import Step
 
 _OWN_STEPS = {"sink": sink.STEPS, "mirror": mirror.STEPS, "daemon": daemon.STEPS, "rotating": rotating.STEPS}
-_HAZARD_STEPS = (*peers.STEPS, *outside.STEPS, *power.STEPS, *memory.STEPS, *clock.STEPS)
+_HAZARD_STEPS = (*peers.STEPS, *threads.STEPS, *outside.STEPS, *power.STEPS, *memory.STEPS, *clock.STEPS)
 _BY_NAME = {
     profile: {step.do: step for step in (*common.STEPS, *_HAZARD_STEPS, *own)}
     for profile, own in _OWN_STEPS.items()

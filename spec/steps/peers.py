@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from tailproof.spec.history import CallKind, Json
+from tailproof.spec.history import Json
 from tailproof.spec.steps.common import Flush, Kill, Restart
 from tailproof.spec.steps.step import Step
+from tailproof.spec.steps.turns import PlainEmit, TurnStep
 
 MOST_WRITERS = 3
 
@@ -19,15 +20,20 @@ class PeerStep(Step):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TurnStep(PeerStep):
-    """One that gives its writer a turn."""
+class PeerTurn(TurnStep, PeerStep):
+    @property
+    def actor(self) -> int:
+        return self.writer
 
-    pause_before: CallKind | None = None
-    nth: int = 1
+    def resuming(self) -> TurnStep:
+        return Resume(writer=self.writer)
+
+    def killing(self) -> Step:
+        return PeerKill(writer=self.writer)
 
 
 @dataclass(frozen=True, kw_only=True)
-class PeerEmit(TurnStep):
+class PeerEmit(PeerTurn):
     do = "peer-emit"
     bytes: int = 100
     count: int = 1
@@ -35,19 +41,12 @@ class PeerEmit(TurnStep):
     flush: bool = False
 
     def without_hazard(self) -> list[Step]:
-        """One step a record, as each is a request of its own. Both profiles read such an `emit` alike."""
-        return [*[_Emit(bytes=self.bytes, session=self.session)] * self.count, *[Flush()] * self.flush]
+        """One step a record, as each is a request of its own."""
+        return [*[PlainEmit(bytes=self.bytes, session=self.session)] * self.count, *[Flush()] * self.flush]
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Emit(Step):
-    do = "emit"
-    bytes: int  # always written, as the profiles' defaults differ
-    session: str = "a"
-
-
-@dataclass(frozen=True, kw_only=True)
-class PeerClose(TurnStep):
+class PeerClose(PeerTurn):
     do = "peer-close"
 
     def without_hazard(self) -> list[Step]:
@@ -55,7 +54,7 @@ class PeerClose(TurnStep):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Resume(TurnStep):
+class Resume(PeerTurn):
     do = "resume"
 
 

@@ -42,6 +42,7 @@ class Log:
         # Only with several writers:
         self.author: dict[LogRecord, int] = {}  # the instance that each record was handed to
         self.arrival: dict[LogRecord, int] = {}  # how many had been handed in when it reached a file
+        self.turned_away: set[int] = set()  # the numbers of records that a thread handed in during `close`
 
     @property
     def logs(self) -> Logs:
@@ -81,6 +82,8 @@ class Log:
         return under_another_cap or self.longest(record) * 2 > self.instance.cap
 
     def may_be_dropped(self, record: LogRecord) -> bool:
+        if record.number in self.turned_away:
+            return True
         if self.declared.oversize != "dropped":
             return False
         if self.declared.trims:
@@ -94,7 +97,7 @@ class Log:
 
     def owed(self) -> list[LogRecord]:
         """Those that it has to write whole."""
-        if self.declared.oversize == "whole":
+        if self.declared.oversize == "whole" and not self.turned_away:
             return self.handed_in()
         return [
             record
@@ -109,9 +112,10 @@ class Log:
         if not self.sees_calls and may_be_full and self.declared.retention != "none":
             # Older ones may have come and gone between two looks.
             oldest = min((record.number for record in self.logs.present()), default=len(self.records))
-        elif self.declared.trims and self._outgrew_the_cap():
+        elif self.declared.trims and self._outgrew_the_cap() and (kept := self.logs.present()):
             # A writer need not store the head of a burst only to cut it off, with or without a fault.
-            oldest = min((record.number for record in self.logs.present()), default=0)
+            unseen = (record for record in self.owed() if not record.seen)
+            return [record for record in unseen if any(self._is_older(each, record) for each in kept)]
         return [record for record in self.owed() if not record.seen and record.number > oldest]
 
     def _outgrew_the_cap(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from tailproof.check.plan import Plan
 from tailproof.drivers import Subject
+from tailproof.engine.driver import Hello
 from tailproof.engine.simulation import Simulation
 from tailproof.hazards import HAZARDS
 from tailproof.hazards.hazard import Hazard
@@ -12,9 +13,14 @@ from tailproof.spec.errors import NoVerdict
 
 
 def hazards_for(simulation: Simulation, plan: Plan) -> tuple[str, ...]:
-    """A hazard that the injector cannot serve is left untried, which is an error if the user asked for it."""
+    """A hazard that the injector cannot serve is left untried, which is an error if the user asked for it.
+
+    "all" stands only for the hazards whose feature the adapter has.
+    """
     chosen = []
     for hazard in hazards_of(simulation.hello.profile):
+        if lacks_feature(hazard, simulation.hello) and not plan.names(hazard.name):
+            continue
         if plan.asks_for(hazard.name):
             require_support([hazard], simulation)
             chosen.append(hazard.name)
@@ -46,6 +52,13 @@ def reference_under(hazards: Iterable[Hazard], profile: str, injector: str) -> S
     return Subject(profile=profile)
 
 
+def lacks_feature(hazard: Hazard, hello: Hello) -> str | None:
+    """In words, if the adapter does not list the feature that the hazard needs."""
+    if hazard.needs_feature and hazard.needs_feature not in hello.features:
+        return f'an adapter with the feature "{hazard.needs_feature}"'
+    return None
+
+
 def _what_is_missing(hazard: Hazard, simulation: Simulation) -> str | None:
     if simulation.setting.in_process and hazard.needs_processes:
         return "real processes: give an adapter's command"
@@ -53,4 +66,4 @@ def _what_is_missing(hazard: Hazard, simulation: Simulation) -> str | None:
         return "the seccomp injector"
     if hazard.needs_clock and not simulation.setting.has_clock:
         return f"a virtual clock, but {simulation.driver.no_clock}"
-    return None
+    return lacks_feature(hazard, simulation.hello)

@@ -23,10 +23,11 @@ class Plan:
     hazards: tuple[str, ...] = ()  # or "all", for all that apply to the profile
 
     def asks_for(self, hazard: str) -> bool:
+        return "all" in self.hazards or self.names(hazard)
+
+    def names(self, hazard: str) -> bool:
         """Whether the user has named the hazard, or has selected rules with its prefix."""
-        return bool({hazard, "all"} & set(self.hazards)) or any(
-            glob.startswith(f"{hazard}.") for glob in self.rules
-        )
+        return hazard in self.hazards or any(glob.startswith(f"{hazard}.") for glob in self.rules)
 
     def selects(self, rule: str) -> bool:
         return not self.rules or any(fnmatchcase(rule, glob) for glob in self.rules)

@@ -7,10 +7,12 @@ from pathlib import Path
 import click
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tailproof.hosts.host import CONCURRENT
 from tailproof.profiles import PROFILES
 from tailproof.report.console import console
 from tailproof.report.files import write_file
 from tailproof.report.text import printable, shell_command
+from tailproof.spec.book import HAZARDS
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 
@@ -92,7 +94,8 @@ def _templates() -> Environment:
 
 
 def _render(profile: str, language: str, run: str) -> str:
-    hello: Json = {"name": f"my-{profile}", "profile": profile, "features": []}
+    has_threads = language != "node" and profile in HAZARDS["threads"]
+    hello: Json = {"name": f"my-{profile}", "profile": profile, "features": [CONCURRENT] * has_threads}
     template = PROFILES[profile].template
     if template.declares:
         hello["declares"] = template.declares

@@ -52,6 +52,10 @@ class Driver(ABC):
     def begin(self, role_of: RoleOf, record: Recorder, on_reply: OnReply, *, shared: bool) -> None:
         """Make a new `disk` and `gate`. With `shared`, several writers take turns at a `TurnGate`."""
 
+    def begin_with_threads(self, role_of: RoleOf, record: Recorder, on_reply: OnReply) -> None:
+        """Begin with a `ThreadGate`. The writers from 1 on are threads in the process of writer 0."""
+        raise NoVerdict("only an adapter can be called from several threads")
+
     @abstractmethod
     def end(self) -> None:
         """Remove the scenario's files. Every writer must be idle or killed."""

@@ -23,6 +23,9 @@ class Player(Listener, Generic[RunT, ObserverT]):
         """Play the step and return True, or return False to leave it to the other hazards and the profile."""
         return False
 
+    def finish(self) -> None:
+        """Called after the last step, before the scenario's closing `close`."""
+
     def takes_over_crash(self) -> bool:
         """Called after every writer was killed. True if the player has recorded that in its own way."""
         return False
@@ -39,3 +42,6 @@ class PlayableHazard(Protocol):
 
     @property
     def has_several_writers(self) -> bool: ...
+
+    @property
+    def has_threads(self) -> bool: ...

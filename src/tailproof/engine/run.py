@@ -96,6 +96,7 @@ class Run(ABC):
         self.faults_fired = 0
         self.acted_out_a_kill = False  # so a failure has yet to be confirmed with a real kill
         self._shared = any(each.has_several_writers for each in hazards)
+        self._threaded = any(each.has_threads for each in hazards)
         self._fast, self._listener = fast, listener
         self._seconds_waited = 0.0
         self._rest_due = False  # `flush` or `close` has been sent, and no `Rest` recorded since
@@ -173,11 +174,11 @@ class Run(ABC):
 
     def __enter__(self) -> Self:
         simulation = self.simulation
-        simulation.begin(self.role_of, self.record, shared=self._shared)
+        simulation.begin(self.role_of, self.record, shared=self._shared, threaded=self._threaded)
         self.disk, self.gate = simulation.disk, simulation.gate
         if self._shared:
             self.turns = Turns(simulation, self.patience_for("emit"), synchronous=self.synchronous)
-        elif self._fast:
+        elif self._fast and not self._threaded:
             simulation.driver.optimise_for_search(enabled=True)
             self.gate.records_looks = self.judge.needs_looks or bool(self._listener)
         if self.makes_dir:
@@ -212,9 +213,14 @@ class Run(ABC):
     def finish(self) -> None:
         if not self.over:
             self.record(Stepped(len(self.steps), steps.Close()))
-            self._attempt(self.shut)
+            self._attempt(self._wind_up)
             self.over = True
         self.simulation.driver.confirm_history()
+
+    def _wind_up(self) -> None:
+        for player in self.players.values():
+            player.finish()
+        self.shut()
 
     def _dispatch(self, step: Step) -> None:
         if step.needs_clock:
@@ -357,6 +363,11 @@ class Run(ABC):
         if quiet:
             self.record(Quiet(self.simulation.look(), len(self.gate.held), self.simulation.now()))
         return quiet
+
+    def rest_after_reply(self) -> None:
+        """Record the rest that follows a `flush` or `close` which a hazard has sent by itself."""
+        self._rest_due = True
+        self.come_to_rest()
 
     def come_to_rest(self) -> None:
         """Let the writer go quiet and, if `flush` or `close` has replied, record the rest."""

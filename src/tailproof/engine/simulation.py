@@ -73,8 +73,13 @@ class Simulation:
     def __exit__(self, *_: object) -> None:
         self.driver.close()
 
-    def begin(self, role_of: RoleOf, record: Recorder, *, shared: bool = False) -> None:
-        self.driver.begin(role_of, record, self._receive, shared=shared)
+    def begin(
+        self, role_of: RoleOf, record: Recorder, *, shared: bool = False, threaded: bool = False
+    ) -> None:
+        if threaded:
+            self.driver.begin_with_threads(role_of, record, self._receive)
+        else:
+            self.driver.begin(role_of, record, self._receive, shared=shared)
         self.disk, self.gate = self.driver.disk, self.driver.gate
         self.writers = {0: Writer(0)}
         self.current = None if shared else self.writers[0]
@@ -164,8 +169,8 @@ class Simulation:
     def pending(self) -> str | None:
         return self.current.pending if self.current else None
 
-    def send(self, op: str, fields: Json) -> None:
-        writer = self.current
+    def send(self, op: str, fields: Json, to: Writer | None = None) -> None:
+        writer = to or self.current
         assert writer
         self.driver.start(writer.number)  # before the request's time is taken
         self._has_sent = True

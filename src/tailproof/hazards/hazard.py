@@ -19,6 +19,8 @@ class Hazard:
     sweep: type[Sweep]
     keeps_profile_machine: bool = False  # else its rules are mixed into a machine that only writes
     has_several_writers: bool = False
+    has_threads: bool = False  # requests go to several threads of one process
     needs_calls: bool = False  # file calls must be seen, which the portable injector cannot do
     needs_clock: bool = False  # the writer's clock must be the checker's to set
     needs_processes: bool = False  # real processes, which the in-process driver does not have
+    needs_feature: str | None = None  # of the adapter

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tailproof.hosts.daemon import DaemonHost
-from tailproof.hosts.host import Host
+from tailproof.hosts.host import CONCURRENT, Host
 from tailproof.spec.errors import NoVerdict
 
 
@@ -18,6 +18,8 @@ def host_for_class(profile: str, reference: str) -> Host:
     factory = _load(reference)
     host = DaemonHost if profile == "daemon" else Host
     features, declares = getattr(factory, "features", ()), getattr(factory, "declares", None)
+    if profile != "daemon" and CONCURRENT not in features:
+        features = [*features, CONCURRENT]
     return host(factory, reference.rpartition(":")[2], profile, features, declares)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from tailproof.hosts.host import Host
+from tailproof.hosts.host import CONCURRENT, Host
 
-FEATURES = ["ledger"]
+FEATURES = ["ledger", CONCURRENT]
 DECLARES = {
     "files": ["app.log*"],
     "cap": "hard",

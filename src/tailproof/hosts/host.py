@@ -3,11 +3,16 @@
 import json
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from typing import Any
 
+from tailproof.hosts.callers import Callers
+
 Json = dict[str, Any]  # not imported from spec: an adapter restarts at every kill, and must start fast
+
+CONCURRENT = "concurrent"  # the feature of a host whose instances may be called from several threads
 
 
 class Refused(Exception):
@@ -52,7 +57,15 @@ class Host:
 
     def serve(self) -> None:
         """Answer requests on stdio until the end of input. What the class prints goes to stderr."""
-        replies = sys.stdout.buffer
+        replies, replying = sys.stdout.buffer, threading.Lock()
+
+        def answer(request: Json) -> None:
+            reply = json.dumps(self.handle(request)).encode() + b"\n"
+            with replying:
+                replies.write(reply)
+                replies.flush()
+
+        callers = Callers(answer)
         with redirect_stdout(sys.stderr):
             for line in sys.stdin.buffer:
                 try:
@@ -60,8 +73,11 @@ class Host:
                 except (ValueError, TypeError, RecursionError):
                     print(f"a request is one JSON object a line, not {line[:80]!r}", file=sys.stderr)
                     sys.exit(2)
-                replies.write(json.dumps(self.handle(request)).encode() + b"\n")
-                replies.flush()
+                if isinstance(request.get("thread"), int):
+                    callers.hand_over(request)
+                else:
+                    answer(request)
+            callers.finish()
 
     def op_hello(self, request: Json) -> Json:
         return self.hello

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tailproof.hosts.daemon import DaemonHost
 from tailproof.hosts.handler import handler_host
-from tailproof.hosts.host import Host
+from tailproof.hosts.host import CONCURRENT, Host
 
 
 class Reference(NamedTuple):
@@ -23,13 +23,17 @@ _IMPLEMENTATIONS = {
         "tailproof.reference",
         "sink",
         lambda module: Host(
-            module.Sink, "reference sink", "sink", ["ledger"], getattr(module.Sink, "declares", None)
+            module.Sink,
+            "reference sink",
+            "sink",
+            ["ledger", CONCURRENT],
+            getattr(module.Sink, "declares", None),
         ),
     ),
     "mirror": Reference(
         "tailproof.reference",
         "mirror",
-        lambda module: Host(module.Mirror, "reference mirror", "mirror", ["ledger"]),
+        lambda module: Host(module.Mirror, "reference mirror", "mirror", ["ledger", CONCURRENT]),
     ),
     "daemon": Reference(
         "tailproof.reference",
@@ -47,7 +51,7 @@ _IMPLEMENTATIONS = {
 EXAMPLE = Reference(
     "tailproof.loggers",
     "example",
-    lambda module: Host(module.Logger, "example logger", "rotating", declares=module.DECLARES),
+    lambda module: Host(module.Logger, "example logger", "rotating", [CONCURRENT], module.DECLARES),
 )
 
 # The profiles whose references a `check` without a command goes through.

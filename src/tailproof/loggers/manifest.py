@@ -12,7 +12,8 @@ declares, sources  The declarations, and under the same keys where each comes fr
                    call the size a maximum.
 limits             The configs that it can express: `minBytes`, `maxBytes`, `minKeep` and `maxKeep`.
 features           The adapter's features, as in spec/protocol.md.
-hazards            Each hazard that its documents promise to survive, with the source.
+hazards            Each hazard that its documents promise to survive, with the source. A logger that
+                   promises `threads` has the feature `concurrent`.
 unpromised         Rules whose failure is a real loss but no broken promise, with the reason.
 variants.NAME      Keys that replace the ones above for `+NAME`.
 notes              Anything else that a reader of its results should know.
@@ -29,7 +30,7 @@ import tomllib
 from importlib import import_module
 from typing import NamedTuple
 
-from tailproof.hosts.host import Host, Json
+from tailproof.hosts.host import CONCURRENT, Host, Json
 from tailproof.loggers.needs import locate
 from tailproof.spec.errors import NoVerdict
 
@@ -67,7 +68,8 @@ class Logger(NamedTuple):
 
     @property
     def features(self) -> list[str]:
-        return list(self.manifest.get("features", []))
+        claims_threads = "threads" in self.manifest.get("hazards", {})
+        return [*self.manifest.get("features", []), *[CONCURRENT] * claims_threads]
 
     @property
     def limits(self) -> dict[str, int]:

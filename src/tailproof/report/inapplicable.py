@@ -18,6 +18,11 @@ _NEEDS_DECLARATION = {
     "power.durable": "durable",
 }
 _NEEDS_AGE = ("rotating.age", "rotating.expiry", "rotating.prompt-expiry")
+_AS_FOR_ONE_WRITER = {
+    "peers.counts": "rotating.marker",
+    "threads.counts": "rotating.marker",
+    "threads.flush": "power.durable",
+}
 _NOT_UNDER_TOTAL = ("rotating.keep", "rotating.empty-rotation")
 _NOT_WITH_NONE = {"cap": "cap", "keep": "retention"}  # the end of a rule's id, and its declaration
 
@@ -29,8 +34,8 @@ def why_inapplicable(result: Result, each: RuleResult) -> str | None:
     rule, declares = each.rule.id, result.hello.declares
     if (feature := _NEEDS_FEATURE.get(rule)) and feature not in result.hello.features:
         return f"needs the feature `{feature}`"
-    if (rule, result.profile) == ("peers.counts", "rotating"):
-        rule = "rotating.marker"
+    if result.profile == "rotating":
+        rule = _AS_FOR_ONE_WRITER.get(rule, rule)
     if (key := _NEEDS_DECLARATION.get(rule)) and not declares.get(key):
         return f"needs `{key}` declared"
     if rule in _NEEDS_AGE and declares.get("retention") != "age":

@@ -1,4 +1,4 @@
-"""A lane for each of several writers, under the plot of sizes: when it ran, was paused, or waited."""
+"""A lane for each writer or thread, under the plot of sizes: when it ran, was paused, or waited."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -27,7 +27,7 @@ SYMBOLS = {
 
 @dataclass(frozen=True)
 class Lane:
-    writer: int
+    name: str
     spans: list[tuple[float, float, State]]  # left, right
     calls: list[tuple[float, str, str]]  # x, symbol, title
 
@@ -35,7 +35,8 @@ class Lane:
 class Lanes:
     """Times are the ticks of a timeline."""
 
-    def __init__(self) -> None:
+    def __init__(self, name_of: Callable[[int], str]) -> None:
+        self.name_of = name_of
         self.states: defaultdict[int, list[tuple[int, State]]] = defaultdict(list)  # by writer
         self.calls: defaultdict[int, list[tuple[int, str, str]]] = defaultdict(list)  # tick, kind, name
 
@@ -54,7 +55,9 @@ class Lanes:
                 self.calls[record.actor].append((tick, "kill", ""))
             case Call():
                 states = self.states[record.actor]
-                if states and states[-1][1] != "idle":  # or it is the work of a background thread
+                if record.actor < 0:  # a background thread has no requests, so its lane shows only its pauses
+                    self._enter(record.actor, tick, "idle")
+                elif states and states[-1][1] != "idle":  # or it is the work of a background thread
                     self._enter(record.actor, tick, "at work")
                 if record.kind in SYMBOLS and not record.errno:
                     self.calls[record.actor].append((tick, record.kind, record.name or "(unlinked)"))
@@ -68,7 +71,7 @@ class Lanes:
         """Up to the tick `end`. `x` is the plot's scale."""
         return [
             Lane(
-                writer,
+                self.name_of(writer),
                 [
                     (x(start), x(min(stop, end)), state)
                     for (start, state), (stop, _) in pairwise([*states, (end, "idle")])

@@ -1,7 +1,7 @@
 """What happened while a failing scenario was played again: file calls by step, and sizes over time."""
 
-import errno
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -32,13 +32,14 @@ from tailproof.spec.history import (
     Stepped,
     Tampered,
     Waiting,
+    thread_name,
 )
-from tailproof.spec.steps.peers import PeerStep
 from tailproof.variants import play
 
 MarkKind = Literal["trim", "rotation", "reset", "fault", "kill", "outside", "power"]
 
 _FILES_PLOTTED = 6
+_ACTOR_NAMES: dict[str, Callable[[int], str]] = {"peers": "writer {}".format, "threads": thread_name}
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Timeline:
         self.entries: defaultdict[int, list[Entry]] = defaultdict(list)  # by step
         self.crash_states: list[Comparison] = []
         self.measurements: list[Measured] = []
-        self.lanes: Lanes | None = None  # with several writers
+        self.lanes: Lanes | None = None  # with several writers or threads
         self.failed_again = False
         self._files: Files = {}
         self._subject = ""  # of the next entry
@@ -70,13 +71,13 @@ class Timeline:
         return int((self._run.defaults | config).get(self._run.cap_key, 0))
 
     def see(self, record: Record) -> None:
-        if isinstance(record, Stepped) and isinstance(record.step, PeerStep):
-            self.lanes = self.lanes or Lanes()
+        if isinstance(record, Stepped) and record.step.hazard in _ACTOR_NAMES:
+            self.lanes = self.lanes or Lanes(_ACTOR_NAMES[record.step.hazard])
         if self.lanes:
             self._see_writer(self.lanes, record)
         match record:
             case Held() if self.lanes:
-                self._log(f"is paused before {_name(record.call)}", fault=True)
+                self._log(f"is paused before {record.call.what}", fault=True)
             case Waiting() if self.lanes:
                 self._log("waits", fault=True)
             case Stepped():
@@ -91,7 +92,7 @@ class Timeline:
                 if record.files or record.kind == "unlink":
                     self._look(record.files)
             case Held():
-                self._log(f"{_name(record.call)} is held", fault=True)
+                self._log(f"{record.call.what} is held", fault=True)
                 self._mark("fault")
             case Hindered():
                 self._log(f"obstacle: {record.what}", fault=True)
@@ -125,7 +126,7 @@ class Timeline:
         self.ticks += isinstance(record, Call)
         lanes.see(record, self.ticks)
         actor = getattr(record.call if isinstance(record, Held) else record, "actor", None)
-        self._subject = "" if actor is None else f"writer {actor}: "
+        self._subject = "" if actor is None else f"{lanes.name_of(actor)}: "
 
     def _log(self, text: str, fault: bool) -> None:
         entries, text = self.entries[len(self.step_starts) - 1], self._subject + printable(text)
@@ -166,16 +167,12 @@ class Timeline:
         return False
 
 
-def _name(call: Call) -> str:
-    return f"{call.kind} {call.name or '(unlinked)'}" + (f" to {call.target}" if call.target else "")
-
-
 def _describe(call: Call) -> str:
-    text = _name(call)
+    text = call.what
     if call.kind == "write":
         text += f", {counted(len(call.data), 'byte')}"
     if call.errno:
-        return f"{text}: {errno.errorcode.get(call.errno, call.errno)}"
+        return f"{text}: {call.error}"
     return f"{text}: only {call.stored:,} stored" if call.short else text
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from tailproof.check import Result, Tally
+from tailproof.check.hazards import lacks_feature
+from tailproof.hazards import HAZARDS
 from tailproof.report.sweeps import unswept
 from tailproof.report.text import counted, in_a_row
-from tailproof.spec.book import HAZARDS, rules_of
+from tailproof.spec.book import rules_of
 
 Results = Sequence[Result]
 
@@ -58,11 +60,14 @@ def _shards(results: Results) -> Iterator[str]:
 
 
 def _hazards(results: Results) -> Iterator[str]:
-    left = [
-        hazard
-        for hazard, profiles in HAZARDS.items()
-        if any(each.profile in profiles and hazard not in each.hazards for each in results)
-    ]
+    left = []
+    for name, hazard in HAZARDS.items():
+        without = [each for each in results if each.profile in hazard.observers and name not in each.hazards]
+        asked = (each.hello for each in without if each.hello and each.plan.asks_for(name))
+        if needed := next(filter(None, (lacks_feature(hazard, hello) for hello in asked)), None):
+            yield f"the hazard {name}, which needs {needed}"
+        elif without:
+            left.append(name)
     if left:
         yield f"the {'hazards' if len(left) > 1 else 'hazard'} {in_a_row(left)} (see --with)"
 

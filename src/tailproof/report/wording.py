@@ -1,5 +1,6 @@
 """The sentences that the terminal, JUnit, HTML and pytest reports have in common."""
 
+import textwrap
 from collections.abc import Iterator
 
 from tailproof.check import Finding, Result, RuleResult
@@ -13,11 +14,13 @@ from tailproof.report.untried import untried
 from tailproof.spec.rules.checks import Failure
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.step import describe_fields
+from tailproof.spec.steps.threads import Burst
 
 STALE = "is listed as a known failure, but passed. If it is fixed, delete the entry"
 
 _LABEL_WIDTH = 12
 _STEPS_SHOWN = 40
+_CALLS_WIDTH = 88
 _GLOSSES = {  # for the steps whose names do not speak for themselves
     "tear": " (a kill that leaves half a record)",
     "plant": " (another program's files appear beside the log)",
@@ -43,18 +46,36 @@ def failure_lines(failure: Failure, scenario: Scenario, cure: str | None) -> lis
     return [
         *_labelled("config", config_of(scenario)),
         *_labelled("steps", "\n".join(steps)),
+        *(_labelled("calls", "\n".join(_wrapped(failure.calls))) if failure.calls else []),
         *_labelled("expected", failure.expected),
         *_labelled("saw", failure.seen),
         *(_labelled("cure", cure) if cure else []),
     ]
 
 
+def _wrapped(lines: tuple[str, ...]) -> Iterator[str]:
+    for line in lines:
+        yield from textwrap.wrap(
+            printable(line), _CALLS_WIDTH, subsequent_indent="  ", break_on_hyphens=False
+        )
+
+
 def finding_lines(result: Result, finding: Finding) -> list[str]:
     return [
         *failure_lines(finding.failure, finding.scenario, cure_of(result, finding)),
-        *([] if finding.recurs else _labelled("flaky", why_flaky(finding))),
+        *_how_often(finding),
         *_labelled("replay", replay_command(result, finding)),
     ]
+
+
+def _how_often(finding: Finding) -> list[str]:
+    if not finding.recurs:
+        return _labelled("flaky", why_flaky(finding))
+    if any(isinstance(step, Burst) for step in finding.scenario.typed_steps()):
+        failed, tried = finding.replays
+        came_back = f"It came back in {failed} of {counted(tried, 'replay')}"
+        return _labelled("burst", f"{came_back}, but its threads run freely, so another may pass.")
+    return []
 
 
 def cure_of(result: Result, finding: Finding) -> str | None:

@@ -8,6 +8,7 @@ finishes and closes unobserved in the old directory, and the next instance gets 
 
 Writers that share a directory come from a pool of their own, because only they are stopped at lock calls.
 They also get a temp directory of their own, so that a lock file there is shared with no other check.
+Those that are called from several threads have a third pool, as a process with one thread is faster to serve.
 Each time zone has its own pools too, because a process reads its zone only once.
 """
 
@@ -16,13 +17,15 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from tailproof.drivers.adapter.pool import Pool
+from tailproof.drivers.adapter.threaded import ThreadedPool
 from tailproof.drivers.processes import ProcessDriver
 from tailproof.engine.driver import OnReply
+from tailproof.faults.child import Child
 from tailproof.faults.crash import CrashState
 from tailproof.faults.gate import Recorder, RoleOf
+from tailproof.faults.seccomp.callers import ThreadedChild
 from tailproof.faults.seccomp.locks import TurnTakingChild
 from tailproof.faults.turns import TurnGate
 from tailproof.loggers import without_launcher
@@ -38,8 +41,8 @@ class AdapterDriver(ProcessDriver):
         _require_a_temp_directory_in_utf8()
         self._command = without_launcher(command)
         super().__init__(injector)
-        self._pools: dict[tuple[bool, str], Pool] = {}  # by whether writers share a directory, and by zone
-        self._shared = False
+        self._pools: dict[tuple[type[Child], str], Pool] = {}  # by how its processes are traced, and by zone
+        self._child_kind = self._child_class
         self._attached: set[int] = set()  # the writers whose calls go to this scenario's gate
         self._killed: set[int] = set()  # in this scenario
         self._fast = False
@@ -54,23 +57,29 @@ class AdapterDriver(ProcessDriver):
         self.hello = hello
 
     def _choose_pool(self) -> None:
-        key = (self._shared, self._clock.zone)
+        key = (self._child_kind, self._clock.zone)
         if key not in self._pools:
-            child_class = TurnTakingChild if self._shared else self._child_class
-            temp = self._scratch.new_root() if self._shared else ""
-            self._pools[key] = Pool(self._command, child_class, self._loop, self._scratch, temp)
+            pool_class = ThreadedPool if self._child_kind is ThreadedChild else Pool
+            temp = self._scratch.new_root() if self._child_kind is TurnTakingChild else ""
+            self._pools[key] = pool_class(self._command, self._child_kind, self._loop, self._scratch, temp)
         self._pool = self._pools[key]
 
     # Scenarios.
 
     def begin(self, role_of: RoleOf, record: Recorder, on_reply: OnReply, *, shared: bool) -> None:
-        self._shared = shared
-        self._begin_scenario()
-        self._choose_pool()
-        self.gate = self._pool.child_class.new_gate(self.disk, role_of, record)
-        self._on_reply, self._fast = on_reply, False
+        self._begin(TurnTakingChild if shared else self._child_class, role_of, record, on_reply)
         if not shared and self._pool.in_use:
             self.start(0)  # so that an obstacle of the portable injector can precede the first request
+
+    def begin_with_threads(self, role_of: RoleOf, record: Recorder, on_reply: OnReply) -> None:
+        self._begin(ThreadedChild, role_of, record, on_reply)
+
+    def _begin(self, child_kind: type[Child], role_of: RoleOf, record: Recorder, on_reply: OnReply) -> None:
+        self._child_kind = child_kind
+        self._begin_scenario()
+        self._choose_pool()
+        self.gate = child_kind.new_gate(self.disk, role_of, record)
+        self._on_reply, self._fast = on_reply, False
 
     def end(self) -> None:
         self._detach_all()
@@ -106,15 +115,22 @@ class AdapterDriver(ProcessDriver):
     # Writers.
 
     def start(self, writer: int) -> None:
+        writer = 0 if self._pool is self._threaded else writer
         if writer in self._attached:
             return
         process = self._pool.in_use.get(writer) or self._pool.start(writer)
         process.child.actor = writer
         record = self.gate.record
-        process.attach(self.gate, partial(self._on_reply, writer), lambda data: record(Stderr(data, writer)))
+        process.attach(
+            self.gate,
+            lambda request, reply: self._on_reply(request.get("thread", writer), reply),
+            lambda data: record(Stderr(data, writer)),
+        )
         self._attached.add(writer)
 
     def send(self, writer: int, request: Json) -> None:
+        if writer and self._pool is self._threaded:
+            writer, request = 0, request | {"thread": writer}
         process = self._pool.in_use[writer]
         if self._fast:
             process.child.share_core()

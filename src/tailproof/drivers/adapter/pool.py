@@ -21,6 +21,8 @@ MOST_SPARES = 2  # while kills come faster than a process starts
 class Pool:
     """With `temp`, its processes get that as their temp directory."""
 
+    process_class = AdapterProcess
+
     def __init__(
         self, command: Sequence[str], child_class: type[Child], loop: Loop, scratch: Scratch, temp: str = ""
     ) -> None:
@@ -46,7 +48,7 @@ class Pool:
 
     def _spawn(self) -> AdapterProcess:
         with mock.patch.dict(os.environ, {"TMPDIR": self.temp} if self.temp else {}):
-            process = AdapterProcess(self._command, self.child_class, self._loop)
+            process = self.process_class(self._command, self.child_class, self._loop)
         self._scratch.add_process_group(process.child.process.pid)
         return process
 

@@ -47,11 +47,11 @@ class AdapterProcess:
         self.hello: Hello | None = None
         self._stdout_closed = False
         self._has_instance = False
-        self._on_reply: Callable[[Json], None] = self._take_hello
+        self._on_reply: Callable[[Json, Json], None] = self._take_hello
         self._on_stderr: Callable[[bytes], None] = lambda data: None
         self._loop = loop
         self._id = 0
-        self._awaited: str | None = None
+        self._awaited: dict[int, Json] = {}  # the requests that have no reply yet, by id
         self._unsent = memoryview(b"")
         self._partial = bytearray()
         self._last_stderr = b""
@@ -64,15 +64,15 @@ class AdapterProcess:
         self.send({"op": "hello", "protocol": PROTOCOL})
 
     def attach(
-        self, gate: Gate, on_reply: Callable[[Json], None], on_stderr: Callable[[bytes], None]
+        self, gate: Gate, on_reply: Callable[[Json, Json], None], on_stderr: Callable[[bytes], None]
     ) -> None:
-        """From now on, its file calls, replies and stderr belong to the gate's scenario."""
+        """From now on, its file calls, replies (each after its request) and stderr belong to the scenario."""
         self.child.attach(gate)
         self._on_reply, self._on_stderr = on_reply, on_stderr
 
     def detach(self) -> None:
         self.child.attach(None)
-        self._on_reply, self._on_stderr = lambda reply: None, lambda data: None
+        self._on_reply, self._on_stderr = lambda request, reply: None, lambda data: None
 
     def finish_unobserved(self, seconds: float) -> bool:
         """Let its instance finish and close, with no call recorded or faulted. False after `seconds`."""
@@ -93,9 +93,9 @@ class AdapterProcess:
 
     def send(self, request: Json) -> None:
         self._id += 1
-        self._awaited = request["op"]
+        self._awaited[self._id] = request
         line = _encode({"id": self._id, **request}) + "\n"
-        self._unsent = memoryview(line.encode())
+        self._unsent = memoryview(bytes(self._unsent) + line.encode())
         if sys.platform == "linux" and len(line) > WIDE_PIPE_BYTES // 4:
             with suppress(OSError):  # past the user's allowance, the pipe stays as it is
                 fcntl.fcntl(self._stdin, fcntl.F_SETPIPE_SZ, WIDE_PIPE_BYTES)
@@ -150,10 +150,10 @@ class AdapterProcess:
         if problem := self._problem_with(line, reply):
             raise self.protocol_error(f"{problem}\n  its line: {excerpt(line, 200)}")
         assert reply
-        if self._awaited in ("open", "close"):
-            self._has_instance = self._awaited == "open" and reply["ok"]
-        self._awaited = None
-        self._on_reply(reply)
+        request = self._awaited.pop(reply["id"])
+        if request["op"] in ("open", "close"):
+            self._has_instance = request["op"] == "open" and reply["ok"]
+        self._on_reply(request, reply)
 
     def _problem_with(self, line: bytes, reply: Json | None) -> str | None:
         if reply is None and line.count(b"[") + line.count(b"{") > 500:
@@ -167,15 +167,17 @@ class AdapterProcess:
             return "echoed the request instead of answering it"
         if not self._awaited:
             return "wrote to stdout unasked. Each request gets exactly one reply; logs go to stderr"
-        if type(reply.get("id")) is not int or reply["id"] != self._id:
-            return f'answered {self._awaited!r} without its "id", {self._id}. Is something logging to stdout?'
+        if type(reply.get("id")) is not int or reply["id"] not in self._awaited:
+            number, request = max(self._awaited.items())
+            return f'answered {request["op"]!r} without its "id", {number}. Is something logging to stdout?'
+        op = self._awaited[reply["id"]]["op"]
         if not isinstance(reply.get("ok"), bool):
-            return f'answered {self._awaited!r} without "ok": true or false'
+            return f'answered {op!r} without "ok": true or false'
         if not reply["ok"] and "threw" not in reply and "refused" not in reply:
-            return f'answered {self._awaited!r} with "ok": false, but neither "threw" nor "refused"'
+            return f'answered {op!r} with "ok": false, but neither "threw" nor "refused"'
         return None
 
-    def _take_hello(self, reply: Json) -> None:
+    def _take_hello(self, request: Json, reply: Json) -> None:
         name, profile, features = reply.get("name"), reply.get("profile"), reply.get("features", [])
         if not reply["ok"]:
             raise self.protocol_error(

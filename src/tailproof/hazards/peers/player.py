@@ -13,7 +13,7 @@ from tailproof.spec.errors import NoVerdict, ScenarioTooLarge
 from tailproof.spec.history import Request
 from tailproof.spec.steps import parse_step
 from tailproof.spec.steps.common import Begin, Close, Fault, Flush, Kill, Restart, Wait
-from tailproof.spec.steps.peers import PeerClose, PeerEmit, PeerKill, Resume, TurnStep
+from tailproof.spec.steps.peers import PeerClose, PeerEmit, PeerKill, PeerTurn, Resume
 from tailproof.spec.steps.sink import Place
 from tailproof.spec.steps.step import Step
 
@@ -79,7 +79,7 @@ class PeersPlayer(Player[Run, PeersObserver[Any]]):
                 )
             writer.queue.append(("emit", partial(lambda make: {"events": [make()]}, make_event)))
 
-    def _give_turn(self, step: TurnStep) -> None:
+    def _give_turn(self, step: PeerTurn) -> None:
         turn = Turn(step.writer, step.pause_before, step.nth)
         self._turns.give(turn)
         self.run.gate.fired += turn.paused

@@ -1,5 +1,6 @@
 """The sweep of schedules: two writers' requests, interleaved in every way that needs up to two switches.
 
+Under the hazard `threads` the writers are threads, which are never killed.
 A *switch* pauses one writer in the middle of a request, and lets another run. The sweep starts from *bases*,
 scenarios in which writers emit one after the other. Any two neighbouring steps of different writers are a
 *meeting*, and the bases fill their files so that appends meet appends, rotations and trims. In a meeting of
@@ -27,8 +28,8 @@ from tailproof.spec.history import Call, CallKind, Held, Stepped, Waiting
 from tailproof.spec.listener import Listener
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Flush
-from tailproof.spec.steps.peers import PeerKill, Resume, TurnStep
 from tailproof.spec.steps.step import Step
+from tailproof.spec.steps.turns import TurnStep
 
 STEPS_AFTER = 2  # further steps of the base, which show any stale state that a meeting has left
 _READ_ONLY = ("stat", "read", "fsync", "chmod")
@@ -68,8 +69,9 @@ class _Schedule:
         base = self.base.typed_steps()
         a, b = base[self.at : self.at + 2]
         assert isinstance(a, TurnStep) and isinstance(b, TurnStep)
-        then = PeerKill(writer=a.writer) if self.kill else _paused(Resume(writer=a.writer), self.again)
-        meeting = [_paused(a, self.first), _paused(b, self.second), then, Resume(writer=b.writer), Flush()]
+        then = a.killing() if self.kill else _paused(a.resuming(), self.again)
+        assert then
+        meeting = [_paused(a, self.first), _paused(b, self.second), then, b.resuming(), Flush()]
         steps = base[: self.at] + meeting + base[self.at + 2 :][:STEPS_AFTER]
         return self.base.with_steps([step.as_json() for step in steps])
 
@@ -78,8 +80,9 @@ def _paused(step: TurnStep, pause: Pause | None) -> Step:
     return replace(step, pause_before=pause[0], nth=pause[1]) if pause else step
 
 
-def _shape(step: TurnStep) -> TurnStep:
-    return replace(step, writer=0)
+def _shape(step: TurnStep) -> str:
+    """The step, whoever takes it."""
+    return repr({key: value for key, value in step.as_json().items() if key not in ("writer", "thread")})
 
 
 class _Trace(Listener):
@@ -135,7 +138,7 @@ class SwitchSweep(Sweep):
         steps, trace = base.typed_steps(), _Trace()
         self.play(base, trace.see)
         for at, (a, b) in enumerate(itertools.pairwise(steps)):
-            if not (isinstance(a, TurnStep) and isinstance(b, TurnStep)) or a.writer == b.writer:
+            if not (isinstance(a, TurnStep) and isinstance(b, TurnStep)) or a.actor == b.actor:
                 continue
             calls = trace.calls[at]
             is_new = self._is_new((_shape(a), tuple(calls), _shape(b), tuple(trace.calls[at + 1])))
@@ -152,7 +155,7 @@ class SwitchSweep(Sweep):
                 rank = Rank.OTHER_ONE_SWITCH if locked or pause[0] in _READ_ONLY else Rank.ONE_SWITCH
                 rank = Rank.AT_A_LOCK if pause[0] == "lock" else rank
                 self._plan(rank if is_new else Rank.LIKE_AN_EARLIER_MEETING, schedule)
-                if previous[0] not in _READ_ONLY:  # or the kill leaves what an earlier one does
+                if a.killing() and previous[0] not in _READ_ONLY:  # or it leaves what an earlier kill does
                     promising = kills_are_new and previous[0] not in ("open", "unlock")
                     self._plan(Rank.KILL if promising else Rank.OTHER_KILL, replace(schedule, kill=True))
 

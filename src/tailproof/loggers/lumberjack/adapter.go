@@ -7,6 +7,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
 	_ "unsafe" // for go:linkname
 
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -38,6 +41,7 @@ func chosen(variant string) bool {
 type request struct {
 	ID     interface{}
 	Op     string
+	Thread int
 	Dir    string
 	Config struct{ MaxBytes, Keep int }
 	Events []string
@@ -45,7 +49,7 @@ type request struct {
 
 type adapter struct {
 	logger *lumberjack.Logger
-	errors int // returned by Write, which is how an io.Writer reports
+	errors int64 // returned by Write, which is how an io.Writer reports
 }
 
 func (a *adapter) answer(r request) (reply object) {
@@ -70,17 +74,17 @@ func (a *adapter) answer(r request) (reply object) {
 		}}
 	case "reopen":
 		if err := a.logger.Rotate(); err != nil {
-			a.errors++
+			atomic.AddInt64(&a.errors, 1)
 		}
 	case "emit":
 		for _, event := range r.Events {
 			if _, err := a.logger.Write([]byte(event + "\n")); err != nil {
-				a.errors++
+				atomic.AddInt64(&a.errors, 1)
 			}
 		}
 	case "flush":
 	case "stats":
-		return object{"ok": true, "stats": object{"errors": a.errors}}
+		return object{"ok": true, "stats": object{"errors": atomic.LoadInt64(&a.errors)}}
 	case "close":
 		if err := a.logger.Close(); err != nil {
 			return object{"ok": false, "threw": err.Error()}
@@ -101,6 +105,17 @@ func main() {
 	}
 	requests, replies := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 	var a adapter
+	var replying sync.Mutex
+	respond := func(r request) {
+		reply := a.answer(r)
+		reply["id"] = r.ID
+		replying.Lock()
+		defer replying.Unlock()
+		if err := replies.Encode(reply); err != nil {
+			fail(err.Error())
+		}
+	}
+	threads := map[int]chan request{}
 	for {
 		var r request
 		if err := requests.Decode(&r); err == io.EOF {
@@ -108,12 +123,26 @@ func main() {
 		} else if err != nil {
 			fail("a request is one JSON object a line: " + err.Error())
 		}
-		reply := a.answer(r)
-		reply["id"] = r.ID
-		if err := replies.Encode(reply); err != nil {
-			fail(err.Error())
+		if r.Thread == 0 {
+			respond(r)
+			continue
 		}
+		if threads[r.Thread] == nil {
+			threads[r.Thread] = startThread(respond)
+		}
+		threads[r.Thread] <- r
 	}
+}
+
+func startThread(respond func(request)) chan request {
+	requests := make(chan request, 1)
+	go func() {
+		runtime.LockOSThread() // the checker tells callers apart by the kernel's threads
+		for r := range requests {
+			respond(r)
+		}
+	}()
+	return requests
 }
 
 func fail(message string) {

@@ -57,7 +57,11 @@ Warning.define_singleton_method(:warn) do |message, **|
 end
 
 $stdout.sync = true
+respond = ->(request) { $stdout.write("#{JSON.generate(adapter.answer(request).merge(id: request['id']))}\n") }
+threads = Hash.new do |all, number|
+  all[number] = Queue.new.tap { |requests| Thread.new { loop { respond.call(requests.pop) } } }
+end
 $stdin.set_encoding("UTF-8").each_line do |line|
   request = JSON.parse(line)
-  $stdout.write("#{JSON.generate(adapter.answer(request).merge(id: request['id']))}\n")
+  request["thread"] ? threads[request["thread"]] << request : respond.call(request)
 end

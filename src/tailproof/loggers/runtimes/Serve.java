@@ -7,7 +7,11 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -40,19 +44,33 @@ public class Serve {
     PrintStream replies = System.out;
     System.setOut(System.err); // loggers print their own troubles
     BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    Map<JsonElement, Executor> threads = new HashMap<>();
     for (String line; (line = requests.readLine()) != null; ) {
       JsonObject request = JsonParser.parseString(line).getAsJsonObject();
-      JsonObject reply;
-      try {
-        reply = answer(request);
-      } catch (Exception | LinkageError error) {
-        reply = failure("threw", error.toString());
+      if (request.has("thread")) {
+        threads
+            .computeIfAbsent(request.get("thread"), number -> Executors.newSingleThreadExecutor())
+            .execute(() -> respond(request, replies));
+      } else {
+        respond(request, replies);
       }
-      reply.add("id", request.get("id"));
-      replies.write(reply.toString().concat("\n").getBytes(UTF_8));
-      replies.flush();
     }
     System.exit(0);
+  }
+
+  private static void respond(JsonObject request, PrintStream replies) {
+    JsonObject reply;
+    try {
+      reply = answer(request);
+    } catch (Exception | LinkageError error) {
+      reply = failure("threw", error.toString());
+    }
+    reply.add("id", request.get("id"));
+    byte[] line = reply.toString().concat("\n").getBytes(UTF_8);
+    synchronized (replies) {
+      replies.write(line, 0, line.length);
+      replies.flush();
+    }
   }
 
   private static JsonObject answer(JsonObject request) throws Exception {

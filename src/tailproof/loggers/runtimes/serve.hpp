@@ -4,11 +4,16 @@
 #include <jsoncpp/json/json.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <iostream>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <queue>
 #include <set>
 #include <sstream>
 #include <string>
+#include <thread>
 
 struct Config {
   std::string dir;
@@ -82,23 +87,66 @@ Json::Value answer(const Json::Value &request) {
   return reply;
 }
 
+void respond(const Json::Value &request) {
+  Json::Value reply;
+  try {
+    reply = answer(request);
+  } catch (const std::exception &error) {
+    reply = failure("threw", error.what());
+  }
+  reply["id"] = request["id"];
+  Json::StreamWriterBuilder one_line;
+  one_line["indentation"] = "";
+  static std::mutex replying;
+  const std::lock_guard guard(replying);
+  std::cout << Json::writeString(one_line, reply) << std::endl;
+}
+
+// Answers the requests that name one thread. A null request ends it.
+class Caller {
+  std::mutex mutex;
+  std::condition_variable arrived;
+  std::queue<Json::Value> requests;
+  std::thread thread{[this] {
+    for (Json::Value request; !(request = next()).isNull();) respond(request);
+  }};
+
+  Json::Value next() {
+    std::unique_lock lock(mutex);
+    arrived.wait(lock, [this] { return !requests.empty(); });
+    const Json::Value request = std::move(requests.front());
+    requests.pop();
+    return request;
+  }
+
+public:
+  void hand_over(const Json::Value &request) {
+    const std::lock_guard guard(mutex);
+    requests.push(request);
+    arrived.notify_one();
+  }
+
+  ~Caller() {
+    hand_over(Json::Value());
+    thread.join();
+  }
+};
+
 } // namespace loop
 
 int main(int, char **arguments) {
   std::ios::sync_with_stdio(false);
   loop::setup = loop::parsed(arguments[1]);
-  Json::StreamWriterBuilder one_line;
-  one_line["indentation"] = "";
+  std::cin.tie(nullptr); // or reading would flush stdout beside the thread that is writing a reply
+  std::map<int, loop::Caller> callers;
   for (std::string line; std::getline(std::cin, line);) {
     const Json::Value request = loop::parsed(line);
-    Json::Value reply;
-    try {
-      reply = loop::answer(request);
-    } catch (const std::exception &error) {
-      reply = loop::failure("threw", error.what());
+    if (request.isMember("thread")) {
+      callers[request["thread"].asInt()].hand_over(request);
+    } else {
+      loop::respond(request);
     }
-    reply["id"] = request["id"];
-    std::cout << Json::writeString(one_line, reply) << std::endl;
   }
+  callers.clear();
   loop::instance.reset(); // before the library's own statics go
 }

@@ -13,22 +13,26 @@ spdlog::sink_ptr make_sink(const Config &config) {
 }
 
 struct Rotating : Instance {
-  std::unique_ptr<spdlog::logger> logger;
+  std::shared_ptr<spdlog::logger> logger; // null once closed
 
   explicit Rotating(const Config &config) {
-    logger = std::make_unique<spdlog::logger>("app", make_sink(config));
+    logger = std::make_shared<spdlog::logger>("app", make_sink(config));
     logger->set_pattern("%v");
     logger->set_error_handler([](const std::string &) { ++errors; });
   }
 
-  void emit(const std::string &event) override { logger->log(spdlog::level::info, spdlog::string_view_t(event)); }
+  void emit(const std::string &event) override {
+    if (auto held = std::atomic_load(&logger)) held->log(spdlog::level::info, spdlog::string_view_t(event));
+  }
 
-  void flush() override { logger->flush(); }
+  void flush() override {
+    if (auto held = std::atomic_load(&logger)) held->flush();
+  }
 
-  // It has no close. The destructor could not report a failed write, so it is flushed first.
+  // It has no close, and ends with its last user. The destructor could not report a failed write, so it is flushed first.
   void close() override {
-    logger->flush();
-    logger->sinks().clear();
+    flush();
+    std::atomic_store(&logger, {});
   }
 };
 

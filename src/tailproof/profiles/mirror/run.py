@@ -1,5 +1,7 @@
 """The steps of the `mirror` profile: turning sizes and shapes into events and files."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import ClassVar
 
 from tailproof.engine.run import Run
@@ -37,6 +39,14 @@ class MirrorRun(Run):
     def sized_emit(self, size: int, count: int, text: str) -> Emit:
         return Emit(bytes=size, count=count, text=text)
 
+    def room(self) -> int:
+        current = self.disk.files.get(CURRENT)
+        return int((DEFAULTS | self.config)[self.cap_key]) - (current.size if current else 0)
+
+    def event_makers(self, emit: Step) -> Iterator[Callable[[], object]]:
+        assert isinstance(emit, Emit)
+        return (partial(self._event, size, emit) for size in self._sizes_of(emit))
+
     def perform(self, step: Step) -> None:
         match step:
             case Emit():
@@ -46,11 +56,14 @@ class MirrorRun(Run):
             case _:
                 super().perform(step)
 
-    def _emit(self, step: Emit) -> None:
-        sizes = step.sizes
-        self._bytes_made += sum(sizes)
+    def _sizes_of(self, step: Emit) -> list[int]:
+        self._bytes_made += sum(step.sizes)
         if self._bytes_made > MOST_EMITTED_BYTES:
             raise ScenarioTooLarge(f"a scenario may emit {MOST_EMITTED_BYTES:,} bytes at most")
+        return step.sizes
+
+    def _emit(self, step: Emit) -> None:
+        sizes = self._sizes_of(step)
         if step.cold:
             with self.starting_up():
                 self._hand_in(sizes, step)

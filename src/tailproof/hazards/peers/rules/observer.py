@@ -6,6 +6,7 @@ The hazard has struck once two writers have had an instance at the same time.
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import ClassVar
 
 from tailproof.spec.history import Call, Died, Hung, Killed, Placed, PowerLost, Record, Reply, Request
 from tailproof.spec.rules.hazard import HazardObserver, ObserverT
@@ -20,6 +21,7 @@ class PeersObserver(HazardObserver[ObserverT], ABC):
     """An *author* is one instance of one writer. Authors are numbered through the scenario."""
 
     hazard = "peers"
+    actor_noun: ClassVar[str] = "writer"  # for messages
 
     def begin(self) -> None:
         self.authors: dict[int, int] = {}  # by writer, while it has an instance

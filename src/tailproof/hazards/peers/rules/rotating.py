@@ -5,12 +5,13 @@ of `keep`, of whole lines and of what goes first serve here too. What differs is
 the older: if two writers were working on them at the same time, neither counts as older.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from tailproof.hazards.peers.rules.observer import COMMON_RENAMED, FileChange, PeersObserver, first_swap
 from tailproof.spec.history import ClockSet, Died, Killed, Reply, Request, Rest
-from tailproof.spec.rules.checks import Check, Checkers, Checks
+from tailproof.spec.rules.checks import Check, Checker, Checkers, Checks
 from tailproof.spec.rules.rotating.log import Log, repeated
 from tailproof.spec.rules.rotating.moments import Finished, Moment
 from tailproof.spec.rules.rotating.observer import RotatingObserver
@@ -21,6 +22,7 @@ from tailproof.spec.rules.rotating.records import LogRecord, named
 class AllClosed:
     log: Log
     killed: set[int]  # authors
+    actor_noun: str
 
 
 checkers = Checkers()
@@ -38,7 +40,7 @@ def every_record_has_been_written(closed: AllClosed) -> Checks:
 
 @checkers.rule("peers.order", AllClosed)
 def each_writer_keeps_its_order(closed: AllClosed) -> Checks:
-    log = closed.log
+    log, who = closed.log, closed.actor_noun
     if closed.killed or repeated(log.logs, across_files=True):
         groups = [[contents] for contents in log.logs.values()]  # a copy may be left beside its original
     else:
@@ -49,12 +51,12 @@ def each_writer_keeps_its_order(closed: AllClosed) -> Checks:
                 [r.number for r in dict.fromkeys(each.whole) if log.author[r] == author] for each in group
             ]
             swap = first_swap(number for file in sorted(files) for number in file)
-            seen = f"record {swap[1]} behind record {swap[0]} of the same writer" if swap else ""
-            yield Check(not swap, "each writer's records in its order", seen, unless="rotating.closed")
+            seen = f"record {swap[1]} behind record {swap[0]} of the same {who}" if swap else ""
+            yield Check(not swap, f"each {who}'s records in its order", seen, unless="rotating.closed")
 
 
 class RotatingPeersObserver(PeersObserver[RotatingObserver]):
-    checkers = checkers
+    checkers: ClassVar[Sequence[Checker]] = checkers
     renamed: ClassVar[dict[str, str]] = COMMON_RENAMED | {
         "rotating.cap": "peers.cap",
         "rotating.period": "peers.cap",
@@ -111,5 +113,5 @@ class RotatingPeersObserver(PeersObserver[RotatingObserver]):
 
     def on_rest(self, rest: Rest) -> None:
         if rest.closed and self.has_struck and self.log.instance.open:
-            self.tell(AllClosed(self.log, self.killed))
+            self.tell(AllClosed(self.log, self.killed, self.actor_noun))
         self.forward(rest)

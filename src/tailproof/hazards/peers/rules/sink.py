@@ -7,12 +7,14 @@ reached its file. Sizes are judged after every call, and the rest when all write
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from tailproof.hazards.peers.rules.observer import COMMON_RENAMED, FileChange, PeersObserver, first_swap
 from tailproof.spec.history import WHOLE_FILE_BYTES, Json, Placed, Request, Rest
 from tailproof.spec.lines import encode, excerpt
-from tailproof.spec.rules.checks import Check, Checkers, Checks
+from tailproof.spec.rules.checks import Check, Checker, Checkers, Checks
 from tailproof.spec.rules.observer import Observer
 from tailproof.spec.rules.rotating.records import listed
 from tailproof.spec.rules.sink import DEFAULT_CAP
@@ -45,6 +47,12 @@ class Ledger:
         present = set(self.present())
         return [number for number in self.arrived if number not in present]
 
+    def lost(self) -> list[int]:
+        """The events that are owed, and have never been in the file."""
+        return [
+            n for n, event in self.events.items() if event.owed and not (n in self.arrived or n in self.glued)
+        ]
+
     def counts(self, numbers: list[int]) -> Counts:
         return Counts(len(numbers), sum(self.events[number].size for number in numbers))
 
@@ -59,6 +67,7 @@ class Grew:
 class FileAtRest:
     ledger: Ledger
     killed: set[int]  # authors
+    actor_noun: str
 
     @property
     def may_be_torn(self) -> bool:
@@ -72,7 +81,7 @@ class DirectoryAtRest:
     strays: list[str]  # the names of files that belong to no session
 
 
-def _named(numbers: list[int]) -> str:
+def named_events(numbers: list[int]) -> str:
     return ("event " if len(numbers) == 1 else "events ") + listed([f"n={number}" for number in numbers])
 
 
@@ -105,7 +114,7 @@ def each_event_is_whole_and_there_once(rest: FileAtRest) -> Checks:
             seen = f"in {ledger.name}, the line {excerpt(line.raw)}"
             yield Check(False, expected, seen, unless="common.whole-lines")
     twice = [number for number, times in Counter(ledger.present()).items() if times > 1]
-    yield Check(not twice, expected, f"{_named(twice)} stored twice", unless="common.whole-lines")
+    yield Check(not twice, expected, f"{named_events(twice)} stored twice", unless="common.whole-lines")
 
 
 @checkers.rule("peers.order", FileAtRest)
@@ -113,20 +122,15 @@ def each_writer_keeps_its_order(rest: FileAtRest) -> Checks:
     events, present = rest.ledger.events, dict.fromkeys(rest.ledger.present())
     for author in {events[number].author for number in present} - {None}:
         swap = first_swap(number for number in present if events[number].author == author)
-        seen = f"event n={swap[1]} behind event n={swap[0]} of the same writer" if swap else ""
-        yield Check(not swap, "each writer's events in its order", seen, unless="sink.order")
+        seen = f"event n={swap[1]} behind event n={swap[0]} of the same {rest.actor_noun}" if swap else ""
+        yield Check(not swap, f"each {rest.actor_noun}'s events in its order", seen, unless="sink.order")
 
 
 @checkers.rule("peers.no-loss", FileAtRest)
 def every_event_has_been_stored(rest: FileAtRest) -> Checks:
     ledger = rest.ledger
-    lost = [
-        number
-        for number, event in ledger.events.items()
-        if event.owed and number not in ledger.arrived and number not in ledger.glued
-        if event.author not in rest.killed
-    ]
-    seen = f"{_named(lost)} never reached {ledger.name}"
+    lost = [number for number in ledger.lost() if ledger.events[number].author not in rest.killed]
+    seen = f"{named_events(lost)} never reached {ledger.name}"
     yield Check(not lost, "every event that fits to be stored", seen, unless="sink.tail")
 
 
@@ -137,7 +141,7 @@ def events_leave_only_from_the_head(rest: FileAtRest) -> Checks:
         order = [number for number in ledger.arrived if not (header and header.is_event(number))]
         oldest = next((n for n in order if n not in gone and n not in ledger.glued), None)
         gaps = [number for number in order[order.index(oldest) :] if number in gone] if oldest else []
-        seen = f"{_named(gaps)} gone from {ledger.name}, and the older event n={oldest} kept"
+        seen = f"{named_events(gaps)} gone from {ledger.name}, and the older event n={oldest} kept"
         yield Check(not gaps, "the oldest events to go first", seen, unless="sink.tail")
 
 
@@ -165,7 +169,7 @@ def the_marker_adds_up(rest: FileAtRest) -> Checks:
 
 
 class SinkPeersObserver(PeersObserver[Observer]):
-    checkers = checkers
+    checkers: ClassVar[Sequence[Checker]] = checkers
     renamed = COMMON_RENAMED
 
     def begin(self) -> None:
@@ -213,7 +217,7 @@ class SinkPeersObserver(PeersObserver[Observer]):
         if not self.has_struck:
             return
         for ledger in self.ledgers.values():
-            self.tell(FileAtRest(ledger, self.killed))
+            self.tell(FileAtRest(ledger, self.killed, self.actor_noun))
         if not self.observer.faulted:
             inside = (name for name in rest.files if not name.startswith("../"))
             self.tell(DirectoryAtRest([name for name in inside if name not in self.ledgers]))
