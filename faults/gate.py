@@ -8,7 +8,7 @@ the files as they are afterwards; and lets the thread go on. The gate cannot kil
 
 import errno as errnos
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal
@@ -56,6 +56,7 @@ class _Armed:
     step: Fault | Hold
     seen: int = 0
     has_spread: bool = False  # it now fails every call
+    names: Collection[str] | None = None  # the only files that it applies to
 
     def fires(self, call: Call, roles: frozenset[Role]) -> bool:
         step = self.step
@@ -63,6 +64,8 @@ class _Armed:
             return True
         kind = "write" if isinstance(step, Fault) and step.effect == "short" else step.call
         if kind not in (None, call.kind) or (step.file and step.file not in roles):
+            return False
+        if self.names is not None and call.name not in self.names:
             return False
         self.seen += 1
         self.has_spread = self.seen == step.nth and isinstance(step, Fault) and step.spreads
@@ -107,6 +110,10 @@ class Gate:
 
     def arm(self, step: Fault | Hold) -> None:
         (self._holds if isinstance(step, Hold) else self._faults).append(_Armed(step))
+
+    def arm_for(self, names: Collection[str], step: Fault) -> None:
+        """Arm a fault for the files with these names alone."""
+        self._faults.append(_Armed(step, names=names))
 
     def make_read_only(self) -> None:
         self._read_only = True

@@ -35,6 +35,7 @@ class Mutant:
     fault: str  # in a sentence
     patches: tuple[Patch, ...]
     also_needs: tuple[str, ...] = ()  # hazards, beside that of its rule
+    base: str | None = None  # the package that it patches, if that has an example logger of its own
 
     @property
     def profile(self) -> str:
@@ -44,7 +45,7 @@ class Mutant:
     def original(self) -> str:
         """The package that it patches."""
         patches_the_example = any(patch.module == EXAMPLE.module for patch in self.patches)
-        return EXAMPLE.package if patches_the_example else home(self.profile)
+        return self.base or (EXAMPLE.package if patches_the_example else home(self.profile))
 
     def package(self) -> str:
         """The name under which the patched copy of the implementation's package can be imported."""

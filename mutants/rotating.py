@@ -1,6 +1,6 @@
 """Faulty rotating loggers."""
 
-from tailproof.mutants import mutant, rotating_designs
+from tailproof.mutants import mutant, rotating_designs, sessions
 from tailproof.mutants.rotating_designs import DOOMED, EMIT, FULL, RENAME, START, example
 
 SIZE = "        size = os.fstat(fd).st_size\n"
@@ -227,4 +227,5 @@ MUTANTS = [
         example(REPORT, "            raise\n"),
     ),
     *rotating_designs.MUTANTS,
+    *sessions.MUTANTS,
 ]

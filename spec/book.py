@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 PROFILES = ("sink", "mirror", "daemon", "rotating")
@@ -20,6 +21,9 @@ HAZARDS = {
 
 # The hazards that can meet in one scenario. Once the second has struck, only its rules are judged.
 MEETINGS = (("peers", "outside"), ("peers", "power"))
+
+# A profile's further pages of rules, each for a design that a writer can declare.
+DESIGNS = {"rotating": ("sessions",)}
 
 _SECTION = re.compile(r"^### `([a-z]+\.[a-z-]+)` \((MUST|SHOULD)\)\n(.*?)(?=^#{1,3} |\Z)", re.M | re.S)
 
@@ -59,9 +63,11 @@ def _page(name: str) -> tuple[Rule, ...]:
 
 
 def rules_of(profile: str, hazards: Iterable[str] = ()) -> list[Rule]:
-    pages = ["common", profile, *(hazard for hazard in hazards if profile in HAZARDS[hazard])]
+    pages = ["common", profile, *DESIGNS.get(profile, ())]
+    pages += [hazard for hazard in hazards if profile in HAZARDS[hazard]]
     return [rule for page in pages for rule in _page(page) if rule.applies_to(profile)]
 
 
 def all_rules() -> dict[str, Rule]:
-    return {rule.id: rule for page in ("common", *PROFILES, *HAZARDS) for rule in _page(page)}
+    pages = "common", *PROFILES, *chain(*DESIGNS.values()), *HAZARDS
+    return {rule.id: rule for page in pages for rule in _page(page)}

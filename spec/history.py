@@ -211,6 +211,14 @@ class Rest:
 
 
 @dataclass(slots=True)
+class Descriptors:
+    """The files under `dir` that are open at rest, when the instance has written so many sessions."""
+
+    names: list[str]
+    sessions: int
+
+
+@dataclass(slots=True)
 class Killed:
     """The harness killed the process: the instance is over."""
 
@@ -333,6 +341,7 @@ Record = (
     | Healed
     | Quiet
     | Rest
+    | Descriptors
     | Killed
     | PowerLost
     | Died

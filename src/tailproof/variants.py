@@ -1,7 +1,7 @@
 """A variant is a profile with the hazards that are added to it. Every scenario is played under one."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 
@@ -29,6 +29,11 @@ LIVES: tuple[str | None, ...] = ("lifeCycles", "longRuns", "realKills")
 class Variant:
     profile: Profile
     hazards: tuple[Hazard, ...] = ()
+
+    def for_writer(self, simulation: Simulation) -> "Variant":
+        """The same, in the design of its profile that the writer declares."""
+        design = self.profile.declared_as(simulation.hello.declares)
+        return self if design is self.profile else _in_design(design, self.hazards)
 
     @property
     def hazard_names(self) -> tuple[str, ...]:
@@ -69,9 +74,13 @@ class Variant:
         return type(f"Machine[{self.profile.name}+{self.label}]", bases, {"profile": self.profile.name})
 
     def fixture_paths(self, folder: str = "") -> list[Path]:
-        """The fixed scenarios or, given a sweep's `folder`, the scenarios that the sweep starts from."""
-        home = Path(str(files("tailproof")), "fixtures", self.label or "", self.profile.name, folder)
-        return sorted(home.glob("*.json"))
+        """The fixed scenarios or, given a sweep's `folder`, the scenarios that the sweep starts from.
+
+        A design has its own, and then those of its profile.
+        """
+        home = Path(str(files("tailproof")), "fixtures", self.label or "")
+        owners = filter(None, [self.profile.design, self.profile.name])
+        return [path for owner in owners for path in sorted((home / owner / folder).glob("*.json"))]
 
     def fixtures_for(self, simulation: Simulation, folder: str = "") -> dict[str, Scenario]:
         """The scenarios of `fixture_paths` by name, each adapted to the writer's limits."""
@@ -79,6 +88,9 @@ class Variant:
         if not simulation.setting.has_clock:
             written = {name: each for name, each in written.items() if not each.needs_clock()}
         return self.run.scenarios_for(simulation, written, self.hazard_names, folder)
+
+
+_in_design = cache(Variant)  # so that each is one object, and builds its machine once
 
 
 def variants_of(profile: str) -> list[Variant]:
@@ -114,7 +126,7 @@ def play(
     fast: bool = False,
 ) -> Run:
     """Run a scenario to its end. The verdicts are in the result's `judge`, and `Run` explains the options."""
-    variant = variant_of(scenario)
+    variant = variant_of(scenario).for_writer(simulation)
     run = variant.run(
         simulation, scenario.config, variant.hazards, patience=patience, listener=listener, fast=fast
     )

@@ -45,6 +45,17 @@ class Declared:
     caps: Caps = Caps()
     period: Period | None = None
     neighbours: tuple[str, ...] = ()  # globs for the files of other logs
+    sessions: bool = False
+    stops_when_full: bool = False
+
+    @property
+    def has_one_file(self) -> bool:
+        return self.trims and not self.sessions
+
+    @property
+    def cuts_sessions(self) -> bool:
+        """Whether a session at its cap makes room, by a cut or in a further file."""
+        return self.sessions and not self.stops_when_full and self.cap != "none"
 
     @property
     def counts_files(self) -> bool:
@@ -75,12 +86,14 @@ class Declared:
     @classmethod
     def from_json(cls, declares: Json) -> Self:
         marker, slack = declares.get("marker"), declares.get("slack", {})
-        if declares.get("trims") and "total" in declares:
+        has_one_file = declares.get("trims") and not declares.get("sessions")
+        _require_consistent_sessions(declares)
+        if has_one_file and "total" in declares:
             raise NoVerdict("a logger that declares trims has one file, so it cannot declare a total too")
-        if declares.get("trims") and ("period" in declares or declares.get("retention") == "age"):
+        if has_one_file and ("period" in declares or declares.get("retention") == "age"):
             raise NoVerdict("a logger that declares trims has one file, so it cannot rotate or prune by time")
-        for key in "cap", "retention":
-            if declares.get(key) == "none" and (declares.get("trims") or "total" in declares):
+        for key, trims in ("cap", declares.get("trims")), ("retention", has_one_file):
+            if declares.get(key) == "none" and (trims or "total" in declares):
                 raise NoVerdict(f'a logger that declares trims or a total cannot declare "{key}": "none"')
         return cls(
             files=tuple(declares["files"]),
@@ -97,7 +110,18 @@ class Declared:
             caps=Caps(int(declares.get("smallestCap", 1)), int(declares.get("capUnit", 1))),
             period=Period.from_json(declares),
             neighbours=tuple(declares.get("neighbours", ())),
+            sessions=declares.get("sessions", False),
+            stops_when_full="full" in declares,
         )
+
+
+def _require_consistent_sessions(declares: Json) -> None:
+    if "full" in declares and not declares.get("sessions"):
+        raise NoVerdict('"full": "stop" is about the file of a session, so it needs "sessions": true')
+    if "full" in declares and (declares.get("trims") or declares["cap"] == "none"):
+        raise NoVerdict('a logger that declares "full": "stop" needs a cap, and cannot declare trims too')
+    if declares.get("sessions") and "period" in declares:
+        raise NoVerdict("a logger that declares sessions has a file for each, so it cannot declare a period")
 
 
 def is_log(name: str, globs: Iterable[str]) -> bool:

@@ -48,6 +48,10 @@ class Log:
     def logs(self) -> Logs:
         return self.directory.logs
 
+    def streams(self) -> list[Logs]:
+        """The groups of files through each of which the records run in order. Only sessions make several."""
+        return [self.logs]
+
     @property
     def rotations(self) -> int:
         """A count that rises with each rotation, or each cut."""

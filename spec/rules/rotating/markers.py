@@ -96,7 +96,7 @@ class MarkersSeen:
 
     def _placed(self, contents: Contents, marker: MarkerFormat) -> Counter[tuple[int, int]]:
         whole = contents.whole
-        earlier = self._records[: whole[0].number - 1] if whole else self._records
+        earlier = [record for record in self._records if not whole or record.number < whole[0].number]
         place = next((record.number for record in reversed(earlier) if record.seen), 0)
         found: Counter[tuple[int, int]] = Counter()
         for line in _ended_lines(contents):

@@ -48,9 +48,8 @@ def measure_pace(simulation: Simulation, patience: Patience) -> Run:
 def _measure(
     simulation: Simulation, scenario: Scenario, patience: Patience, listener: Recorder | None = None
 ) -> Run:
-    run: Run = PROFILES[scenario.profile].run(
-        simulation, scenario.config, patience=patience.generous, listener=listener
-    )
+    profile = PROFILES[scenario.profile].declared_as(simulation.hello.declares)
+    run = profile.run(simulation, scenario.config, patience=patience.generous, listener=listener)
     with run:
         for step in scenario.typed_steps():
             run.play(step)

@@ -9,17 +9,18 @@ from tailproof.engine.driver import Hello
 from tailproof.engine.simulation import Simulation
 from tailproof.hazards import HAZARDS
 from tailproof.hazards.hazard import Hazard
+from tailproof.profiles import PROFILES
 from tailproof.spec.errors import NoVerdict
 
 
 def hazards_for(simulation: Simulation, plan: Plan) -> tuple[str, ...]:
     """A hazard that the injector cannot serve is left untried, which is an error if the user asked for it.
 
-    "all" stands only for the hazards whose feature the adapter has.
+    "all" stands only for the hazards that suit the writer.
     """
     chosen = []
     for hazard in hazards_of(simulation.hello.profile):
-        if lacks_feature(hazard, simulation.hello) and not plan.names(hazard.name):
+        if why_unsuited(hazard, simulation.hello) and not plan.names(hazard.name):
             continue
         if plan.asks_for(hazard.name):
             require_support([hazard], simulation)
@@ -27,6 +28,13 @@ def hazards_for(simulation: Simulation, plan: Plan) -> tuple[str, ...]:
         elif hazard.name in simulation.hello.features and not _what_is_missing(hazard, simulation):
             chosen.append(hazard.name)
     return tuple(chosen)
+
+
+def why_unsuited(hazard: Hazard, hello: Hello) -> str | None:
+    """Why it cannot be tried on this writer under any injector, in words that follow the hazard's name."""
+    if hazard.needs_feature and hazard.needs_feature not in hello.features:
+        return f'needs an adapter with the feature "{hazard.needs_feature}"'
+    return PROFILES[hello.profile].declared_as(hello.declares).skipped_hazards.get(hazard.name)
 
 
 def hazards_of(profile: str) -> list[Hazard]:
@@ -43,6 +51,8 @@ def require_support(hazards: Iterable[Hazard], simulation: Simulation) -> None:
     for hazard in hazards:
         if missing := _what_is_missing(hazard, simulation):
             raise NoVerdict(f"the hazard {hazard.name} needs {missing}")
+        if why := why_unsuited(hazard, simulation.hello):
+            raise NoVerdict(f"the hazard {hazard.name} {why}")
 
 
 def reference_under(hazards: Iterable[Hazard], profile: str, injector: str) -> Subject:
@@ -52,13 +62,6 @@ def reference_under(hazards: Iterable[Hazard], profile: str, injector: str) -> S
     return Subject(profile=profile)
 
 
-def lacks_feature(hazard: Hazard, hello: Hello) -> str | None:
-    """In words, if the adapter does not list the feature that the hazard needs."""
-    if hazard.needs_feature and hazard.needs_feature not in hello.features:
-        return f'an adapter with the feature "{hazard.needs_feature}"'
-    return None
-
-
 def _what_is_missing(hazard: Hazard, simulation: Simulation) -> str | None:
     if simulation.setting.in_process and hazard.needs_processes:
         return "real processes: give an adapter's command"
@@ -66,4 +69,4 @@ def _what_is_missing(hazard: Hazard, simulation: Simulation) -> str | None:
         return "the seccomp injector"
     if hazard.needs_clock and not simulation.setting.has_clock:
         return f"a virtual clock, but {simulation.driver.no_clock}"
-    return lacks_feature(hazard, simulation.hello)
+    return None

@@ -57,7 +57,7 @@ class Search:
             deciding = variant.hazard_names[-1] if variant.hazards else None
             own = {rule.id for rule in rules if rule.hazard == deciding}
             if own and name == profile and set(variant.hazard_names) <= set(hazards):
-                self._rules[variant] = own
+                self._rules[variant.for_writer(simulation)] = own
 
     @property
     def variants(self) -> list[Variant]:

@@ -16,7 +16,7 @@ from tailproof.variants import Variant, variant_of
 
 def add_written_scenarios(search: Search, schedule: Schedule, variant: Variant) -> None:
     """Schedule this process's share. A saved scenario with a hazard that is not tried is left out."""
-    saved = [(name, each) for name, each in search.plan.saved if variant_of(each) is variant]
+    saved = [(name, each) for name, each in search.plan.saved if variant_of(each).label == variant.label]
     fixed = list(variant.fixtures_for(search.simulation).items())
     for name, scenario in saved[search.worker :: search.plan.jobs]:
         schedule.add(

@@ -25,6 +25,7 @@ class Host:
     An instance is made by `factory(dir, **config)`, with the config's keys in snake_case, and a
     ValueError from it means `invalid_config`. It has `emit(event)`, `stats()` and, if it needs
     them, `flush()`, `close()` and `reopen()`. A class with the last gets the feature of that name.
+    A rotating logger that declares `sessions` has `emit(record, session)`.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Host:
             self.hello["features"].append("reopen")
         if declares is not None:
             self.hello["declares"] = declares
+        self._has_sessions = profile == "rotating" and isinstance(declares, dict) and declares.get("sessions")
         self.instance: Any = None
 
     def handle(self, request: Json) -> Json:
@@ -91,6 +93,12 @@ class Host:
 
     def op_emit(self, request: Json) -> None:
         for event in request["events"]:
+            self.emit(event)
+
+    def emit(self, event: Any) -> None:
+        if self._has_sessions:
+            self.instance.emit(event["record"], event["session"])
+        else:
             self.instance.emit(event)
 
     def op_flush(self, request: Json) -> None:

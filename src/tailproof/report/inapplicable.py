@@ -15,6 +15,7 @@ _NEEDS_DECLARATION = {
     "rotating.period": "period",
     "rotating.early": "period",
     "clock.period": "period",
+    **{f"rotating.{rule}": "sessions" for rule in ("apart", "confined", "isolation", "descriptors")},
     "power.durable": "durable",
 }
 _NEEDS_AGE = ("rotating.age", "rotating.expiry", "rotating.prompt-expiry")
@@ -44,4 +45,6 @@ def why_inapplicable(result: Result, each: RuleResult) -> str | None:
         return "`retention` is declared `age`"
     if (key := _NOT_WITH_NONE.get(rule.partition(".")[2])) and declares.get(key) == "none":
         return f"`{key}` is declared `none`"
+    if rule == "rotating.empty-rotation" and declares.get("sessions"):
+        return "not with `sessions`"
     return "not under `total`" if rule in _NOT_UNDER_TOTAL and declares.get("total") else None

@@ -5,12 +5,12 @@ from tailproof.check import RuleResult
 # By the part of a rule's id after the dot, which profiles and hazards share.
 _STOPS_THE_PROGRAM = {"no-throw", "no-hang", "bounded", "shutdown"}
 _LOSES_DATA = {
-    *("accepts", "archives", "atomic", "bystanders", "closed", "durable", "empty-rotation", "flush"),
+    *("accepts", "apart", "archives", "atomic", "bystanders", "closed", "durable", "empty-rotation", "flush"),
     *("isolation", "keeps-data", "newest", "no-loss", "own-lines", "recovers", "reported", "resume"),
     *("tail", "torn-tail", "whole-lines", "age"),
 }
 _LEAKS_DATA = {"access", "confined", "content-free", "private", "token"}
-_OVERSHOOTS = {"cap", "expiry", "keep", "leftovers", "queue", "total"}
+_OVERSHOOTS = {"cap", "descriptors", "expiry", "keep", "leftovers", "queue", "total"}
 
 
 def worst_first(rules: list[RuleResult]) -> list[RuleResult]:

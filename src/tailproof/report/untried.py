@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from tailproof.check import Result, Tally
-from tailproof.check.hazards import lacks_feature
+from tailproof.check.hazards import why_unsuited
 from tailproof.hazards import HAZARDS
 from tailproof.report.sweeps import unswept
 from tailproof.report.text import counted, in_a_row
@@ -64,8 +64,8 @@ def _hazards(results: Results) -> Iterator[str]:
     for name, hazard in HAZARDS.items():
         without = [each for each in results if each.profile in hazard.observers and name not in each.hazards]
         asked = (each.hello for each in without if each.hello and each.plan.asks_for(name))
-        if needed := next(filter(None, (lacks_feature(hazard, hello) for hello in asked)), None):
-            yield f"the hazard {name}, which needs {needed}"
+        if why := next(filter(None, (why_unsuited(hazard, hello) for hello in asked)), None):
+            yield f"the hazard {name}, which {why}"
         elif without:
             left.append(name)
     if left:

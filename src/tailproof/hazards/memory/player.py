@@ -61,6 +61,10 @@ class FloodPlayer(Player[Run, FloodObserver]):
             run.record(Killed(run.disk.files))
         return True
 
+    def _event(self, number: int, size: int) -> str:
+        has_sessions = self.run.simulation.setting.declares.get("sessions") and self.run.profile == "rotating"
+        return EVENT_MAKERS["sessions" if has_sessions else self.run.profile](number, size)
+
     def _resident_bytes(self) -> int:
         return self.run.simulation.driver.resident_bytes(0)
 
@@ -83,7 +87,7 @@ class FloodPlayer(Player[Run, FloodObserver]):
         growth, deadline = self.observer.growth, self.run.simulation.now() + MOST_SECONDS
         assert growth
         # Small events first: a writer may drop every large one before it tries the disk.
-        if not self._send([EVENT_MAKERS[self.run.profile](0, TRICKLE.bytes)]):
+        if not self._send([self._event(0, TRICKLE.bytes)]):
             return
         handed_in = 0
         for number, stage in enumerate(self.observer.stages, 1):
@@ -107,7 +111,7 @@ class FloodPlayer(Player[Run, FloodObserver]):
         requests = [numbers[start : start + a_request] for start in range(0, stage.events, a_request)]
         for start in range(0, len(requests), REQUESTS_PER_MEASUREMENT):
             yield [
-                [EVENT_MAKERS[self.run.profile](number, stage.event_bytes) for number in request]
+                [self._event(number, stage.event_bytes) for number in request]
                 for request in requests[start : start + REQUESTS_PER_MEASUREMENT]
             ]
 

@@ -24,7 +24,7 @@ PIECES = 3  # that stand in for a record which a trimming logger may refuse
 def fitted(scenario: Scenario, declared: Declared, caps: Caps) -> Scenario:
     def fit_config(config: Json) -> Json:
         config = declared.with_age(config) | {"maxBytes": caps.nearest(config["maxBytes"])}
-        return config | ({"keep": 1} if declared.trims else {})
+        return config | ({"keep": 1} if declared.has_one_file else {})
 
     if not declared.trims and declared.retention != "age" and caps == Caps():
         return scenario

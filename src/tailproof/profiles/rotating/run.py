@@ -13,7 +13,7 @@ from tailproof.profiles.rotating.caps import find_caps
 from tailproof.profiles.rotating.fitting import fitted
 from tailproof.profiles.rotating.pacing import Pacer, with_time
 from tailproof.profiles.rotating.time_scenarios import scenarios_of_time
-from tailproof.spec.errors import ScenarioTooLarge
+from tailproof.spec.errors import NoVerdict, ScenarioTooLarge
 from tailproof.spec.history import Json, Role
 from tailproof.spec.rules.rotating import RULES
 from tailproof.spec.rules.rotating.declared import Caps, Declared, Policy, is_log
@@ -21,7 +21,15 @@ from tailproof.spec.rules.rotating.observer import RotatingObserver
 from tailproof.spec.rules.rotating.records import record_text
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Flush, Restart, Wait
-from tailproof.spec.steps.rotating import MOST_EMITTED_BYTES, MOST_LONG_RUN_BYTES, Emit, Plant, Tear
+from tailproof.spec.steps.rotating import (
+    MOST_EMITTED_BYTES,
+    MOST_LONG_RUN_BYTES,
+    CountDescriptors,
+    Emit,
+    FailSession,
+    Plant,
+    Tear,
+)
 from tailproof.spec.steps.step import Step
 
 BLOCKED_SECONDS = 0.03  # given to a logger that has declared that it waits out the present fault
@@ -122,7 +130,9 @@ class RotatingRun(Run):
         if self._declared.caps.nearest(cap) != cap:  # the logger might take another cap in silence
             self.refused = True
             raise SkipStep
-        return self.config | {"keep": 1} if self._declared.trims else self._declared.with_age(self.config)
+        return (
+            self.config | {"keep": 1} if self._declared.has_one_file else self._declared.with_age(self.config)
+        )
 
     def patience_for(self, op: str) -> float:
         if op == "settle":
@@ -178,6 +188,8 @@ class RotatingRun(Run):
                 self.tear()
             case Plant():
                 self.plant()
+            case FailSession() | CountDescriptors():
+                raise NoVerdict(f'the step {step.do} is for a logger that declares "sessions": true')
             case _:
                 super().perform(step)
 
@@ -226,7 +238,7 @@ class RotatingRun(Run):
             self.drain()
             self.perform(Wait(ms=step.gap_ms))
 
-    def _record(self, size: int, step: Emit) -> str:
+    def _record(self, size: int, step: Emit) -> object:
         self._records_made += 1
         return record_text(self._records_made, size, step.text == "multibyte")
 

@@ -44,7 +44,7 @@ def each_writer_keeps_its_order(closed: AllClosed) -> Checks:
     if closed.killed or repeated(log.logs, across_files=True):
         groups = [[contents] for contents in log.logs.values()]  # a copy may be left beside its original
     else:
-        groups = [list(log.logs.values())]
+        groups = [list(stream.values()) for stream in log.streams()]
     for author in sorted(set(log.author.values())):
         for group in groups:
             files = [

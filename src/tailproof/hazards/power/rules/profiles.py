@@ -16,6 +16,7 @@ from tailproof.spec.rules.mirror.observer import MirrorObserver
 from tailproof.spec.rules.mirror.terms import DEFAULTS
 from tailproof.spec.rules.rotating.ages import too_young
 from tailproof.spec.rules.rotating.observer import RotatingObserver
+from tailproof.spec.rules.sessions.log import SessionLog
 from tailproof.spec.rules.sink.content import NO_FILE, SUFFIX
 from tailproof.spec.rules.sink.observer import DEFAULT_CAP, SAFE_SESSION, SinkObserver
 
@@ -116,8 +117,9 @@ class RotatingPowerObserver(PowerObserver[RotatingObserver]):
     def may_remove(self, gone: set[int], remaining: set[int], files: Files) -> bool:
         """A logger may make room when it starts, by removing as many of its oldest records as at any time."""
         declared = self.observer.log.declared
+        if isinstance(log := self.observer.log, SessionLog):
+            return not any(log.wrong_loss(log.session_of(log.records[number - 1])) for number in gone)
         if declared.retention == "age":
-            log = self.observer.log
             gone = {each.number for each in too_young(log, (log.records[number - 1] for number in gone))}
             if not (gone and declared.total):
                 return not gone

@@ -1,0 +1,1 @@
+"""The properties of the `rotating` profile with sessions."""
