@@ -170,6 +170,23 @@ class Disk:
         with needing_space(self.root):
             self.os.makedirs(self.dir, exist_ok=True)
 
+    def make_folder(self, name: str) -> None:
+        with self._changing():
+            self.os.makedirs(self.path(name), exist_ok=True)
+
+    def remove_dir(self) -> None:
+        """Remove `dir` with all that is in it."""
+        with self._changing():
+            self._remove_tree(self.dir)
+
+    def _remove_tree(self, path: str) -> None:
+        if not stat.S_ISDIR(self.os.lstat(path).st_mode):
+            self.os.unlink(path)
+            return
+        for name in self.os.listdir(path):
+            self._remove_tree(f"{path}/{name}")
+        self.os.rmdir(path)
+
     @contextmanager
     def _changing(self) -> Iterator[None]:
         """Let the harness change files even if `dir` is read-only, and update the snapshot afterwards."""

@@ -14,7 +14,7 @@ from functools import cache, partial
 from typing import Literal
 
 from tailproof.faults.disk import Disk
-from tailproof.spec.history import Call, Healed, Held, Record, Role
+from tailproof.spec.history import Call, CallKind, Healed, Held, Record, Role
 from tailproof.spec.steps.common import DEFAULT_ERRNO, Effect, Fault, Hold, Release
 
 # None for a file that is never faulted. The argument is None for a file that has lost its name.
@@ -76,6 +76,15 @@ class _Armed:
         return self.seen >= self.step.nth and not (self.step.lasting or self.has_spread)
 
 
+@dataclass
+class _Interlude:
+    """Something that the harness does to the files while a call waits, counting the calls until then."""
+
+    kind: CallKind
+    calls_left: int
+    action: Callable[[], None]
+
+
 def _roles_of(role_of: RoleOf, name: str | None) -> frozenset[Role]:
     if name == ".":
         return frozenset({"dir"})
@@ -100,6 +109,7 @@ class Gate:
         self.kill_due = False  # the target must now kill the process
         self._faults: list[_Armed] = []
         self._holds: list[_Armed] = []
+        self.interludes: list[_Interlude] = []
         self._bytes_written = 0
         self._short_writes = 0
         self._read_only = False
@@ -114,6 +124,10 @@ class Gate:
     def arm_for(self, names: Collection[str], step: Fault) -> None:
         """Arm a fault for the files with these names alone."""
         self._faults.append(_Armed(step, names=names))
+
+    def before_call(self, kind: CallKind, nth: int, action: Callable[[], None]) -> None:
+        """Run `action` when the nth such call from now has come, and before it is carried out."""
+        self.interludes.append(_Interlude(kind, nth, action))
 
     def make_read_only(self) -> None:
         self._read_only = True
@@ -169,7 +183,7 @@ class Gate:
 
     def overlooks(self, kind: Literal["stat", "read"]) -> bool:
         """Whether such a call may go ahead without entering, which saves finding out its file."""
-        if self.records_looks or self.delaying or self.kill_due:
+        if self.records_looks or self.delaying or self.kill_due or self.interludes:
             return False
         armed = self._faults + self._holds
         return not (armed and any(each.has_spread or each.step.call in (None, kind) for each in armed))
@@ -181,9 +195,11 @@ class Gate:
             self._admit(attempt)
 
     def _admit(self, attempt: Attempt) -> None:
-        call = attempt.call
         if self.kill_due:
             return  # its thread waits for the end
+        if self.interludes and self._run_interludes(attempt.call):
+            attempt = attempt.refreshed()
+        call = attempt.call
         if self._holds and self._firing(self._holds, call):
             self.fired += 1
             self.held.append(attempt)
@@ -191,6 +207,16 @@ class Gate:
             self.record(Held(call))
         else:
             self._decide(attempt, self._fault_for(call))
+
+    def _run_interludes(self, call: Call) -> bool:
+        """Run those that have waited for this call. False if none has."""
+        for each in self.interludes:
+            each.calls_left -= each.kind == call.kind
+        due = [each for each in self.interludes if not each.calls_left]
+        self.interludes = [each for each in self.interludes if each.calls_left]
+        for each in due:
+            each.action()
+        return bool(due)
 
     def roles(self, call: Call) -> frozenset[Role]:
         """A rename has the roles of both its names. Empty for a file that is never faulted."""

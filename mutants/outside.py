@@ -3,6 +3,7 @@
 from functools import partial
 
 from tailproof.mutants import Patch, mutant
+from tailproof.mutants.rotating_designs import ONE_FILE
 
 example = partial(Patch, "example")
 
@@ -16,6 +17,15 @@ REMEMBER = [
     example(START, START + "        self._numbers = None\n"),
     example(LISTED, LISTED + "        numbers = self._numbers = self._numbers or numbers\n"),
 ]
+OPENED = "os.O_APPEND | os.O_CREAT, 0o644)\n"
+WRITTEN = "            data = data[os.write(fd, data) :]\n"
+
+
+def told(*body: str) -> tuple[Patch, ...]:
+    """It never looks at its path, and has a `reopen` with these lines."""
+    method = "    def reopen(self):\n" + "".join(f"        {line}\n" for line in body)
+    return example(FOLLOW, "        if False:\n"), example(STATS, f"{method}\n{STATS}")
+
 
 MUTANTS = [
     mutant(
@@ -43,8 +53,83 @@ MUTANTS = [
         "rotating-reopen-only-flushes",
         "outside.recovers",
         "It offers `reopen`, which keeps the old descriptor.",
-        example(FOLLOW, "        if False:\n"),
-        example(STATS, "    def reopen(self):\n        pass\n\n" + STATS),
+        *told("pass"),
+    ),
+    mutant(
+        "rotating-notes-the-inode-after-writing",
+        "outside.recovers",
+        "It takes the inode from its path after a write, and misses a rotation just before that.",
+        example(START, START + "        self._inode = None\n"),
+        example("os.fstat(fd).st_ino", "self._inode"),
+        example(WRITTEN, WRITTEN + "        self._inode = os.stat(self._path).st_ino\n"),
+    ),
+    mutant(
+        "rotating-heeds-every-other-signal",
+        "outside.recovers",
+        "Its `reopen` flips a flag where it should set it.",
+        example(START, START + "        self._is_due = False\n"),
+        *told("self._is_due = not self._is_due", "if self._is_due:", "    self.close()"),
+    ),
+    mutant(
+        "rotating-leaks-at-each-reopen",
+        "outside.no-leak",
+        "It forgets the old descriptor at `reopen`, and closes them all only at the end.",
+        example(START, START + "        self._old = []\n"),
+        *told("self._old += [self._fd] * (self._fd is not None)", "self._fd = None"),
+        example(
+            "        fd, self._fd = self._fd, None\n",
+            "        while self._old:\n            os.close(self._old.pop())\n"
+            "        fd, self._fd = self._fd, None\n",
+        ),
+        *ONE_FILE,
+    ),
+    mutant(
+        "rotating-reopen-truncates",
+        "outside.no-loss",
+        "Its `reopen` expects a new file and empties it, so a second signal destroys records.",
+        *told(
+            "self.close()",
+            "with suppress(OSError):",
+            "    self._fd = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC, 0o644)",
+        ),
+    ),
+    mutant(
+        "rotating-drops-the-record-that-finds-a-new-file",
+        "outside.no-loss",
+        "On seeing that its file was moved, it closes it and returns without the record in hand.",
+        example(
+            "        fd = self._open()\n",
+            "        if self._fd is not None and self._is_displaced(self._fd):\n"
+            "            return self.close()\n        fd = self._open()\n",
+        ),
+    ),
+    mutant(
+        "rotating-repeats-its-last-record-at-reopen",
+        "outside.whole-lines",
+        "Its `reopen` writes out a buffer that it never emptied.",
+        example(START, START + "        self._last = None\n"),
+        example("        data = newline + line\n", "        data, self._last = newline + line, line\n"),
+        *told(
+            "was_moved = self._fd is not None and self._is_displaced(self._fd)",
+            "self.close()",
+            "if was_moved and self._last:",
+            "    self.emit(self._last.decode().strip())",
+        ),
+        *ONE_FILE,
+    ),
+    mutant(
+        "rotating-reopens-in-the-middle-of-a-record",
+        "outside.whole-lines",
+        "It writes a record in two halves, and looks for a new file before each.",
+        example(WRITTEN, "            data = data[os.write(self._open(), data[: len(line) // 2 + 1]) :]\n"),
+    ),
+    mutant(
+        "rotating-silent-without-its-directory",
+        "outside.recovers",
+        "If its directory is gone, it writes on to the removed file and tells nobody.",
+        example(
+            MISSING, "        except FileNotFoundError:\n            return os.path.isdir(self._directory)\n"
+        ),
     ),
     mutant(
         "rotating-throws-when-its-file-is-gone",

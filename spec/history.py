@@ -59,6 +59,7 @@ class Setting:
     sees_calls: bool  # False under the portable injector: no Call or Held records
     in_process: bool  # True if time is simulated and Quiet is exact
     has_clock: bool = True  # False if the writers cannot be given the virtual clock
+    stanzas: Mapping[str, Json] = field(default_factory=dict)  # of the user's logrotate config, by path
 
 
 @dataclass(slots=True)
@@ -90,24 +91,40 @@ def thread_name(actor: int) -> str:
     return f"thread {actor}" if actor > 0 else f"background {-actor}" if actor else "main thread"
 
 
-# What became of the active file or, if "pruned", of a backup.
-Tampering = Literal["removed", "moved", "replaced", "truncated", "pruned"]
+# What became of the active file or the directory; of a backup; or of a file that logrotate has rotated.
+Tampering = Literal[
+    "removed", "moved", "created", "truncated", "copied",
+    "pruned",
+    "renumbered", "superseded", "expired",
+]  # fmt: skip
 
 
 @dataclass(slots=True)
 class Tampered(Placed):
-    """The harness changed a log file between two requests, perhaps under an open instance."""
+    """Someone else has changed a file, or the directory if `name` is ".", perhaps under an open instance."""
 
     how: Tampering
+    target: str | None = None  # the file's new name, or that of its copy
+    signal_follows: bool = True  # False if it is known that no `reopen` will tell the logger of this
+    midway: bool = False  # the logger was stopped before a file call, and not at rest
 
     @property
     def displaces(self) -> bool:
-        """Whether a descriptor of the active file no longer leads to a log file."""
-        return self.how in ("removed", "moved", "replaced")
+        """Whether the logger has to open its file again."""
+        return self.how in ("removed", "moved") or self.name == "."
+
+    @property
+    def concerns_the_logger(self) -> bool:
+        """False for logrotate's work on copies and on rotated files."""
+        return self.how not in ("copied", "renumbered", "superseded", "expired")
 
     def describe(self) -> str:
-        words = {"moved": "moved away", "replaced": "moved away and created anew", "pruned": "removed"}
-        return f"{self.name} was {words.get(self.how, self.how)}"
+        if self.name == ".":
+            return f"the directory was {self.how}"
+        if self.target and not self.target.startswith("../moved"):
+            return f"{self.name} was {'copied' if self.how == 'copied' else 'moved'} to {self.target}"
+        words = {"moved": "moved away", "created": "created anew", "truncated": "truncated"}
+        return f"{self.name} was {words.get(self.how, 'removed')}"
 
 
 @dataclass(slots=True)
@@ -212,10 +229,10 @@ class Rest:
 
 @dataclass(slots=True)
 class Descriptors:
-    """The files under `dir` that are open at rest, when the instance has written so many sessions."""
+    """The files under `dir` that the quiet writer has open, once for each descriptor."""
 
     names: list[str]
-    sessions: int
+    sessions: int = 0  # that the instance has written, if it has sessions
 
 
 @dataclass(slots=True)

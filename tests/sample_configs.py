@@ -113,14 +113,16 @@ def log4j2(appenders, jobs="file"):
         for n, to in (("web", "file"), ("jobs", jobs))
     )
     return f"""<Configuration><Properties><Property name="ext">log</Property></Properties>
-  <Appenders>{appenders}</Appenders><Loggers>{"".join(loggers)}<Root level="info"/></Loggers></Configuration>"""
+  <Appenders>{appenders}</Appenders>
+  <Loggers>{"".join(loggers)}<Root level="info"/></Loggers></Configuration>"""
 
 
 STRICT = """<Configuration strict="true"><Appenders>
   <Appender type="RollingFile" name="file" fileName="logs/app.log" filePattern="logs/app.%i.log">
     <Layout type="PatternLayout" pattern="%m%n"/><Filter type="ThresholdFilter" level="WARN"/>
     <Policy type="SizeBasedTriggeringPolicy" size="10KB"/>
-  </Appender></Appenders><Loggers><Root level="info"><AppenderRef ref="file"/></Root></Loggers></Configuration>"""
+  </Appender></Appenders>
+  <Loggers><Root level="info"><AppenderRef ref="file"/></Root></Loggers></Configuration>"""
 PACKING = '<DefaultRolloverStrategy max="5" tempCompressedFilePattern="logs/packing.%i"/>'
 DELETING = """<DefaultRolloverStrategy max="{}"><Delete basePath="logs"><IfFileName glob="app.*.log"/>{}</Delete>
   </DefaultRolloverStrategy>"""

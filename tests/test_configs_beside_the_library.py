@@ -1,4 +1,4 @@
-"""A config fails the check exactly if the real library, with no part of the checker, loses records under it."""
+"""A config fails the check exactly if the real library, without the checker, loses records under it."""
 
 import gzip
 import os
@@ -23,7 +23,10 @@ SCENARIOS = ("01-rotations", "06-three-runs", "44-days-pass")
 PYTHON_APPLICATION = """
 import json, logging.config, sys
 config, first, count = sys.argv[1], *map(int, sys.argv[2:])
-logging.config.fileConfig(config) if config.endswith("ini") else logging.config.dictConfig(json.load(open(config)))
+if config.endswith("ini"):
+    logging.config.fileConfig(config)
+else:
+    logging.config.dictConfig(json.load(open(config)))
 for number in range(first, first + count):
     logging.getLogger("jobs" if number % 2 else "web").warning(f"<{number:04}>{'x' * 92}|")
 """

@@ -1,8 +1,8 @@
 """The adapters for real loggers, spoken to directly and through the checker."""
 
 import json
-import resource
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -130,7 +130,9 @@ def test_the_config_reaches_the_logger_and_records_are_stored_as_given(name, tmp
     files = logs(tmp_path, globs)
     lines = sorted(line for line in b"".join(files).splitlines() if not line.startswith(b"# Logfile created"))
     assert lines == records[-len(lines) :]
-    over = {"hard": 0, "one-record": len(records[0]) + 1}.get(hello["declares"]["cap"], len(b"\n".join(records)))
+    over = {"hard": 0, "one-record": len(records[0]) + 1}.get(
+        hello["declares"]["cap"], len(b"\n".join(records))
+    )
     assert cap / 2 <= max(map(len, files)) <= (2 * cap if name == "logback" else cap + over)
 
 

@@ -139,7 +139,9 @@ def logged(name, directory):
         {"op": "close"},
     ]
     lines = "".join(json.dumps(request) + "\n" for request in requests)
-    done = subprocess.run(command_for(f"{name}#file"), input=lines, capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        command_for(f"{name}#file"), input=lines, capture_output=True, text=True, timeout=60
+    )
     assert (done.stdout.count('"ok": true'), done.stderr) == (3, "")
     return {path.name: path.read_bytes() for path in directory.iterdir()}
 
@@ -185,7 +187,9 @@ def test_each_log_gets_a_check_and_a_handler_that_nothing_reaches_is_named(confi
     for command in commands:
         with Subject(tuple(command)).start() as simulation:
             with_each.append((simulation.hello.declares["files"][0], simulation.notice))
-    notice = "Not checked, as no logger's record reaches it: spare. Left out, as it names no log file: socket."
+    notice = (
+        "Not checked, as no logger's record reaches it: spare. Left out, as it names no log file: socket."
+    )
     assert [file for file, _ in with_each] == ["other.log", "svc.log"]
     assert with_each[0][1].endswith(notice)
 

@@ -136,7 +136,8 @@ class Decoder:
         call.flags, call.creates = flags, bool(flags & os.O_CREAT) or flags & os.O_TMPFILE == os.O_TMPFILE
         found = self.disk.files.get(self.disk.name_of(call.inode) or "")
         may_change = call.creates or flags & os.O_TRUNC
-        if found and not exclusive:
+        # Unless it is seen to its end, an open may be overtaken by an interlude that removes the file.
+        if found and not exclusive and not (self.gate.interludes and found.kind == "file"):
             # Opening a FIFO may block, and must then block the target and not the harness.
             may_change = {"file": flags & os.O_TRUNC, "fifo": False}.get(found.kind, may_change)
         return Open(call, self.thread, self.disk) if may_change else self._read_only(call)

@@ -2,6 +2,7 @@
 
 import datetime
 import errno
+import io
 import logging.handlers
 import os
 import re
@@ -476,3 +477,98 @@ def test_the_oldest_goes_whatever_the_suffix(clock, daily, files, suffix, kept):
         clock.set(f"2031-{day}")
         log(handler, day)
     assert files() == {kept: "07-01", "": "07-02"}
+
+
+# Edges.
+
+
+def test_a_date_in_the_logs_own_name_is_not_taken_for_the_backups(tmp_path, daily):
+    handler = daily(path=tmp_path / "app.log-2031-06-10", backupCount=1)
+    for text in "one", "two":
+        log(handler, text)
+        handler.doRollover()
+    assert logs_in(tmp_path) == {"app.log-2031-06-10": "", "app.log-2031-06-10.2031-06-10_001": "two\n"}
+
+
+def test_a_backup_of_another_day_is_pruned_beside_a_date_in_the_logs_name(tmp_path, daily, on_days):
+    on_days(daily(path=tmp_path / "app.log-2031-06-11", backupCount=1), 10, 11, 12)
+    assert sorted(logs_in(tmp_path).values()) == ["11\n", "12\n"]
+
+
+@pytest.mark.parametrize("day", ["2031-01-10", "2031-07-10"])
+def test_short_periods_are_counted_from_local_midnight_in_either_season(day):
+    assert period_at(moment(f"{day} 00:50"), 45 * 60, 0, False).start == moment(f"{day} 00:45")
+
+
+def test_a_log_of_one_byte_is_rotated(tmp_path, daily, files):
+    leave_a_log(tmp_path / "app.log", "\n", "2031-06-09")
+    log(daily(), "one")
+    assert files() == {"09": "", "": "one"}
+
+
+def test_a_stream_that_is_no_file_is_just_written_to(daily):
+    handler = daily()
+    handler.setStream(stream := io.StringIO())
+    log(handler, "one")
+    assert (stream.getvalue(), handler.reports) == ("one\n", [])
+
+
+def test_a_log_that_has_stood_empty_gets_the_period_of_its_first_record(tmp_path, clock, daily):
+    handler = daily()
+    clock.set("2031-06-11 23:59:59")
+    with watching("write", lambda *_: clock.set("2031-06-12")):
+        log(handler, "one")
+    assert (tmp_path / "app.log").stat().st_mtime == moment("2031-06-11 23:59:59")
+
+
+def test_a_time_that_the_application_has_set_holds_at_the_first_moment_of_a_period(clock, daily):
+    clock.set("2031-06-10 00:00")
+    handler = daily()
+    handler.rolloverAt = at_noon = moment("2031-06-10 12:00")
+    log(handler, "one")
+    assert handler.rolloverAt == at_noon
+
+
+def test_a_subclasss_period_begins_one_interval_before_its_end(clock, daily, files):
+    class Own(TimedRotatingFileHandler):
+        def computeRollover(self, now):
+            return super().computeRollover(now)
+
+    handler = daily(kind=Own)
+    log(handler, "one")
+    clock.set("2031-06-10 01:00")
+    log(handler, "two")
+    assert files() == {"": "one two"}
+
+
+def test_after_a_failed_look_at_its_time_the_logs_period_is_not_taken_for_known(daily):
+    with watching("stat", fail):
+        assert daily(delay=True)._keep_modified_in_period("app.log") == 0
+
+
+def test_pruning_the_backup_of_an_earlier_instance_is_no_failure(daily, on_days, files):
+    on_days(daily(backupCount=1), 10, 11)
+    on_days(handler := daily(backupCount=1), 12)
+    assert (files(), handler.reports) == ({"11": "11", "": "12"}, [])
+
+
+def test_a_subclass_that_always_wants_a_rotation_gets_one_for_each_record(daily, files):
+    class Eager(TimedRotatingFileHandler):
+        def shouldRollover(self, record):
+            return True
+
+    log(daily(kind=Eager), "one")
+    assert files() == {"10": "", "": "one"}
+
+
+def test_a_signal_handlers_record_is_not_archived_and_kept_as_well(daily, files):
+    handler, other = daily(), daily()
+    log(other, "one")
+
+    def rotator(source, target):
+        log(other, "two")
+        gzip_rotator(source, target)
+
+    handler.rotator = rotator
+    handler.doRollover()
+    assert files() == {"10": "one", "": "two"}

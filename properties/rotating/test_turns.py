@@ -23,6 +23,7 @@ from tailproof.properties.rotating.handling import (
 )
 from tailproof.reference.handlers import RotatingFileHandler, following, lock, taking_turns, writing
 from tailproof.reference.handlers.size import AMPLE_ROOM
+from tailproof.reference.handlers.state import Backlog
 from tailproof.reference.handlers.taking_turns import turns
 
 
@@ -600,3 +601,12 @@ def test_a_record_that_a_signal_handler_logs_during_a_flush_is_no_failure(tmp_pa
     with watching("fsync", once(lambda: log(handler, "bye"))):
         handler.flush()
     assert logs_in(tmp_path) == {"app.log": "bye\n"}
+
+
+def test_the_backlog_counts_its_characters():
+    backlog = Backlog()
+    backlog.characters = 5  # as a signal may leave it
+    for text in "a", "bc", "defg":
+        backlog.add(None, text)
+    backlog.drop_newest()
+    assert backlog.characters == 3

@@ -33,6 +33,7 @@ class HazardObserver(Listener, Generic[ObserverT]):
         self.forward = behind.see
         self.tell = tell
         self.hazards_struck = struck  # shared by the whole chain
+        self.peaks: dict[str, int] = {}  # figures for the report, of which a check keeps the highest
         self.begin()
 
     def begin(self) -> None:

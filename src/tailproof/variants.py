@@ -85,6 +85,9 @@ class Variant:
     def fixtures_for(self, simulation: Simulation, folder: str = "") -> dict[str, Scenario]:
         """The scenarios of `fixture_paths` by name, each adapted to the writer's limits."""
         written = {path.stem: load_fixture(path) for path in self.fixture_paths(folder)}
+        for hazard in self.hazards:
+            adapted = {name: hazard.adapt(simulation.setting, each) for name, each in written.items()}
+            written = {name: each for name, each in adapted.items() if each}
         if not simulation.setting.has_clock:
             written = {name: each for name, each in written.items() if not each.needs_clock()}
         return self.run.scenarios_for(simulation, written, self.hazard_names, folder)

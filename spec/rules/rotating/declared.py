@@ -76,6 +76,10 @@ class Declared:
         """The scale of time on which it is tried."""
         return self.period or Period("day")
 
+    @property
+    def rotates_itself(self) -> bool:
+        return self.cap != "none" or self.retention != "none" or self.period is not None
+
     def with_age(self, config: Json) -> Json:
         """The config with `maxAgeMs` if this logger keeps its files by age, and otherwise without it."""
         if self.retention != "age":

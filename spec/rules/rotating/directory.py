@@ -24,6 +24,7 @@ class Directory:
         self.least_wrapping: int | None = None
         self.stored_since_deletion = False
         self.copies: set[int] = set()  # inodes that were given old records or an archive, and no new record
+        self.excluded: set[int] = set()  # inodes that are no log files, whatever their names
         self.too_large: str | None = None  # the name of a file that could be read only in part
         self._globs, self._records = globs, records
         self._is_log: dict[str, bool] = {}
@@ -74,7 +75,7 @@ class Directory:
         for name, file in files.items():
             if name not in self._is_log:
                 self._is_log[name] = is_log(name, self._globs)
-            if file.kind == "file" and self._is_log[name]:
+            if file.kind == "file" and self._is_log[name] and file.inode not in self.excluded:
                 yield name, file
 
     def _read(self, contents: Contents, file: File, short: bool) -> LogRecord | None:

@@ -70,6 +70,10 @@ def _added(one: dict[Key, Count], other: dict[Key, Count]) -> dict[Key, Count]:
     return one | {key: one[key] + value if key in one else value for key, value in other.items()}
 
 
+def highest(one: dict[str, int], other: dict[str, int]) -> dict[str, int]:
+    return one | {key: max(value, one.get(key, value)) for key, value in other.items()}
+
+
 @dataclass
 class Tally:
     """The work of one process, or the sum of several."""
@@ -80,6 +84,7 @@ class Tally:
     checks: Counter[str] = field(default_factory=Counter)
     sweeps: dict[str | None, Coverage] = field(default_factory=dict)  # by the keys of `Variant.sweeps`
     most_rotations: int = 0  # in one scenario
+    peaks: dict[str, int] = field(default_factory=dict)  # see `HazardObserver.peaks`
     real_kills_only: bool = False  # because a real kill and an acted-out one had different outcomes
 
     broken: set[str] = field(default_factory=set)  # selected or not, and found by any process
@@ -117,6 +122,7 @@ class Tally:
             checks=self.checks + other.checks,
             sweeps=_added(self.sweeps, other.sweeps),
             most_rotations=max(self.most_rotations, other.most_rotations),
+            peaks=highest(self.peaks, other.peaks),
             real_kills_only=self.real_kills_only or other.real_kills_only,
             dismissed=_added(self.dismissed, other.dismissed),
             broken=self.broken | other.broken,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tailproof.check.hazards import hazards_for
 from tailproof.check.patience import HANG, Patience
 from tailproof.check.plan import Plan
-from tailproof.check.result import Phase, Tally
+from tailproof.check.result import Phase, Tally, highest
 from tailproof.check.triage import Triage
 from tailproof.engine.real_kills import kind_of_state
 from tailproof.engine.run import Run
@@ -138,6 +138,9 @@ class Search:
         else:
             tally.played[phase] += 1
         tally.most_rotations = max(tally.most_rotations, run.rotations() or 0)
+        if phase in ("fixed", "sweep"):  # so that the figures do not depend on the seed
+            for hazard in run.judge.hazards.values():
+                tally.peaks = highest(tally.peaks, hazard.peaks)
         tally.cut_off += bool(run.cut_off)
         tally.faults_fired += run.faults_fired
         tally.calls_faulted += len(run.gate.fired_steps)

@@ -21,6 +21,7 @@ from tailproof.cli import INTERRUPTED
 from tailproof.cli.options import adapter_commands, check_options, logger_option, require_safe_outputs
 from tailproof.cli.protecting import protecting_files
 from tailproof.faults.protection import PROTECTION
+from tailproof.hazards.outside.stanzas import read_stanzas
 from tailproof.hosts.references import REFERENCES
 from tailproof.report import files, known, terminal
 from tailproof.report.as_html import as_html
@@ -74,6 +75,7 @@ def run_check(
     corpus: Sequence[Path] = (),
     hazards: Sequence[str] = (),
     writable: Sequence[Path] = (),
+    logrotate_file: Path | None = None,
 ) -> None:
     """Check, report and exit. The commands are made in here, so that the reports can say why that failed."""
     reports = (
@@ -92,8 +94,10 @@ def run_check(
     outcome = Outcome(strict=strict, refused_paths=PROTECTION.refused)
     with _noting_trouble(outcome):
         outcome.known = known.load(known_file) if known_file else frozenset()
-        asked = Plan(rules=rules, hazards=tuple(hazards))
+        stanzas = read_stanzas(logrotate_file) if logrotate_file else {}
+        asked = Plan(rules=rules, hazards=(*hazards, "outside") if stanzas else tuple(hazards))
         subjects = _subjects(list(make_commands()), asked, injector)
+        subjects = [replace(each, stanzas=stanzas) for each in subjects]
         plan = Plan(
             seed=secrets.randbelow(1_000_000) if seed is None else seed,
             budget=budget and budget / max(len(subjects), 1),

@@ -67,6 +67,12 @@ _OPTIONS = [
         type=click.Choice([*HAZARDS, "all"]),
         help="Also try this hazard of production. Repeatable.",
     ),
+    click.option(
+        "--logrotate",
+        "logrotate_file",
+        type=_file,
+        help="Try the hazard outside with only the stanza in this file. Its scripts are never run.",
+    ),
     click.option("--strict/--no-strict", help="A broken SHOULD or a stale --known entry fails too."),
     click.option(
         "--thorough/--no-thorough",

@@ -1,12 +1,13 @@
 """The ways to run an implementation under the checker. Each folder has one `Driver`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from tailproof.drivers.adapter import AdapterDriver
 from tailproof.drivers.in_process import InProcessDriver
 from tailproof.engine.driver import Driver
 from tailproof.engine.simulation import Simulation
+from tailproof.spec.history import Json
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,11 @@ class Subject:
     injector: str = "auto"
     package: str | None = None  # a patched copy of the reference, to run in its place
     driver: str | None = None  # a key of DRIVERS, unless `command` decides it
+    stanzas: Mapping[str, Json] = field(default_factory=dict, hash=False)  # by which logrotate turns its log
 
     def start(self) -> Simulation:
-        return Simulation(DRIVERS[self.driver or ("adapter" if self.command else "in-process")](self))
+        driver = DRIVERS[self.driver or ("adapter" if self.command else "in-process")](self)
+        return Simulation(driver, self.stanzas)
 
 
 DRIVERS: dict[str, Callable[[Subject], Driver]] = {

@@ -93,9 +93,9 @@ class ProcessDriver(Driver):
         return self._loop.turn(timeout)
 
     def _files_open_in(self, child: Child) -> list[str]:
-        """The names of the files that these processes have open under the directory."""
+        """The names of the files that these processes have open in the scratch directory."""
         names = map(self.disk.name, child.open_paths())
-        return [name for name in names if name and not name.startswith("../")]
+        return [name for name in names if name]
 
     # Time and the network.
 

@@ -90,7 +90,7 @@ class Driver(ABC):
 
     @abstractmethod
     def descriptors(self, writer: int) -> list[str]:
-        """The names of the files that the writer has open under the directory."""
+        """The names of the files that the writer has open in the scratch directory, once for each time."""
 
     def resident_bytes(self, writer: int) -> int:
         """The resident memory of the writer's whole process tree."""

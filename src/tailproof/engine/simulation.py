@@ -9,7 +9,7 @@ Under the virtual clock, sleep is skipped (`jumps.py`).
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -53,7 +53,7 @@ class Writer:
 class Simulation:
     """One simulation serves a whole check. Each scenario, from `begin` to `end`, has its own files."""
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Driver, stanzas: Mapping[str, Json] | None = None) -> None:
         self.driver = driver
         self.hello, self.injector = driver.hello, driver.injector
         self.notice = " ".join(filter(None, [driver.notice, self.hello.notice])) or None
@@ -63,6 +63,7 @@ class Simulation:
             sees_calls=self.injector != "portable",
             in_process=self.injector == "simulated",
             has_clock=not driver.no_clock,
+            stanzas=stanzas or {},
         )
         self.now = driver.now
         self._jumps = Jumps(driver, self.serve)
@@ -161,7 +162,8 @@ class Simulation:
 
     def descriptors(self) -> list[str]:
         """The names of the files that any writer has open under the directory."""
-        return [name for number in self.writers for name in self.driver.descriptors(number)]
+        names = (name for number in self.writers for name in self.driver.descriptors(number))
+        return [name for name in names if not name.startswith("../")]
 
     # Requests.
 

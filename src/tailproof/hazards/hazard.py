@@ -1,13 +1,15 @@
 """Everything that a hazard adds to a profile, in one value."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from tailproof.engine.player import Player
 from tailproof.engine.sweep import Sweep
 from tailproof.properties.machine import Machine
+from tailproof.spec.history import Setting
 from tailproof.spec.rules.hazard import HazardObserver
+from tailproof.spec.scenario import Scenario
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,3 +26,5 @@ class Hazard:
     needs_clock: bool = False  # the writer's clock must be the checker's to set
     needs_processes: bool = False  # real processes, which the in-process driver does not have
     needs_feature: str | None = None  # of the adapter
+    # Fits one of its fixed scenarios to the check, or returns None to leave it out.
+    adapt: Callable[[Setting, Scenario], Scenario | None] = lambda setting, scenario: scenario

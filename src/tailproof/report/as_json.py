@@ -5,6 +5,7 @@ from tailproof.engine.sweep import Coverage
 from tailproof.report.headline import headline
 from tailproof.report.inapplicable import why_inapplicable
 from tailproof.report.outcome import Outcome, dismissed, replay_command
+from tailproof.report.stanza import lost_by_the_stanza
 from tailproof.report.sweeps import cut_short
 from tailproof.report.untried import untried
 from tailproof.report.wording import cure_of, finding_lines
@@ -44,6 +45,7 @@ def _run(outcome: Outcome, result: Result) -> Json:
         **({"lacks": result.lacks} if result.lacks else {}),
         "faultsFired": tally.faults_fired,
         "mostRotations": tally.most_rotations,
+        **({} if (lost := lost_by_the_stanza(result)) is None else {"stanzaLoses": lost}),
         "realKillsOnly": result.real_kills_only,
         "sweep": _sweep(tally.sweep),
         "sweeps": {units.point[1]: _sweep(coverage) for units, coverage in result.sweeps()},

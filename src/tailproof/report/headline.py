@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tailproof.report.outcome import Outcome, dismissed
 from tailproof.report.severity import worst_first
+from tailproof.report.stanza import what_the_stanza_loses
 from tailproof.report.sweeps import cut_short
 from tailproof.report.text import counted, in_a_row
 from tailproof.report.wording import flaky
@@ -21,6 +22,12 @@ class Headline(NamedTuple):
 
 
 def headline(outcome: Outcome) -> Headline:
+    verdict, reason = _on_the_rules(outcome)
+    on_stanzas = [] if outcome.no_verdict else filter(None, map(what_the_stanza_loses, outcome.results))
+    return Headline(verdict, " ".join([reason, *on_stanzas]))
+
+
+def _on_the_rules(outcome: Outcome) -> Headline:
     if outcome.no_verdict:
         return Headline(NO_VERDICT, f"{_why_no_verdict(outcome)}.")
     if outcome.failed:

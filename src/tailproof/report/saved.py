@@ -40,7 +40,9 @@ class OutFolder:
 
     def __init__(self, folder: Path, subject: Subject) -> None:
         self._folder = folder
-        self._digest = hashlib.sha256(os.fsencode("\0".join(subject.command))).hexdigest()[:8]
+        # A scenario has its logrotate stanza in it, so it says nothing about the same program with another.
+        words = [*subject.command, *map(repr, subject.stanzas.values())]
+        self._digest = hashlib.sha256(os.fsencode("\0".join(words))).hexdigest()[:8]
 
     def saved_earlier(self) -> list[Path]:
         paths = (

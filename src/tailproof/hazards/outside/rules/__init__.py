@@ -1,4 +1,6 @@
 """The rules of the hazard `outside`, as `spec/outside.md` states them.
 
-Only `outside.recovers` has a checker of its own. The others are rules of the profile under new ids.
+rotated      the files that the outsider has taken out of the log, and what it has destroyed
+observer     follows the changes and the logger's answer to them
+recovery, losses, leaks: the checkers. The other rules are those of the profile under new ids.
 """
