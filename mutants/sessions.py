@@ -121,8 +121,13 @@ BY_AGE = (
     example(DOOMED, f"[path for path in others if {EXPIRED}]"),
 )
 
-UNBOUNDED = (MAKES_ROOM, declaring(cap="none", retention="none", oversize="whole"), example(DOOMED, "[]"))
-UNBOUNDED += (example(FULL, "False"), example("len(line) > self._cap:", "False:"))
+UNBOUNDED = (
+    MAKES_ROOM,
+    declaring(cap="none", retention="none", oversize="whole"),
+    example(DOOMED, "[]"),
+    example(FULL, "False"),
+    example("len(line) > self._cap:", "False:"),
+)
 
 FORGET = "            self._forget(path)\n"
 CACHING = (

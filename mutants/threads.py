@@ -157,7 +157,8 @@ MUTANTS = [
         ),
         mirror(
             "        in_turn(self._call, self._flush)\n",
-            "        if self._emitter == threading.get_ident():\n            in_turn(self._call, self._flush)\n",
+            "        if self._emitter == threading.get_ident():\n"
+            "            in_turn(self._call, self._flush)\n",
         ),
     ),
     mutant(

@@ -13,6 +13,7 @@ import json
 import logging
 import os
 import re
+import stat
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -38,6 +39,7 @@ FILE_FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT
 FILE_MODE = 0o666
 TEMP_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 TEMP_MODE = 0o600  # until it gets the mode of the file that it replaces
+SUFFIX = ".ndjson"
 TEMP_SUFFIX = ".tmp"  # one name per session, so that a trim reuses what a kill left (sink.tidy)
 
 NO_SESSION = "events are lost: their sessionId is %r"
@@ -50,9 +52,20 @@ _log = logging.getLogger(__name__)
 
 
 class Sink(Writer):
-    """Appends each event to `<directory>/<sessionId>.ndjson`. No disk failure reaches the caller."""
+    """Appends each event to `<directory>/<sessionId>.ndjson`. No disk failure reaches the caller.
 
-    def __init__(self, directory: str | os.PathLike[str], max_bytes: int = DEFAULT_MAX_BYTES) -> None:
+    With `max_sessions`, each new session removes the `.ndjson` files beyond that number, oldest first.
+    """
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str],
+        max_bytes: int = DEFAULT_MAX_BYTES,
+        max_sessions: int | None = None,
+    ) -> None:
+        if max_sessions is not None and max_sessions < 1:
+            raise ValueError("max_sessions must be at least 1, or None to keep all")
+        self._max_sessions = max_sessions
         self._directory = absolute(directory)
         self._cap = max_bytes
         self._lock = threading.RLock()
@@ -107,7 +120,7 @@ class Sink(Writer):
         return with_descriptors(self._append, session, line)
 
     def _append(self, descriptors: Descriptors, session: str, line: bytes) -> str | None:
-        path = f"{self._directory}/{_file_stem(session)}.ndjson"
+        path = f"{self._directory}/{_file_stem(session)}{SUFFIX}"
         descriptors.lock(self._directory)
         fd = descriptors.open(path, FILE_FLAGS, FILE_MODE)
         status = os.fstat(fd)
@@ -116,6 +129,9 @@ class Sink(Writer):
             size, ending = _mend(fd, size)
         if fits(size + len(ending), len(line), self._cap):
             _write_line(fd, ending + line)
+            if self._max_sessions and not size:  # only now, so that a session that fails destroys nothing
+                with suppress(OSError):  # the event is stored, and the next new session tries again
+                    _remove_old_sessions(path, self._max_sessions - 1)
             return None
         content = _read(fd, size) + ending
         trim = _trimmed(content, session, line, self._cap, clean=session in self._cleaned)
@@ -144,6 +160,19 @@ def _file_stem(session: str) -> str:
         return session
     readable = "_".join(re.findall("[A-Za-z0-9]+", session[:64]))
     return f"{readable}~{hashlib.sha256(ascii(session).encode()).hexdigest()[:32]}"
+
+
+def _remove_old_sessions(current: str, others_kept: int) -> None:
+    """A file that a failed write has left empty goes before any that has events."""
+    directory = os.path.dirname(current)
+    paths = [f"{directory}/{name}" for name in os.listdir(directory) if name.endswith(SUFFIX)]
+    files = {path: os.lstat(path) for path in paths if path != current}
+    others = [path for path, status in files.items() if stat.S_ISREG(status.st_mode)]
+    others.sort(key=lambda path: (not files[path].st_size, -files[path].st_mtime_ns))
+    for path in reversed(others[others_kept:]):
+        with suppress(FileNotFoundError):
+            os.unlink(path + TEMP_SUFFIX)
+        os.unlink(path)
 
 
 def _mend(fd: int, size: int) -> tuple[int, bytes]:

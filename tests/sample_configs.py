@@ -124,7 +124,8 @@ STRICT = """<Configuration strict="true"><Appenders>
   </Appender></Appenders>
   <Loggers><Root level="info"><AppenderRef ref="file"/></Root></Loggers></Configuration>"""
 PACKING = '<DefaultRolloverStrategy max="5" tempCompressedFilePattern="logs/packing.%i"/>'
-DELETING = """<DefaultRolloverStrategy max="{}"><Delete basePath="logs"><IfFileName glob="app.*.log"/>{}</Delete>
+DELETING = """<DefaultRolloverStrategy max="{}">
+<Delete basePath="logs"><IfFileName glob="app.*.log"/>{}</Delete>
   </DefaultRolloverStrategy>"""
 LOG4J2_CONFIGS = {
     "sound: a window": log4j2(rolling_file()),

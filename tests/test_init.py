@@ -8,12 +8,12 @@ import pytest
 from commands import runs_in, tailproof, verdicts
 from support import lacking, need
 
-from tailproof.spec.book import PROFILES
 from tailproof.spec.validation import validator
 
 PROGRAMS = {"node": "node", "python": "python3", "go": "go"}
 # A rule that the stand-in breaks.
 BROKEN = {"sink": "sink.cap", "mirror": "mirror.cap", "daemon": "daemon.gating", "rotating": "rotating.cap"}
+BROKEN["sessions"] = "rotating.cap"
 
 
 def adapter_from_init(profile, language, *file):
@@ -28,7 +28,7 @@ def adapter_from_init(profile, language, *file):
 
 
 @pytest.mark.parametrize("language", PROGRAMS)
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", BROKEN)
 def test_the_adapter_runs_as_it_is_and_gets_a_verdict(tmp_path, monkeypatch, profile, language):
     monkeypatch.chdir(tmp_path)
     command = adapter_from_init(profile, language)
@@ -46,11 +46,12 @@ def test_the_adapter_runs_as_it_is_and_gets_a_verdict(tmp_path, monkeypatch, pro
     assert verdicts(runs_in(tmp_path / "report.json")[0]) == expected
 
 
-MORE_PROGRAMS = {"java": "javac", "rust": "cargo", "ruby": "ruby"}
+MORE_PROGRAMS = {"java": "javac", "rust": "cargo", "ruby": "ruby", "typescript": "esbuild"}
 EVENTS = {
     "sink": ({"sessionId": "a", "text": "é"}, "a.ndjson", '{"sessionId":"a","text":"é"}\n'),
     "mirror": ({"z": 1, "a": 2}, "events.jsonl", '{"z":1,"a":2}\n'),
     "rotating": ("é", "app.log", "é\n"),
+    "sessions": ({"session": "a", "record": "é"}, "a.log", "é\n"),
     "daemon": ({"name": "n", "metadata": {}, "status": "ok"}, None, None),
 }
 
@@ -71,6 +72,9 @@ def test_the_other_languages_serve_every_profile(tmp_path, monkeypatch, language
     monkeypatch.chdir(tmp_path)
     if language == "rust":
         use_debians_crates(tmp_path)
+    if language == "typescript":  # so that npx downloads nothing
+        (tmp_path / "node_modules/.bin").mkdir(parents=True)
+        (tmp_path / "node_modules/.bin/esbuild").symlink_to(need("esbuild"))
     for profile, (event, name, line) in EVENTS.items():
         command = adapter_from_init(profile, language, "--force")
         requests = [{"op": "hello"}, {"op": "open", "dir": str(tmp_path), "config": {}}]

@@ -23,6 +23,9 @@ from tailproof.variants import play
 FACTORY = """
 from logging.handlers import RotatingFileHandler
 
+# test_service.py has the servers.
+WITH_ADAPTERS = [name for name in names() if name not in ("gunicorn", "httpd", "nginx", "postgresql")]
+
 def make(dir, max_bytes, keep):
     return RotatingFileHandler(dir + "/mine.txt", maxBytes=max_bytes, backupCount=keep - 1)
 
@@ -105,7 +108,7 @@ def logs(directory, globs):
             continue  # rotated meanwhile
 
 
-@pytest.mark.parametrize("name", names())
+@pytest.mark.parametrize("name", WITH_ADAPTERS)
 def test_the_config_reaches_the_logger_and_records_are_stored_as_given(name, tmp_path):
     cap = max(1000, find(name).limits["minBytes"])
     records = [f"{n:03} %s {{}} ${{x}} €\u2028".ljust(cap // 12, "x").encode() for n in range(60)]
@@ -136,7 +139,7 @@ def test_the_config_reaches_the_logger_and_records_are_stored_as_given(name, tmp
     assert cap / 2 <= max(map(len, files)) <= (2 * cap if name == "logback" else cap + over)
 
 
-@pytest.mark.parametrize("name", [name for name in names() if "reopen" in find(name).features])
+@pytest.mark.parametrize("name", [name for name in WITH_ADAPTERS if "reopen" in find(name).features])
 def test_reopen_leaves_a_file_that_was_moved_away(name, tmp_path):
     directory = tmp_path / "logs"
     directory.mkdir()

@@ -190,7 +190,7 @@ def test_each_log_gets_a_check_and_a_handler_that_nothing_reaches_is_named(confi
     notice = (
         "Not checked, as no logger's record reaches it: spare. Left out, as it names no log file: socket."
     )
-    assert [file for file, _ in with_each] == ["other.log", "svc.log"]
+    assert sorted(file for file, _ in with_each) == ["other.log", "svc.log"]
     assert with_each[0][1].endswith(notice)
 
 

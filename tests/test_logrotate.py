@@ -108,7 +108,7 @@ def real_states(caller, directives, earlier, config, before=None, meanwhile=None
     for _, group in groupby((call for call in changes if not call.errno), file_being_made):
         *_, last = group
         states.append(SIGNAL if last.name == "../signal" else state(last.files, names))
-    return [each for each, _ in groupby(states)][1:] + [end]
+    return [*[each for each, _ in groupby(states)][1:], end]
 
 
 def model_states(root, directives, earlier, config, before=None, meanwhile=None):

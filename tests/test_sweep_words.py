@@ -12,7 +12,7 @@ SWEEPS = {
     "power": Coverage(points=30, points_tried=10, waiting=20),
     "memory": Coverage(points=6, points_tried=5, waiting=1),
 }
-HAZARDS = ("peers", "outside", "power", "memory", "clock")
+HAZARDS = ("peers", "outside", "power", "memory", "clock", "threads")
 RESULT = Result(
     Subject(profile="rotating"),
     Plan(),

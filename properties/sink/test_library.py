@@ -277,3 +277,52 @@ def test_being_watched_keeps_no_writer_alive(tmp_path):
     assert list(lifetime._writers) == [sink]
     del sink
     assert not lifetime._writers
+
+
+def sessions_in(directory):
+    return sorted(path.name.removesuffix(".ndjson") for path in directory.iterdir())
+
+
+def write_in_turn(sink, directory, sessions):
+    """Each a second after the one before, as files that are written at once may have the same time."""
+    for session in sessions:
+        for path in directory.iterdir():
+            os.utime(path, (0, path.stat().st_mtime - 1))
+        sink.emit({**EVENT, "sessionId": session})
+
+
+@pytest.mark.parametrize(("most", "kept"), [(None, "abcde"), (1, "e"), (2, "de"), (3, "bde")])
+def test_the_sessions_written_last_are_kept(tmp_path, most, kept):
+    write_in_turn(Sink(tmp_path, max_sessions=most), tmp_path, "bca")
+    write_in_turn(Sink(tmp_path, max_sessions=most), tmp_path, "bde")
+    assert sessions_in(tmp_path) == list(kept)
+
+
+def test_only_a_new_session_removes_others(tmp_path):
+    write_in_turn(Sink(tmp_path), tmp_path, "abc")
+    write_in_turn(Sink(tmp_path, max_sessions=1), tmp_path, "a")
+    assert sessions_in(tmp_path) == ["a", "b", "c"]
+
+
+def test_an_empty_file_goes_first_with_its_temp_file_and_other_files_stay(tmp_path):
+    write_in_turn(Sink(tmp_path), tmp_path, "a")
+    (tmp_path / "folder.ndjson").mkdir()
+    for name in "empty.ndjson", "empty.ndjson.tmp", "notes":
+        (tmp_path / name).touch()
+    (tmp_path / "link.ndjson").symlink_to("notes")
+    write_in_turn(Sink(tmp_path, max_sessions=2), tmp_path, "b")
+    assert sessions_in(tmp_path) == ["a", "b", "folder", "link", "notes"]
+
+
+def test_a_session_that_cannot_be_removed_costs_no_event_and_no_newer_session(tmp_path):
+    write_in_turn(Sink(tmp_path), tmp_path, "ab")
+    (tmp_path / "a.ndjson.tmp").mkdir()
+    sink = Sink(tmp_path, max_sessions=1)
+    write_in_turn(sink, tmp_path, "c")
+    assert sessions_in(tmp_path) == ["a", "a.ndjson.tmp", "b", "c"]
+    assert sink.stats() == {"warnings": 0, "lostEvents": 0}
+
+
+def test_a_bound_of_no_sessions_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"^max_sessions must be at least 1, or None to keep all$"):
+        Sink(tmp_path, max_sessions=0)

@@ -66,7 +66,16 @@ class Follower:
                 self._follow_cuts(session, faulted)
                 self._note_losses(session, present)
             self._note_arrivals(session, present)
+        self._credit_lone_notices()
         self._look_outside()
+
+    def _credit_lone_notices(self) -> None:
+        """A file with a notice and no record may be that of any session that has never stored one."""
+        log = self._log
+        lone = (contents for inode, contents in log.logs.items() if not log.owners[inode])
+        if log.declared.stops_when_full and any(map(self._has_notice, lone)):
+            for session in log.sessions.values():
+                session.has_notice |= not session.logs
 
     def _assign_files(self) -> list[Session]:
         """Update `owners`, and return the sessions whose files have changed."""

@@ -10,7 +10,7 @@ import click
 
 from tailproof.spec.errors import NoVerdict
 
-COMMANDS = ("check", "pipe", "replay", "audit", "init", "rules", "loggers", "adapter")
+COMMANDS = ("check", "pipe", "service", "replay", "audit", "init", "rules", "loggers", "adapter")
 INTERRUPTED = 130
 
 

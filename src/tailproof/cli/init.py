@@ -16,13 +16,25 @@ from tailproof.spec.book import HAZARDS
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
 
-SUFFIXES = {"node": ".mjs", "python": ".py", "go": ".go", "java": ".java", "rust": ".rs", "ruby": ".rb"}
+SUFFIXES = {
+    "node": ".mjs",
+    "typescript": ".mts",
+    "python": ".py",
+    "go": ".go",
+    "java": ".java",
+    "rust": ".rs",
+    "ruby": ".rb",
+}
 INTERPRETERS = {"node": "node", "python": "python3", "ruby": "ruby"}
+# What `--profile` takes: each profile, and each design that a profile has.
+FORMS = {
+    each.design or each.name: each for profile in PROFILES.values() for each in (profile, *profile.designs)
+}
 GSON = "/usr/share/java/gson.jar"
 
 
 @click.command()
-@click.option("--profile", required=True, type=click.Choice(list(PROFILES)))
+@click.option("--profile", required=True, type=click.Choice(list(FORMS)))
 @click.option("--language", required=True, type=click.Choice(list(SUFFIXES)))
 @click.option("--force", is_flag=True, help="Overwrite FILE if it exists.")
 @click.argument("file", required=False, type=click.Path(path_type=Path))
@@ -30,6 +42,7 @@ def init(profile: str, language: str, force: bool, file: Path | None) -> None:
     """Write an adapter to start from.
 
     It runs as it is, around a stand-in that you replace at the places marked FILL IN.
+    `sessions` is the profile `rotating`, for a logger with a file for each session.
     FILE defaults to `adapter` with the language's suffix. Rust gets a folder, with a Cargo.toml.
     """
     if file is None or os.path.isdir(file):
@@ -64,6 +77,10 @@ def _check_command(language: str, file: Path) -> str:
     match language:
         case "go":
             build, run = ["go", "build", "-o", program, path], [program]
+        case "typescript":
+            bundle = ["--bundle", "--platform=node", "--format=esm", "--packages=external"]
+            build = ["npx", "esbuild", path, *bundle, f"--outfile={program}.bundle.mjs"]
+            run = ["node", f"{program}.bundle.mjs"]
         case "java":
             build = ["javac", "-cp", GSON, "-d", f"{program}-classes", path]
             run = ["java", "-XX:-UsePerfData", "-cp", f"{GSON}:{program}-classes", "Adapter"]
@@ -93,17 +110,20 @@ def _templates() -> Environment:
     return environment
 
 
-def _render(profile: str, language: str, run: str) -> str:
-    has_threads = language != "node" and profile in HAZARDS["threads"]
-    hello: Json = {"name": f"my-{profile}", "profile": profile, "features": [CONCURRENT] * has_threads}
-    template = PROFILES[profile].template
+def _render(form: str, language: str, run: str) -> str:
+    profile, template = FORMS[form].name, FORMS[form].template
+    is_node = language in ("node", "typescript")  # one template serves both
+    has_threads = not is_node and profile in HAZARDS["threads"]
+    hello: Json = {"name": f"my-{form}", "profile": profile, "features": [CONCURRENT] * has_threads}
     if template.declares:
         hello["declares"] = template.declares
     return (
         _templates()
-        .get_template(f"adapter{SUFFIXES[language]}.j2")
+        .get_template(f"adapter{'.mjs' if is_node else SUFFIXES[language]}.j2")
         .render(
             profile=profile,
+            sessions=form == "sessions",
+            typed=language == "typescript",
             run=run,
             hello=hello,
             stats=template.stats,

@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 
 from tailproof.drivers.adapter import AdapterDriver
 from tailproof.drivers.in_process import InProcessDriver
+from tailproof.drivers.service import ServiceDriver
 from tailproof.engine.driver import Driver
 from tailproof.engine.simulation import Simulation
+from tailproof.loggers import without_launcher
+from tailproof.loggers.service import Service
 from tailproof.spec.history import Json
 
 
 @dataclass(frozen=True)
 class Subject:
-    """What to check: an adapter's command or, without one, the reference of a profile."""
+    """What to check: the command of an adapter or a service or, without one, the reference of a profile."""
 
     command: tuple[str, ...] = ()
     profile: str = ""
@@ -26,7 +29,14 @@ class Subject:
         return Simulation(driver, self.stanzas)
 
 
+def _for_command(subject: Subject) -> Driver:
+    command = without_launcher(subject.command)
+    if service := Service.described_by(command):
+        return ServiceDriver(service, subject.injector)
+    return AdapterDriver(command, subject.injector)
+
+
 DRIVERS: dict[str, Callable[[Subject], Driver]] = {
-    "adapter": lambda subject: AdapterDriver(subject.command, subject.injector),
+    "adapter": _for_command,
     "in-process": lambda subject: InProcessDriver(subject.profile, subject.package),
 }

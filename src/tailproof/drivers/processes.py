@@ -1,6 +1,7 @@
 """What the drivers of real processes share: the event loop, the scratch directory and the injector."""
 
 import shutil
+from collections.abc import Callable
 
 from tailproof.engine.driver import Driver
 from tailproof.faults.child import Child, Unavailable
@@ -64,7 +65,10 @@ class ProcessDriver(Driver):
             self.discard_processes()
             self._clock.monotonic_offset = 0
         self._clock.zone = Begin.zone
-        self.disk = Disk(self._scratch.new_root(), virtual_now=None if self.no_clock else self._clock.now_ns)
+        self.disk = self._new_disk(self._scratch.new_root(), None if self.no_clock else self._clock.now_ns)
+
+    def _new_disk(self, root: str, virtual_now: Callable[[], int] | None) -> Disk:
+        return Disk(root, virtual_now=virtual_now)
 
     def confirm_history(self) -> None:
         if self.injector == "portable":

@@ -5,10 +5,11 @@ whether each goes ahead or is faulted. How long to wait is left to the simulatio
 the number of its writer, which is 0 if there is only one.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tailproof.faults.collector import Network
 from tailproof.faults.crash import CrashState
@@ -34,17 +35,24 @@ class Hello:
 class EncodedEvents(list[str]):
     """Events that are JSON text already. For a very large request, encoding costs more than sending."""
 
+    def decoded(self) -> list[Any]:
+        return [json.loads(event) for event in self]
+
 
 class Driver(ABC):
     hello: Hello
     injector: str  # "simulated", "seccomp" or "portable"
     notice: str | None = None  # for the user, such as why the portable injector was chosen
     no_clock: str | None = None  # why the writers cannot be given the virtual clock, if they cannot
+    longest_record: int | None = None  # in bytes; a scenario's longer records are sent at this length
+    takes_multibyte = True  # if not, a scenario's multibyte records are sent in ASCII
+    faults_other_files = True  # those beside the logs, such as a temporary archive
     disk: Disk  # of the current scenario
     gate: Gate
 
     # How many times longer than an idle writer a busy one is waited for. It allows for a slow machine.
     busy_factor: ClassVar[int] = 10
+    seconds_per_event = 0.0  # it gets this much longer for each event of a request
 
     # Scenarios.
 

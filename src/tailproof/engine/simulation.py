@@ -46,6 +46,7 @@ class Writer:
     instance: Instance = "none"  # as it will be once the queue is done
     pending: str | None = None  # the request that awaits its reply
     last_op: str = "open"
+    events: int = 0  # in its latest request
     # Requests for its next turn. Their fields are made when they are sent, so events are numbered in order.
     queue: deque[tuple[str, Callable[[], Json]]] = field(default_factory=deque)
 
@@ -176,7 +177,8 @@ class Simulation:
         assert writer
         self.driver.start(writer.number)  # before the request's time is taken
         self._has_sent = True
-        self._events_sent += len(fields.get("events", ()))
+        writer.events = len(fields.get("events", ()))
+        self._events_sent += writer.events
         self.gate.record(Request(op, fields, self.now(), writer.number))
         writer.pending = writer.last_op = op
         self.driver.send(writer.number, {"op": op, **fields})
@@ -220,12 +222,13 @@ class Simulation:
         for another writer, or if one of its calls is held and it has made no progress for `grace` seconds.
         """
         gate, wait, has_jumped = self.gate, self.stopwatch(), False
+        for_events = self.driver.seconds_per_event * (self.current.events if self.current else 0)
         while self.pending and not gate.turn_is_over():
             served = self.serve(POLL_SECONDS if gate.waiting() or has_jumped else SAMPLE_SECONDS / 4)
             if not self.pending:
                 break
             wait.update()
-            overdue = wait.seconds > patience * self.driver.busy_factor
+            overdue = wait.seconds > patience * self.driver.busy_factor + for_events
             if gate.delayed:
                 if wait.seconds > patience / 4 or (not served and self.is_quiet() and self.pending):
                     gate.admit_delayed()  # the reply is waiting for them

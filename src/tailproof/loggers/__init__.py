@@ -18,10 +18,14 @@ def command_for(name: str, injector: str = "auto") -> list[str]:
 def commands_for(name: str, injector: str = "auto") -> Iterator[list[str]]:
     """Likewise, but a config with several logs has a command for each, unless `#` chooses one."""
     from tailproof.loggers import manifest, own, trial
+    from tailproof.loggers.service import Service
 
     # A first build may take longer than an adapter has to start, so it is done here.
     if not own.is_own(name):
-        manifest.find(name).start()
+        adapter = manifest.find(name).start()
+        if isinstance(adapter, list) and Service.described_by(adapter):
+            yield [*ADAPTER, name]  # its driver makes the trial
+            return
     elif own.is_xml(name):
         own.start(name)
     hello = trial.hello_of([*ADAPTER, name], injector, rotating=own.is_own(name))

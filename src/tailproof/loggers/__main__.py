@@ -11,6 +11,10 @@ from tailproof.spec.errors import NoVerdict
 
 
 def _adapter(name: str, arguments: tuple[str, ...]) -> manifest.Adapter:
+    if name == "service":
+        raise NoVerdict(
+            "this command describes a service. Give it to `tailproof check` or `replay`, after --"
+        )
     if name == "pipe" and len(arguments) >= 2:
         from tailproof.loggers.piped import from_arguments
 

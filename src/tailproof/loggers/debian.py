@@ -4,11 +4,12 @@ import os
 import subprocess
 
 UNKNOWN = "(version unknown)"
+DEBIAN_FOLDERS = ("/usr/bin/", "/usr/sbin/", "/usr/lib/", "/usr/share/", "/usr/include/")
 
 
 def version_of(package: str, path: str) -> str:
     """The upstream version of the Debian package, if `path` is where such a package would put it."""
-    if not os.path.realpath(path).startswith(("/usr/bin/", "/usr/sbin/", "/usr/share/", "/usr/include/")):
+    if not os.path.realpath(path).startswith(DEBIAN_FOLDERS):
         return UNKNOWN
     query = ["dpkg-query", "--show", "--showformat=${source:Upstream-Version}", package]
     try:

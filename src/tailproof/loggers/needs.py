@@ -3,8 +3,11 @@
 import glob
 import os
 import re
+import shutil
 from collections.abc import Callable
 from importlib.util import find_spec
+
+from tailproof.spec.errors import NoVerdict
 
 DEBIAN_JARS = "/usr/share/java"
 DEBIAN_GOPATH = "/usr/share/gocode"
@@ -21,6 +24,11 @@ def locate(need: str) -> str | None:
     if kind == "program":
         return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
     return next(filter(os.path.exists, paths), None)
+
+
+def require_program(name: str) -> None:
+    if not shutil.which(name):
+        raise NoVerdict(f"cannot run {name!r}: no such program, or it is not executable")
 
 
 def users_class_path() -> list[str]:
@@ -45,6 +53,11 @@ def _listed(variable: str) -> list[str]:
     return [entry for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
 
 
+def _server_folders() -> list[str]:
+    """Debian keeps these off an ordinary user's path. The newest PostgreSQL comes first."""
+    return ["/usr/sbin", *sorted(glob.glob("/usr/lib/postgresql/[1-9][0-9]/bin"), reverse=True)]
+
+
 def _node_folders() -> list[str]:
     """Where a script in the current directory would look."""
     parts = os.getcwd().split(os.sep)
@@ -53,7 +66,7 @@ def _node_folders() -> list[str]:
 
 
 _FOLDERS: dict[str, Callable[[], list[str]]] = {
-    "program": lambda: _listed("PATH"),
+    "program": lambda: [*_listed("PATH"), *_server_folders()],
     "package": _node_folders,
     "header": lambda: [*_listed("CPATH"), "/usr/local/include", "/usr/include"],
     "source": lambda: [*_listed("GOPATH"), DEBIAN_GOPATH],

@@ -3,9 +3,7 @@
 import fcntl
 import json
 import os
-import re
 import select
-import shutil
 import signal
 import subprocess
 import sys
@@ -21,6 +19,8 @@ from tailproof.loggers.asleep import is_asleep
 from tailproof.loggers.debian import version_of
 from tailproof.loggers.host import LoggerHost
 from tailproof.loggers.manifest import Logger
+from tailproof.loggers.needs import require_program
+from tailproof.loggers.placeholders import fill, values_for
 from tailproof.spec.errors import NoVerdict
 
 CommandFor = Callable[..., Sequence[str]]  # from dir, max_bytes, keep and, if it is declared, max_age_ms
@@ -189,26 +189,15 @@ class PipeHost(BurstHost):
 
 
 def filled(template: Sequence[str], declares: Json | None = None) -> CommandFor:
-    """Replaces the placeholders. Other braces stay, as in an awk program."""
-    declared = declares or {}
-
     def command_for(directory: str, max_bytes: int, keep: int, max_age_ms: int = 0) -> list[str]:
-        zeros = ["{backups}", "{total}"] if declared.get("total") == "backups" else ["{backups}"]
-        if keep == 1 and any(zero in word for word in template for zero in zeros):
-            raise ValueError("to many programs, 0 backups means no limit or no rotation")
-        values = {"dir": directory, "cap": max_bytes, "keep": keep, "backups": keep - 1}
-        values["units"] = max_bytes // declared.get("capUnit", 1)
-        values["total"] = max_bytes * (keep - (declared.get("total") == "backups"))
-        values |= {"age": -(-max_age_ms // 1000), "days": -(-max_age_ms // 86_400_000)}  # rounded up
-        placeholder = re.compile(r"\{(dir|cap|keep|backups|units|total|age|days)\}")
-        return [placeholder.sub(lambda match: str(values[match[1]]), word) for word in template]
+        values = values_for(template, declares or {}, directory, max_bytes, keep, max_age_ms)
+        return [fill(word, values) for word in template]
 
     return command_for
 
 
 def from_arguments(declares: str, program: str, *arguments: str) -> PipeHost:
-    if not shutil.which(program):
-        raise NoVerdict(f"cannot run {program!r}: no such program, or it is not executable")
+    require_program(program)
     try:
         declared = dict(json.loads(declares))
     except (ValueError, TypeError):

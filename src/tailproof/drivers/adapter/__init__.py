@@ -28,7 +28,6 @@ from tailproof.faults.gate import Recorder, RoleOf
 from tailproof.faults.seccomp.callers import ThreadedChild
 from tailproof.faults.seccomp.locks import TurnTakingChild
 from tailproof.faults.turns import TurnGate
-from tailproof.loggers import without_launcher
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Stderr
 
@@ -39,7 +38,7 @@ MOST_FAILURES_TO_CLOSE = 3  # in a row; after that, kills are real
 class AdapterDriver(ProcessDriver):
     def __init__(self, command: Sequence[str], injector: str = "auto") -> None:
         _require_a_temp_directory_in_utf8()
-        self._command = without_launcher(command)
+        self._command = command
         super().__init__(injector)
         self._pools: dict[tuple[type[Child], str], Pool] = {}  # by how its processes are traced, and by zone
         self._child_kind = self._child_class
@@ -115,7 +114,7 @@ class AdapterDriver(ProcessDriver):
     # Writers.
 
     def start(self, writer: int) -> None:
-        writer = 0 if self._pool is self._threaded else writer
+        writer = 0 if self._child_kind is ThreadedChild else writer
         if writer in self._attached:
             return
         process = self._pool.in_use.get(writer) or self._pool.start(writer)
@@ -129,7 +128,7 @@ class AdapterDriver(ProcessDriver):
         self._attached.add(writer)
 
     def send(self, writer: int, request: Json) -> None:
-        if writer and self._pool is self._threaded:
+        if writer and self._child_kind is ThreadedChild:
             writer, request = 0, request | {"thread": writer}
         process = self._pool.in_use[writer]
         if self._fast:

@@ -3,17 +3,17 @@
 import fcntl
 import json
 import os
-import shutil
-import signal
 import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from tailproof.drivers.output import KEPT_BYTES, describe_status, last_lines
 from tailproof.engine.driver import EncodedEvents, Hello
 from tailproof.faults.child import Child
 from tailproof.faults.gate import Gate
 from tailproof.faults.loop import Loop
+from tailproof.loggers.needs import require_program
 from tailproof.spec.book import PROFILES
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json
@@ -22,8 +22,6 @@ from tailproof.spec.validation import declarations_in
 
 PROTOCOL = 1
 MAX_REPLY_BYTES = 8 * 1024 * 1024
-STDERR_KEPT_BYTES = 4096
-STDERR_SHOWN_LINES = 12
 WIDE_PIPE_BYTES = 512 * 1024  # holds a large request whole, which saves both sides several wake-ups
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
@@ -38,8 +36,7 @@ def _encode(request: Json) -> str:
 
 class AdapterProcess:
     def __init__(self, command: Sequence[str], child_class: type[Child], loop: Loop) -> None:
-        if not shutil.which(command[0]):
-            raise NoVerdict(f"cannot run {command[0]!r}: no such program, or it is not executable")
+        require_program(command[0])
         try:
             self.child = child_class(command, loop)
         except OSError as error:
@@ -121,7 +118,7 @@ class AdapterProcess:
                 self._loop.forget(self._stderr)
 
     def _take_stderr(self, data: bytes) -> None:
-        self._last_stderr = (self._last_stderr + data)[-STDERR_KEPT_BYTES:]
+        self._last_stderr = (self._last_stderr + data)[-KEPT_BYTES:]
         self._on_stderr(data)
 
     def _read_stdout(self) -> None:
@@ -201,9 +198,7 @@ class AdapterProcess:
             self._loop.turn(0.002)
         if status is None:
             return "closed its stdout" + self._stderr_excerpt()
-        if status < 0:
-            return f"was ended by a signal ({signal.strsignal(-status)})" + self._stderr_excerpt()
-        return f"exited with status {status}" + self._stderr_excerpt()
+        return describe_status(status) + self._stderr_excerpt()
 
     def protocol_error(self, problem: str) -> NoVerdict:
         return NoVerdict(f"the adapter {problem}{self._stderr_excerpt()}")
@@ -220,10 +215,7 @@ class AdapterProcess:
 
     def _stderr_excerpt(self) -> str:
         self._read_stderr()
-        lines = self._last_stderr.strip().splitlines()[-STDERR_SHOWN_LINES:]
-        return "".join(
-            ["\n  its last stderr lines:"] * bool(lines) + ["\n    " + excerpt(line, 300) for line in lines]
-        )
+        return last_lines(self._last_stderr, "its last stderr lines")
 
     def kill(self) -> None:
         for fd in self._stdin, self._stdout, self._stderr:

@@ -51,8 +51,8 @@ class RotatingRun(Run):
 
     def __enter__(self) -> Self:
         super().__enter__()
-        # Such as a temporary archive, or a file of state.
-        self.gate.faults_other_file = lambda name: not is_log(name, self._declared.neighbours)
+        if self.simulation.driver.faults_other_files:
+            self.gate.faults_other_file = lambda name: not is_log(name, self._declared.neighbours)
         return self
 
     @classmethod
@@ -240,7 +240,9 @@ class RotatingRun(Run):
 
     def _record(self, size: int, step: Emit) -> object:
         self._records_made += 1
-        return record_text(self._records_made, size, step.text == "multibyte")
+        driver = self.simulation.driver
+        is_multibyte = step.text == "multibyte" and driver.takes_multibyte
+        return record_text(self._records_made, min(size, driver.longest_record or size), is_multibyte)
 
     def tear(self) -> None:
         if self.instance == "open":
