@@ -14,7 +14,7 @@ from types import CodeType
 
 from tailproof.hosts.references import EXAMPLE, home
 
-PROFILES = ("sink", "mirror", "daemon", "rotating")
+PROFILES = ("sink", "mirror", "daemon", "rotating", "exporter")
 # Each has mutants of any profile.
 HAZARD_MODULES = ("peers", "threads", "handler", "outside", "power", "memory", "timed")
 

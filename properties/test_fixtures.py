@@ -13,6 +13,7 @@ CASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path
 # The reference neither compresses nor makes these declarations. The designs in mutants/ do.
 FOR_OTHER_DESIGNS = {"rotating.archives", "rotating.atomic", "rotating.marker", "rotating.total"}
 FOR_OTHER_DESIGNS |= {f"rotating.{name}" for name in ("period", "early", "age", "expiry", "prompt-expiry")}
+FOR_OTHER_DESIGNS |= {f"rotating.{name}" for name in ("apart", "confined", "isolation", "descriptors")}
 
 
 @pytest.mark.parametrize(("profile", "path"), CASES)

@@ -1,8 +1,7 @@
-"""The fault sweep, on the references: every call faulted in turn, then every pair."""
+"""Each profile's sweep, on its reference: every call or request faulted in turn, then every pair."""
 
 import pytest
 
-from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.profiles import PROFILES
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.spec.scenario import load_fixture
@@ -14,13 +13,13 @@ BASES = [pytest.param(p, path, id=f"{p}-{path.stem}") for p in PROFILES for path
 
 @pytest.mark.parametrize(("profile", "base"), BASES)
 @pytest.mark.parametrize("part", range(PARTS))
-def test_sweep(reference, base, part):
+def test_sweep(reference, profile, base, part):
     def player(scenario, observer):
         run = play(reference, scenario, listener=observer)
         assert not run.judge.failures, scenario.dumps()
         return run
 
-    sweep = FaultSweep(
+    sweep = PROFILES[profile].sweep(
         reference.setting,
         [load_fixture(base)],
         player,

@@ -7,14 +7,14 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-PROFILES = ("sink", "mirror", "daemon", "rotating")
+PROFILES = ("sink", "mirror", "daemon", "rotating", "exporter")
 
 # Each hazard, and the profiles that it applies to.
 HAZARDS = {
     "peers": ("rotating", "sink"),
     "threads": ("rotating", "sink", "mirror"),
     "outside": ("rotating",),
-    "power": PROFILES,
+    "power": ("sink", "mirror", "daemon", "rotating"),
     "memory": ("rotating", "mirror", "daemon"),
     "clock": ("rotating",),
 }

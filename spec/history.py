@@ -316,7 +316,7 @@ class Posted:
     headers: list[tuple[str, str]]  # names in lower case
     body: bytes
     spans: list[WireSpan]
-    flaw: str | None  # why it is not valid OTLP/HTTP JSON
+    flaw: str | None  # why it is not valid OTLP/HTTP
     redirected: bool  # it came to the address that a redirect named
     time: float
 
@@ -327,6 +327,7 @@ class PostAnswered:
     answer: str
     succeeds: bool  # what `daemon.export-failure` makes of this answer, if it comes in time
     time: float
+    not_before: float | None = None  # the time that its `Retry-After` names
 
 
 @dataclass(slots=True)
@@ -343,6 +344,16 @@ class CollectorChanged:
 
     healthy: bool
     time: float
+    refusing: bool = False  # nothing listens on its port
+
+
+@dataclass(slots=True)
+class Overheard:
+    """The start of what came to a listener that must get no plain request: a proxy, or an `https` port."""
+
+    on: Literal["proxy", "https"]
+    endpoint: str  # as `host:port`
+    data: bytes
 
 
 Record = (
@@ -369,4 +380,5 @@ Record = (
     | PostAnswered
     | PostAbandoned
     | CollectorChanged
+    | Overheard
 )

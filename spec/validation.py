@@ -30,10 +30,12 @@ def validate(document: Any, reference: str, complaint: str) -> None:
 
 
 def declarations_in(hello: dict[str, Any]) -> dict[str, Any]:
-    """From a reply to `hello`. Of any profile but `rotating`, only `durable` is read."""
+    """From a reply to `hello`. A sink, mirror or daemon can declare only `durable`."""
     declares = hello.get("declares", {})
     if hello["profile"] == "rotating":
         schema = "declares.json"
+    elif hello["profile"] == "exporter":
+        schema = "declares-exporter.json"
     elif isinstance(declares, dict) and "durable" in declares:
         schema = "durable.json"
     else:

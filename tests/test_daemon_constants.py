@@ -14,7 +14,7 @@ UNSEEN = {
     "daemon_schema.NOT_A_LIST",
     "daemon.endpoint.BAD_ENDPOINT",
     "daemon.endpoint.BAD_TOKEN",
-    "daemon.endpoint.DEFAULT_PORTS",
+    "post.DEFAULT_PORTS",
 }
 
 
@@ -33,7 +33,7 @@ def constants(module, source):
 def test_every_constant_has_a_named_mutant():
     folder = Path(reference.__file__).parent
     paths = {f"daemon.{path.stem}".removesuffix(".__init__"): path for path in folder.glob("daemon/*.py")}
-    paths["daemon_schema"] = folder / "daemon_schema.py"
+    paths |= {module: folder / f"{module}.py" for module in ("daemon_schema", "post")}
     sources = {module: path.read_text("utf-8") for module, path in paths.items()}
     untouched = set().union(*(constants(*each) for each in sources.items()))
     for patch in (patch for mutant in mutants_of("daemon") for patch in mutant.patches):

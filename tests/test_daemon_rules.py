@@ -25,7 +25,7 @@ def broken(variant, config, *steps):
 @pytest.mark.parametrize("answer", ["flood", "flood-chunked"])
 @pytest.mark.parametrize(("mebibytes", "rules"), [(4, set()), (5, {"daemon.export-failure"})])
 def test_a_client_may_read_as_much_of_a_response_as_otlp_recommends(answer, mebibytes, rules):
-    patch = Patch("daemon.endpoint", "1024 * 1024", f"{mebibytes} * 1024 * 1024")
+    patch = Patch("post", "1024 * 1024", f"{mebibytes} * 1024 * 1024")
     variant = mutant(f"daemon-reads-{mebibytes}-mib", "daemon.export-failure", "Another limit.", patch)
     steps = SETTING_ON, {"do": "collector", "answer": answer}, {"do": "emit"}, {"do": "await-export"}
     assert broken(variant, EXPORTING, *steps, {"do": "wait", "ms": 50}, {"do": "flush"}) == rules

@@ -16,7 +16,7 @@ SINK = [sys.executable, "-m", "tailproof", "adapter", "sink"]
 def test_a_plain_check_has_no_rule_of_a_hazard_and_names_the_hazards_last(tmp_path):
     done = quick_check(tmp_path, "--rule=sink.cap")
     assert done.exit_code == 0
-    assert "the hazards peers and power" in done.stdout.splitlines()[-2]
+    assert "the hazards peers, threads and power" in done.stdout.splitlines()[-2]
     assert list(verdicts(runs_in(tmp_path / "report.json")[0])) == ["sink.cap"]
 
 
@@ -25,7 +25,7 @@ def test_a_hazard_adds_its_rules_and_its_sweep_to_the_report(tmp_path):
     (run,) = runs_in(tmp_path / "report.json")
     assert (done.exit_code, verdicts(run)) == (0, {"sink.cap": "pass", "power.cap": "pass"})
     assert run["hazards"]["power"]["sweep"]["points"] > 0
-    assert "the hazard peers" in done.stdout.splitlines()[-2]
+    assert "the hazards peers and threads" in done.stdout.splitlines()[-2]
 
 
 @pytest.mark.parametrize(

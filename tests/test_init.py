@@ -13,7 +13,7 @@ from tailproof.spec.validation import validator
 PROGRAMS = {"node": "node", "python": "python3", "go": "go"}
 # A rule that the stand-in breaks.
 BROKEN = {"sink": "sink.cap", "mirror": "mirror.cap", "daemon": "daemon.gating", "rotating": "rotating.cap"}
-BROKEN["sessions"] = "rotating.cap"
+BROKEN |= {"sessions": "rotating.cap", "exporter": "exporter.flush"}
 
 
 def adapter_from_init(profile, language, *file):
@@ -52,6 +52,7 @@ EVENTS = {
     "mirror": ({"z": 1, "a": 2}, "events.jsonl", '{"z":1,"a":2}\n'),
     "rotating": ("é", "app.log", "é\n"),
     "sessions": ({"session": "a", "record": "é"}, "a.log", "é\n"),
+    "exporter": ("é", None, None),
     "daemon": ({"name": "n", "metadata": {}, "status": "ok"}, None, None),
 }
 

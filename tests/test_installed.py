@@ -95,7 +95,7 @@ def test_the_references_pass_with_every_rule_exercised(shell, tmp_path):
     done = shell("tailproof check --strict --seed 1 --budget 1 --json report.json")
     assert done.returncode == 0, done.stdout + done.stderr
     runs = runs_in(tmp_path / "report.json")
-    assert [run["profile"] for run in runs] == ["sink", "mirror", "daemon"]
+    assert [run["profile"] for run in runs] == ["sink", "mirror", "daemon", "exporter"]
     assert {verdict for run in runs for verdict in verdicts(run).values()} == {"pass"}
     assert os.listdir(tmp_path) == ["report.json"]
 

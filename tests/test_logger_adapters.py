@@ -20,11 +20,11 @@ from tailproof.spec.errors import NoVerdict
 from tailproof.spec.scenario import Scenario
 from tailproof.variants import play
 
+SERVERS = ("gunicorn", "httpd", "nginx", "postgresql")  # test_service.py has these
+WITH_ADAPTERS = [name for name in names() if name not in SERVERS and find(name).profile == "rotating"]
+
 FACTORY = """
 from logging.handlers import RotatingFileHandler
-
-# test_service.py has the servers.
-WITH_ADAPTERS = [name for name in names() if name not in ("gunicorn", "httpd", "nginx", "postgresql")]
 
 def make(dir, max_bytes, keep):
     return RotatingFileHandler(dir + "/mine.txt", maxBytes=max_bytes, backupCount=keep - 1)

@@ -7,13 +7,12 @@ import pytest
 from click.testing import CliRunner
 
 from tailproof.cli import main
-from tailproof.cli.loggers import HAZARDS
 from tailproof.loggers import manifest
 from tailproof.loggers.manifest import find, names
-from tailproof.spec.book import all_rules
+from tailproof.spec.book import HAZARDS, all_rules
 from tailproof.spec.errors import NoVerdict
 
-KEYS = {"title", "runs", "install", "needs", "features", "limits", "notes"}
+KEYS = {"title", "runs", "install", "needs", "features", "limits", "notes", "profile"}
 KEYS |= {"declares", "sources", "hazards", "unpromised", "variants"}
 WITH_VARIANTS = [*names(), *(f"{n}+{v}" for n in names() for v in find(n).manifest.get("variants", {}))]
 

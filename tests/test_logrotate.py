@@ -16,6 +16,7 @@ from tailproof.hazards.outside.logrotate import LogrotateRun
 from tailproof.hazards.outside.stanzas import read_stanzas
 from tailproof.spec.archives import content_of
 from tailproof.spec.history import Call, Tampered
+from tailproof.spec.steps.common import Begin
 from tailproof.spec.steps.outside import Stanza
 
 SIGNAL = "the script runs"
@@ -115,7 +116,9 @@ def model_states(root, directives, earlier, config, before=None, meanwhile=None)
     disk = Disk(str(root))
     names, states = prepare(disk, directives, earlier, config), []
     (fields,) = read_stanzas(config).values()
-    for event in LogrotateRun(disk, "app.log", Stanza(**fields), datetime.now()).change():
+    for event in LogrotateRun(
+        disk, "app.log", Stanza(**fields), datetime.fromtimestamp(Begin().seconds)
+    ).change():
         if isinstance(event, Tampered | Signal):
             states.append(SIGNAL if isinstance(event, Signal) else state(event.files, names))
         elif event == before:

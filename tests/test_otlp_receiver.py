@@ -144,9 +144,9 @@ def test_only_a_flawed_request_is_refused(receiver, tmp_path, monkeypatch, flaw,
     post = Endpoint.post
 
     def noting_the_status(*arguments):
-        status, body = post(*arguments)
-        statuses.append(status)
-        return status, body
+        response = post(*arguments)
+        statuses.append(response.status)
+        return response
 
     monkeypatch.setattr(Endpoint, "post", noting_the_status)
     with exporting(receiver.url, tmp_path, token) as daemon:

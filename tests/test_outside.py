@@ -42,16 +42,19 @@ def mutant_process(name):
 class Logrotate(OutsidePlayer):
     """Leaves each change to the real program."""
 
-    def _change(self, step, victim):
+    def _begin(self, step, name):
         mode = next(mode for mode, written in MODES.items() if written == step.as_json())
-        config, old = Path(self.run.disk.root, "logrotate.conf"), Path(self.run.disk.root, "old")
+        disk = self.run.disk
+        config, old = Path(disk.root, "logrotate.conf"), Path(disk.root, "old")
         old.mkdir()
-        config.write_text(f'"{self.run.disk.path(victim.name)}" {{\nrotate 1\nolddir {old}\n{mode}\n}}\n')
+        config.write_text(f'"{disk.path(name)}" {{\nrotate 1\nolddir {old}\n{mode}\n}}\n')
         config.chmod(0o600)
         subprocess.run([need("logrotate"), "--force", "--state", os.devnull, config], check=True)
-        self.run.disk.inode(os.stat(old / "app.log.1").st_ino, created=mode == "copytruncate")
-        self.run.disk.scan()
-        return {"create": "replaced", "nocreate": "moved", "copytruncate": "truncated"}[mode]
+        disk.inode(os.stat(old / "app.log.1").st_ino, created=mode == "copytruncate")
+        if mode == "copytruncate":
+            yield Tampered(name, disk.scan(), "truncated")
+        else:
+            yield Tampered(name, disk.scan(), "moved", "../old/app.log.1")
 
 
 def outcome(target, player, change):
@@ -63,7 +66,7 @@ def outcome(target, player, change):
         for step in scenario(FOUR, change, REOPEN, FOUR).typed_steps():
             run.play(step)
         run.finish()
-    (changed,) = (record.files for record in records if isinstance(record, Tampered))
+    *_, changed = (record.files for record in records if isinstance(record, Tampered))
     first = next(record.inode for record in records if getattr(record, "stored", 0))
     directories = [
         {name: (file.data, file.mode, file.inode == first) for name, file in files.items() if name[0] != "."}

@@ -10,7 +10,9 @@ def listed(*words):
 def test_it_lists_all_rules_a_profile_or_a_glob():
     assert listed() == list(all_rules())
     assert listed("mirror") == [rule.id for rule in rules_of("mirror")]
-    assert listed("*.cap") == [f"{page}.cap" for page in (*PROFILES, "peers", "outside", "power", "clock")]
+    assert listed("*.cap") == [
+        f"{page}.cap" for page in (*PROFILES[:4], "peers", "threads", "outside", "power", "clock")
+    ]
 
 
 def test_it_explains_one_rule_in_the_words_of_the_book():

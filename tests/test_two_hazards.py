@@ -49,8 +49,8 @@ def test_a_bug_that_needs_both_is_found_at_random_and_under_neither_alone():
     assert broken == {"peers": set(), "power": set(), "peers+power": {"power.keeps-data"}}
 
 
-def test_a_check_with_all_hazards_reports_it_with_the_steps_of_both():
-    result = check(NEEDS_BOTH, Plan(budget=600, hazards=("all",), rules=("power.keeps-data",)))
+def test_a_check_with_both_hazards_reports_it_with_the_steps_of_both():
+    result = check(NEEDS_BOTH, Plan(budget=600, hazards=("peers", "power"), rules=("power.keeps-data",)))
     finding = result.tally.findings["power.keeps-data"]
     assert (finding.phase, finding.recurs, finding.scenario.hazards()) == ("random", True, ("peers", "power"))
 

@@ -17,10 +17,12 @@ class Answer:
     """
 
     succeeds: bool
-    body: str = "{}"
+    body: str | bytes = "{}"
     status: int = 200
     framing: Literal["length", "chunked", "close", "cut", "cut-chunked", "none", "garbage"] = "length"
     interim: tuple[int, ...] = ()  # the statuses of 1xx responses that go before it
+    content_type: str = "application/json"
+    retry_after: str | None = None
 
 
 def _object_of(size: int) -> str:
@@ -50,9 +52,9 @@ ANSWERS = {
     "status-401": Answer(False, f'{{"code":16,"message":"wrong token: {TOKEN}"}}', 401),
     "status-404": Answer(False, status=404),
     "status-413": Answer(False, status=413),
-    "status-429": Answer(False, status=429),
+    "status-429": Answer(False, status=429, retry_after="0"),
     "status-500": Answer(False, status=500),
-    "status-503": Answer(False, "", 503),
+    "status-503": Answer(False, "", 503, retry_after="0"),
     "reject-string": Answer(False, f'{{"partialSuccess":{{"rejectedSpans":"1","errorMessage":"{SECRET}"}}}}'),
     "reject-number": Answer(False, '{"partialSuccess":{"rejectedSpans":1}}'),
     "malformed": Answer(False, '{"partialSuccess":'),

@@ -1,6 +1,7 @@
 """The collector's network for a real process: loopback sockets, served from the harness's event loop."""
 
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,15 +16,27 @@ class LoopbackNetwork:
         self.loop = loop
         self.call_later = loop.call_later
         self._sockets: set[socket.socket] = set()
+        # For each address, a socket that never listens. It keeps the port ours while connections are refused.
+        self._ports: dict[str, tuple[socket.socket, Acceptor]] = {}
 
     def listen(self, host: str, accept: Acceptor) -> str:
-        family = socket.AF_INET6 if host == IPV6 else socket.AF_INET
         try:
-            listener = socket.create_server((host.strip("[]"), 0), family=family)
+            holder = _bound(socket.AF_INET6 if host == IPV6 else socket.AF_INET, (host.strip("[]"), 0))
         except OSError:  # many containers have no IPv6, and macOS has one IPv4 loopback address
-            listener, host = socket.create_server((IPV4, 0)), IPV4
+            holder, host = _bound(socket.AF_INET, (IPV4, 0)), IPV4
+        address = f"{host}:{holder.getsockname()[1]}"
+        self._ports[address] = holder, accept
+        self.refuse(address, refusing=False)
+        return address
+
+    def refuse(self, address: str, *, refusing: bool) -> None:
+        if refusing:
+            self._drop_all()
+            return
+        holder, accept = self._ports[address]
+        listener = _bound(holder.family, holder.getsockname())
+        listener.listen()
         self._watch(listener, lambda: self._accept(listener, accept))
-        return f"{host}:{listener.getsockname()[1]}"
 
     def _accept(self, listener: socket.socket, accept: Acceptor) -> None:
         try:
@@ -49,9 +62,27 @@ class LoopbackNetwork:
         self.loop.forget(sock.fileno())
         sock.close()
 
-    def close(self) -> None:
+    def _drop_all(self) -> None:
         for sock in list(self._sockets):
             self.drop(sock)
+
+    def close(self) -> None:
+        self._drop_all()
+        while self._ports:
+            self._ports.popitem()[1][0].close()
+
+
+def _bound(family: int, address: tuple[str, int]) -> socket.socket:
+    """A port can be shared only once it has been chosen, or the kernel could choose that of another check."""
+    sock = socket.socket(family)
+    try:
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, address[1] != 0)
+        sock.bind(address)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    except OSError:
+        sock.close()
+        raise
+    return sock
 
 
 class _Link:
@@ -63,6 +94,10 @@ class _Link:
     def read(self) -> bytes:
         try:
             data = self._sock.recv(1 << 20)
+            if (
+                sys.platform == "linux"
+            ):  # the virtual clock cannot move the timer of a delayed acknowledgement
+                self._sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         except OSError:
             data = b""
         if not data:

@@ -23,6 +23,9 @@ class Network(Protocol):
     def listen(self, host: str, accept: Acceptor) -> str:
         """Listen on that loopback address, or on 127.0.0.1 if it is missing. Returns `host:port`."""
 
+    def refuse(self, address: str, *, refusing: bool) -> None:
+        """Stop listening there and drop every connection, but keep the port; or listen again."""
+
     def call_later(self, seconds: float, callback: Callable[[], object]) -> None: ...
 
     def close(self) -> None: ...

@@ -23,9 +23,18 @@ from opentelemetry.proto_json.common.v1.common import AnyValue
 from tailproof.spec.history import Json, WireSpan
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
+PROTOBUF = "application/x-protobuf"
 
 _ID_DIGITS = {"traceId": 32, "spanId": 16, "parentSpanId": 16}
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+
+
+def _media_type(headers: dict[str, str]) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def is_protobuf(headers: dict[str, str]) -> bool:
+    return _media_type(headers) == PROTOBUF
 
 
 def inflate(headers: dict[str, str], body: bytes) -> bytes:
@@ -46,9 +55,8 @@ def inflate(headers: dict[str, str], body: bytes) -> bytes:
 
 def decode(headers: dict[str, str], body: bytes) -> list[WireSpan]:
     """The request's spans, in order. Raises ValueError, with the reason, if it is not valid."""
-    content_type = headers.get("content-type", "")
-    if content_type.partition(";")[0].strip().lower() != "application/json":
-        raise ValueError(f"the Content-Type {content_type!r}")
+    if _media_type(headers) != "application/json":
+        raise ValueError(f"the Content-Type {headers.get('content-type', '')!r}")
     try:
         # A float has too few digits for a time in nanoseconds.
         document = json.loads(body.decode(), parse_float=Decimal, parse_constant=_refuse_constant)

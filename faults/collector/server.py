@@ -1,6 +1,6 @@
 """The collector's HTTP server. It does no I/O itself: a `Network` carries its bytes.
 
-Each `_Connection` parses the requests of one client and records them in the history. A complete request is
+Each `Connection` parses the requests of one client and records them in the history. A complete request is
 answered as the collector's current behaviour says (`answers.py`); under "stall" and "drip" it stays open.
 Each instance of the writer gets a listener of its own, and only the newest listener records anything.
 """
@@ -13,7 +13,7 @@ import h11
 
 from tailproof.faults.collector.answers import ANSWERS, Answer
 from tailproof.faults.collector.network import IPV4, Link, Network
-from tailproof.faults.collector.otlp import MAX_BODY_BYTES, decode, inflate
+from tailproof.faults.collector.otlp import MAX_BODY_BYTES, PROTOBUF, decode, inflate, is_protobuf
 from tailproof.faults.gate import Recorder
 from tailproof.spec.history import CollectorChanged, PostAbandoned, PostAnswered, Posted, WireSpan
 
@@ -22,6 +22,8 @@ MAX_REPEATS = 3  # a client that sends one body more often is left waiting, so t
 
 
 class Collector:
+    max_repeats = MAX_REPEATS
+
     def __init__(self, network: Network, record: Recorder, now: Callable[[], float]) -> None:
         self.network, self.record, self.now = network, record, now
         self.behaviour = "accept"
@@ -29,7 +31,7 @@ class Collector:
         self.drip_seconds = 0.1
         self.next_number = itertools.count().__next__
         self.bodies: Counter[int] = Counter()
-        self.waiting: list[_Connection] = []
+        self.waiting: list[Connection] = []
         self._times: int | None = None
 
     def retire(self) -> None:
@@ -39,7 +41,7 @@ class Collector:
             connection.respond("accept")
 
     def listen(self, host: str = IPV4) -> str:
-        address: str = self.network.listen(host, lambda link: _Connection(self, link, address).receive)
+        address: str = self.network.listen(host, lambda link: Connection(self, link, address).receive)
         self.address = address
         return address
 
@@ -51,7 +53,10 @@ class Collector:
             if connection in self.waiting:  # when `times` runs out, the rest are accepted at once
                 self.serve(connection)
 
-    def serve(self, connection: "_Connection") -> None:
+    def decode(self, headers: dict[str, str], body: bytes) -> list[WireSpan]:
+        return decode(headers, body)
+
+    def serve(self, connection: "Connection") -> None:
         if self.behaviour == "drip":
             connection.start_dripping()
         elif self.behaviour != "stall":
@@ -67,7 +72,7 @@ class Collector:
         self.network.close()
 
 
-class _Connection:
+class Connection:
     """One connection of a client."""
 
     def __init__(self, collector: Collector, link: Link, address: str) -> None:
@@ -75,8 +80,9 @@ class _Connection:
         self._http = h11.Connection(h11.SERVER)
         self._request: h11.Request | None = None
         self._body = bytearray()
-        self._number = -1
-        self._dripping = self._closed = False
+        self.number = -1  # of its latest request
+        self.content_type = "application/json"  # likewise, for an answer in kind
+        self.is_dripping = self._closed = False
 
     @property
     def _is_recorded(self) -> bool:
@@ -86,7 +92,7 @@ class _Connection:
         if not data:
             if self in self._collector.waiting:
                 self._collector.waiting.remove(self)
-                self._collector.record(PostAbandoned(self._number, self._collector.now()))
+                self._collector.record(PostAbandoned(self.number, self._collector.now()))
             self._hang_up()
         elif not self._closed:
             self._http.receive_data(data)
@@ -116,10 +122,12 @@ class _Connection:
     def _on_complete_request(self) -> None:
         assert self._request
         collector, headers = self._collector, dict(_headers(self._request))
+        if is_protobuf(headers):
+            self.content_type = PROTOBUF
         body, spans, flaw = bytes(self._body), [], None
         try:
             body = inflate(headers, body)
-            spans = decode(headers, body)
+            spans = collector.decode(headers, body)
         except ValueError as error:
             flaw = str(error)
         self._record_request(self._request, body, spans, flaw)
@@ -127,39 +135,42 @@ class _Connection:
         collector.bodies[hash(body)] += 1
         if not self._is_recorded or self._request.target == MOVED.encode():
             self.respond("accept")
-        elif collector.bodies[hash(body)] <= MAX_REPEATS:
+        elif collector.bodies[hash(body)] <= collector.max_repeats:
             collector.serve(self)
 
     def _record_request(
         self, request: h11.Request | None, body: bytes, spans: list[WireSpan], flaw: str | None
     ) -> None:
-        self._number = self._collector.next_number()
+        self.number = self._collector.next_number()
         if self._is_recorded:
             method, target = (request.method.decode(), request.target.decode()) if request else ("", "")
             headers, now = _headers(request) if request else [], self._collector.now()
             self._collector.record(
-                Posted(self._number, method, target, headers, body, spans, flaw, target == MOVED, now)
+                Posted(self.number, method, target, headers, body, spans, flaw, target == MOVED, now)
             )
 
     def start_dripping(self) -> None:
         """Begin a 200 response whose body grows by one space at a time, and does not end."""
-        if not self._dripping:
-            self._dripping = True
-            self._send(h11.Response(status_code=200, headers=[("Content-Type", "application/json")]))
-            self._drip(self._number)
+        if not self.is_dripping:
+            self.is_dripping = True
+            self._send(h11.Response(status_code=200, headers=[("Content-Type", self.content_type)]))
+            self._drip(self.number)
 
     def _drip(self, number: int) -> None:
-        if self in self._collector.waiting and number == self._number:
+        if self in self._collector.waiting and number == self.number:
             self._send(h11.Data(b" "))
             self._collector.network.call_later(self._collector.drip_seconds, lambda: self._drip(number))
 
     def respond(self, name: str) -> None:
-        if self._dripping:  # the status has been sent, so all that is left is to finish or not
+        if self.is_dripping:  # the status has been sent, so all that is left is to finish or not
             name = "accept" if ANSWERS[name].succeeds else "hang-up"
-        answer = ANSWERS[name]
-        self._collector.waiting.remove(self)
+        self.give(name, ANSWERS[name])
+
+    def give(self, name: str, answer: Answer, not_before: float | None = None) -> None:
+        collector = self._collector
+        collector.waiting.remove(self)
         if self._is_recorded:
-            self._collector.record(PostAnswered(self._number, name, answer.succeeds, self._collector.now()))
+            collector.record(PostAnswered(self.number, name, answer.succeeds, collector.now(), not_before))
         if answer.interim and self._http.their_http_version != b"1.0":  # which has no such responses
             self._send(*(h11.InformationalResponse(status_code=code, headers=[]) for code in answer.interim))
         if answer.framing in ("length", "chunked"):
@@ -176,18 +187,18 @@ class _Connection:
         self._hang_up()
 
     def _respond_properly(self, answer: Answer) -> None:
-        body = answer.body.encode()
-        headers = [("Content-Type", "application/json")]
+        body = answer.body if isinstance(answer.body, bytes) else answer.body.encode()
+        headers = [("Content-Type", answer.content_type)]
         if answer.framing == "length":
             headers.append(("Content-Length", str(len(body))))
         if answer.status in (302, 307, 308):
             headers.append(("Location", f"http://{self._address}{MOVED}"))
-        if answer.status in (429, 503):
-            headers.append(("Retry-After", "0"))
-        head = [] if self._dripping else [h11.Response(status_code=answer.status, headers=headers)]
+        if answer.retry_after is not None:
+            headers.append(("Retry-After", answer.retry_after))
+        head = [] if self.is_dripping else [h11.Response(status_code=answer.status, headers=headers)]
         bodiless = self._request and self._request.method in (b"HEAD", b"CONNECT")
         self._send(*head, *([] if bodiless else [h11.Data(body), h11.EndOfMessage()]))
-        self._dripping = False
+        self.is_dripping = False
         if self._http.states == {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
             self._http.start_next_cycle()
         else:

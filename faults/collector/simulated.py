@@ -17,19 +17,27 @@ class SimulatedNetwork:
         self._scheduler = scheduler
         self.call_later = scheduler.call_later
         self._listeners: dict[tuple[str, int], Acceptor] = {}
+        self._refused_port: int | None = None
+        self._links: list[_Socket] = []
 
     def listen(self, host: str, accept: Acceptor) -> str:
         port = FIRST_PORT + len(self._listeners)
         self._listeners[host.strip("[]"), port] = accept
         return f"{host}:{port}"
 
+    def refuse(self, address: str, *, refusing: bool) -> None:
+        self._refused_port = int(address.rpartition(":")[2]) if refusing else None
+        while refusing and self._links:
+            self._links.pop().drop()
+
     def close(self) -> None:
         self._listeners.clear()
 
     def create_connection(self, address: tuple[str, int], timeout: float | None = None) -> "_Socket":
-        if address not in self._listeners:
+        if address not in self._listeners or address[1] == self._refused_port:
             raise ConnectionRefusedError
-        return _Socket(self._scheduler, self._listeners[address], timeout)
+        self._links.append(_Socket(self._scheduler, self._listeners[address], timeout))
+        return self._links[-1]
 
 
 class _Inbox:
@@ -78,6 +86,9 @@ class _Socket:
 
     def close(self) -> None:
         self._deliver(b"")
+
+    def drop(self) -> None:
+        self._inbox.close()
 
     def _deliver(self, data: bytes) -> None:
         if self._scheduler.halted:

@@ -50,7 +50,7 @@ MUTANTS = [
         '"opentelemetry-on"',
         "TRACE_NAME",
     ),
-    _wrong("sends-put", "daemon.otlp", "The request is a `PUT`.", "daemon.endpoint", '"POST"', '"PUT"'),
+    _wrong("sends-put", "daemon.otlp", "The request is a `PUT`.", "post", '"POST"', '"PUT"'),
     _wrong(
         "wrong-content-type",
         "daemon.otlp",

@@ -193,6 +193,6 @@ MUTANTS = [
         "ignores-trailing-text",
         "export-failure",
         "Text after the JSON of a response is ignored.",
-        ("daemon.otlp", "json.loads(body)", "json.JSONDecoder().raw_decode(body.decode().lstrip())[0]"),
+        ("post", "json.loads(self.body)", "json.JSONDecoder().raw_decode(self.body.decode().lstrip())[0]"),
     ),
 ]

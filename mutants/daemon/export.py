@@ -127,27 +127,25 @@ MUTANTS = [
         "daemon-misses-string-count",
         "daemon.export-failure",
         "`rejectedSpans` is noticed only as a number.",
-        Patch("daemon.otlp", 'int(partial.get("rejectedSpans") or 0)', 'partial.get("rejectedSpans") == 1'),
+        Patch("post", 'int(partial.get("rejectedSpans") or 0)', 'partial.get("rejectedSpans") == 1'),
     ),
     mutant(
         "daemon-any-partial-fails",
         "daemon.export-failure",
         "An empty `partialSuccess` is taken for a failure.",
-        Patch(
-            "daemon.otlp", 'bool(partial and int(partial.get("rejectedSpans") or 0))', "partial is not None"
-        ),
+        Patch("post", 'int(partial.get("rejectedSpans") or 0) if partial else 0', "partial is not None"),
     ),
     mutant(
         "daemon-reads-any-size",
         "daemon.export-failure",
         "A response may have any size.",
-        Patch("daemon.endpoint", "1024 * 1024", 'float("inf")'),
+        Patch("post", "1024 * 1024", 'float("inf")'),
     ),
     mutant(
         "daemon-timeout-not-deadline",
         "daemon.export-failure",
         "Each byte of a dripping response renews the time limit.",
-        Patch("daemon.endpoint", "self._sock.settimeout(self._deadline - time.monotonic())", "pass"),
+        Patch("post", "self._sock.settimeout(self._deadline - time.monotonic())", "pass"),
     ),
     mutant(
         "daemon-close-drains",
@@ -179,11 +177,26 @@ MUTANTS = [
         "A 307 is followed.",
         Patch(
             "daemon.endpoint",
-            "return response.status, response.read()",
-            "if response.status == 307:\n"
-            '                moved = Endpoint(response.headers["Location"], "t")\n'
-            "                return moved.post(body, seconds)\n"
-            "            return response.status, response.read()",
+            "return post(self._url, self._headers, body, seconds)",
+            "response = post(self._url, self._headers, body, seconds)\n"
+            "        if response.status == 307:\n"
+            '            return Endpoint(response.headers["Location"], "t").post(body, seconds)\n'
+            "        return response",
+        ),
+    ),
+    mutant(
+        "daemon-https-in-the-clear",
+        "daemon.endpoint",
+        "It speaks plain HTTP to an `https` endpoint.",
+        Patch("post", 'url.scheme == "https"', "False"),
+    ),
+    mutant(
+        "daemon-uses-a-proxy",
+        "daemon.endpoint",
+        "It sends through `HTTP_PROXY`.",
+        Patch("post", "import SplitResult", "import SplitResult, urlsplit\nfrom os import getenv"),
+        Patch(
+            "post", "(url.hostname, port)", "(url.hostname, urlsplit(getenv('HTTP_PROXY', '')).port or port)"
         ),
     ),
     mutant(
@@ -192,8 +205,8 @@ MUTANTS = [
         "The token is sent in the body too.",
         Patch(
             "daemon.endpoint",
-            "self._url.path, body,",
-            'self._url.path, body[:-2] + b\',"auth":"%s"}\' % self._headers[AUTHORIZATION],',
+            "self._headers, body,",
+            'self._headers, body[:-2] + b\',"auth":"%s"}\' % self._headers[AUTHORIZATION],',
         ),
     ),
     mutant(
@@ -267,6 +280,6 @@ MUTANTS = [
         "daemon-takes-an-interim-response-for-the-answer",
         "daemon.export-failure",
         "A batch that gets 103 and then 500 counts as delivered.",
-        Patch("daemon.endpoint", "while response.status < http.HTTPStatus.OK:", "while False:"),
+        Patch("post", "while response.status < http.HTTPStatus.OK:", "while False:"),
     ),
 ]

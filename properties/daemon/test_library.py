@@ -14,8 +14,8 @@ from types import SimpleNamespace
 import pytest
 
 from tailproof.properties.effort import UNDER_MUTMUT
-from tailproof.reference import lifetime
-from tailproof.reference.daemon import Daemon, endpoint
+from tailproof.reference import lifetime, post
+from tailproof.reference.daemon import Daemon
 from tailproof.reference.daemon.endpoint import Endpoint
 from tailproof.reference.daemon.otlp import encode_request
 from tailproof.reference.daemon_schema import Schema
@@ -63,9 +63,9 @@ def network(monkeypatch):
         return seen.secure
 
     context = SimpleNamespace(wrap_socket=wrap_socket)
-    monkeypatch.setattr(endpoint, "socket", SimpleNamespace(create_connection=create_connection))
-    monkeypatch.setattr(endpoint, "ssl", SimpleNamespace(create_default_context=lambda: context))
-    monkeypatch.setattr(endpoint, "time", SimpleNamespace(monotonic=lambda: seen.now))
+    monkeypatch.setattr(post, "socket", SimpleNamespace(create_connection=create_connection))
+    monkeypatch.setattr(post, "ssl", SimpleNamespace(create_default_context=lambda: context))
+    monkeypatch.setattr(post, "time", SimpleNamespace(monotonic=lambda: seen.now))
     return seen
 
 
@@ -135,7 +135,7 @@ def test_only_a_missing_port_means_the_default(network, url, address):
 
 
 def test_https_sends_nothing_in_the_clear_and_its_handshake_shares_the_deadline(network):
-    assert Endpoint("https://127.0.0.1:4318/", "t").post(b"spans", 5) == (200, b"{}")
+    assert Endpoint("https://127.0.0.1:4318/", "t").post(b"spans", 5).body == b"{}"
     assert (network.timeout, network.handshake) == (5, ("127.0.0.1", 4))
     assert network.plain.sent == b""
     assert network.secure.sent.endswith(b"spans")
@@ -144,7 +144,7 @@ def test_https_sends_nothing_in_the_clear_and_its_handshake_shares_the_deadline(
 
 def test_a_response_may_have_one_mebibyte_with_its_head(network):
     network.response = HEAD.ljust(2**20)
-    assert Endpoint(URL, "t").post(b"", 5) == (200, network.response.removeprefix(HEAD))
+    assert Endpoint(URL, "t").post(b"", 5).body == network.response.removeprefix(HEAD)
     network.response += b" "
     with pytest.raises(OSError):
         Endpoint(URL, "t").post(b"", 5)

@@ -2,14 +2,13 @@
 
 import pytest
 
-from tailproof.profiles import PROFILES
 from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
-from tailproof.spec.book import rules_of
+from tailproof.spec.book import HAZARDS, rules_of
 from tailproof.spec.scenario import load_fixture
 from tailproof.variants import VARIANTS, play
 
-pytestmark = pytest.mark.parametrize("profile", PROFILES)
+pytestmark = pytest.mark.parametrize("profile", HAZARDS["power"])
 
 
 def test_fixed_scenarios_hold_and_exercise_every_rule(reference, profile):

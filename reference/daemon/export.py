@@ -10,7 +10,7 @@ from http import HTTPStatus
 from ..daemon_schema import Json
 from ..interrupts import holding
 from .endpoint import Endpoint
-from .otlp import encode_request, rejects_spans
+from .otlp import encode_request
 from .plan import plan_batch, plan_eviction
 
 
@@ -72,7 +72,7 @@ class Exporter:
     def _deliver(self, batch: list[Json]) -> bool:
         # Neither the response nor the exception is kept: either may hold the token (daemon.token).
         try:
-            status, body = self._endpoint.post(encode_request(batch), self._seconds)
-            return status < HTTPStatus.MULTIPLE_CHOICES and not rejects_spans(body)
+            response = self._endpoint.post(encode_request(batch), self._seconds)
+            return response.status < HTTPStatus.MULTIPLE_CHOICES and not response.rejected_spans()
         except Exception:  # daemon.export-failure: however it went wrong, the batch has failed
             return False

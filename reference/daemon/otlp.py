@@ -1,6 +1,4 @@
-"""Spans as an OTLP/HTTP JSON request, and the meaning of the response (daemon.otlp)."""
-
-import json
+"""Spans as an OTLP/HTTP JSON request (daemon.otlp)."""
 
 from ..daemon_schema import Json
 from ..lines import encode
@@ -56,9 +54,3 @@ def _attribute(key: str, value: object) -> Json:
     """A key of the host's own schema keeps its name."""
     kind = "intValue" if type(value) is int else "stringValue"
     return {"key": ATTRIBUTES.get(key, key), "value": {kind: str(value)}}
-
-
-def rejects_spans(body: bytes) -> bool:
-    """Whether a response reports a partial success. Raises if the body is not a response."""
-    partial = json.loads(body).get("partialSuccess") if body else None
-    return bool(partial and int(partial.get("rejectedSpans") or 0))

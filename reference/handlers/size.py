@@ -10,6 +10,7 @@ import logging
 import logging.handlers
 import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from .archives import replace_by_archive
 from .files import can_rotate, ends_with, exists
@@ -145,11 +146,13 @@ class RotatingFileHandler(WritingHandler, logging.handlers.RotatingFileHandler):
             endings.append(self._endings(paths[-1]))
         top = len(paths) - 1
         for ending in endings[top]:  # rotating.keep
-            os.unlink(paths[top] + ending)
+            with suppress(FileNotFoundError):  # a clean-up job may just have removed it (outside.cap)
+                os.unlink(paths[top] + ending)
             state.removed += state.kept.pop(paths[top] + ending, 0)
         for number in reversed(range(1, top)):
             for ending in endings[number]:
-                os.rename(paths[number] + ending, paths[number + 1] + ending)
+                with suppress(FileNotFoundError):
+                    os.rename(paths[number] + ending, paths[number + 1] + ending)
                 state.kept[paths[number + 1] + ending] = state.kept.pop(paths[number] + ending, 0)
         if self._own_state.compress:
             state.to_compress.add(os.lstat(log).st_ino)

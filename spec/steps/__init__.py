@@ -5,6 +5,7 @@ from tailproof.spec.steps import (
     clock,
     common,
     daemon,
+    exporter,
     memory,
     mirror,
     outside,
@@ -16,7 +17,13 @@ from tailproof.spec.steps import (
 )
 from tailproof.spec.steps.step import Step
 
-_OWN_STEPS = {"sink": sink.STEPS, "mirror": mirror.STEPS, "daemon": daemon.STEPS, "rotating": rotating.STEPS}
+_OWN_STEPS = {
+    "sink": sink.STEPS,
+    "mirror": mirror.STEPS,
+    "daemon": daemon.STEPS,
+    "rotating": rotating.STEPS,
+    "exporter": exporter.STEPS,
+}
 _HAZARD_STEPS = (*peers.STEPS, *threads.STEPS, *outside.STEPS, *power.STEPS, *memory.STEPS, *clock.STEPS)
 _BY_NAME = {
     profile: {step.do: step for step in (*common.STEPS, *_HAZARD_STEPS, *own)}

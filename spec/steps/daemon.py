@@ -127,6 +127,12 @@ class Flags(Step):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Eavesdrop(Step):
+    do = "eavesdrop"
+    on: Literal["proxy", "https"]
+
+
+@dataclass(frozen=True, kw_only=True)
 class TryEndpoint(Step):
     do = "endpoint"
     url: str = "plain"
@@ -195,7 +201,7 @@ class AwaitDeadline(Step):
 STEPS: tuple[type[Step], ...] = (
     *(Emit, Start, End, Sample),
     *(ChangeSetting, OptIn, OptOut, Disconnect, Query),
-    *(Flags, TryEndpoint),
+    *(Flags, TryEndpoint, Eavesdrop),
     *(Place, PlantLink, RemoveLink, Fit),
     *(ChangeCollector, AwaitExport, AwaitDeadline),
 )

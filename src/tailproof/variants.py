@@ -5,7 +5,6 @@ from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 
-from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.engine.long_runs import LongRunSweep
 from tailproof.engine.real_kills import RealKillSweep
 from tailproof.engine.run import PATIENCE, Run
@@ -53,13 +52,13 @@ class Variant:
         """The main sweep. A pair of hazards has none, only fixed scenarios and the random search."""
         if len(self.hazards) > 1:
             return None
-        return self.hazards[0].sweep if self.hazards else FaultSweep
+        return self.hazards[0].sweep if self.hazards else self.profile.sweep
 
     @property
     def sweeps(self) -> dict[str | None, type[Sweep]]:
         """All the variant's sweeps, by their keys in `Tally.sweeps`. The main sweep's key is `label`."""
         sweeps: dict[str | None, type[Sweep] | None] = {self.label: self.sweep}
-        if not self.hazards:
+        if not self.hazards and self.profile.has_files:
             lives = self.profile.life_cycles, LongRunSweep, RealKillSweep
             sweeps = dict(zip(LIVES, lives, strict=True)) | sweeps
         return {key: sweep for key, sweep in sweeps.items() if sweep}

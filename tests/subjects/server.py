@@ -1,4 +1,4 @@
-"""A web server that logs each path: `server.py PORT DIRECTORY [HABIT...]`. With no habit it keeps every rule."""
+"""A web server that logs each path: `server.py PORT DIRECTORY [HABIT...]`. Without habits it is sound."""
 
 import os
 import signal

@@ -1,6 +1,7 @@
 """What a pass needs beside unbroken rules. `spec/common.md` has it under "What a pass needs"."""
 
 from tailproof.check.result import Result, Tally
+from tailproof.profiles import PROFILES
 from tailproof.spec.steps.step import describe_fields
 from tailproof.variants import fixture_paths
 
@@ -25,7 +26,8 @@ def lack_of_evidence(result: Result) -> str | None:
         own = [each for each in rules if each.rule.hazard == hazard]
         if own and not any(each.checks or each.finding or each.hidden_by for each in own):
             return f"no rule of the hazard {hazard} was exercised"
-    if None in tally.sweeps and not tally.calls_faulted and result.injector != "portable":
+    has_files = PROFILES[result.profile].has_files
+    if has_files and None in tally.sweeps and not tally.calls_faulted and result.injector != "portable":
         return (
             "no fault fired on a file call. Does the writer put its files in the directory that it is given?"
         )

@@ -123,6 +123,7 @@ def _render(form: str, language: str, run: str) -> str:
         .render(
             profile=profile,
             sessions=form == "sessions",
+            takes_text=profile in ("rotating", "exporter"),
             typed=language == "typescript",
             run=run,
             hello=hello,

@@ -113,6 +113,9 @@ class Driver(ABC):
     def discard_processes(self) -> None:  # noqa: B027
         """Give the next scenario new processes, which no earlier scenario has affected."""
 
+    def discard_spares(self) -> None:  # noqa: B027
+        """End the processes that have been started ahead of need."""
+
     def optimise_for_search(self, *, enabled: bool) -> None:  # noqa: B027
         """For this scenario, allow shortcuts that a writer could notice, such as `act_out_kill`."""
 

@@ -99,6 +99,7 @@ class Run(ABC):
         self._threaded = any(each.has_threads for each in hazards)
         self._fast, self._listener = fast, listener
         self._seconds_waited = 0.0
+        self._is_unobserved = False
         self._rest_due = False  # `flush` or `close` has been sent, and no `Rest` recorded since
 
     # What a profile tells the engine and the hazards.
@@ -196,13 +197,22 @@ class Run(ABC):
         self.simulation.end()
 
     def record(self, record: Record) -> None:
-        if not self.records_calls and isinstance(record, Call):
+        if self._is_unobserved or (not self.records_calls and isinstance(record, Call)):
             return
         if self._listener:
             self._listener(record)
         self.judge.see(record)
         for player in self.players.values():
             player.see(record)
+
+    @contextmanager
+    def unobserved(self) -> Iterator[None]:
+        """Leave what happens meanwhile out of the history."""
+        self._is_unobserved = True
+        try:
+            yield
+        finally:
+            self._is_unobserved = False
 
     def play(self, step: Step) -> None:
         if not self.over:

@@ -8,10 +8,13 @@ retrying failed calls. A writer that is busy with anything else gets `Driver.bus
 Under the virtual clock, sleep is skipped (`jumps.py`).
 """
 
+import os
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, Self
+from unittest import mock
 
 from tailproof.engine.driver import Driver
 from tailproof.engine.jumps import Jumps
@@ -109,6 +112,23 @@ class Simulation:
         """The kernel's network has timers that the virtual clock cannot move, so short waits become real."""
         self.skips_sleep &= self.setting.in_process
         return self.driver.network()
+
+    @contextmanager
+    def environment(self, variables: Mapping[str, str]) -> Iterator[None]:
+        """Meanwhile the only writer is a new process, which has these variables too."""
+        if not variables:
+            yield
+            return
+        self._end_all_processes()
+        try:
+            with mock.patch.dict(os.environ, variables):
+                yield
+        finally:
+            self._end_all_processes()
+
+    def _end_all_processes(self) -> None:
+        self.kill([self.writers[0]])
+        self.driver.discard_spares()
 
     # The clock.
 

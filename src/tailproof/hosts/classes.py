@@ -18,7 +18,7 @@ def host_for_class(profile: str, reference: str) -> Host:
     factory = _load(reference)
     host = DaemonHost if profile == "daemon" else Host
     features, declares = getattr(factory, "features", ()), getattr(factory, "declares", None)
-    if profile != "daemon" and CONCURRENT not in features:
+    if profile not in ("daemon", "exporter") and CONCURRENT not in features:
         features = [*features, CONCURRENT]
     return host(factory, reference.rpartition(":")[2], profile, features, declares)
 

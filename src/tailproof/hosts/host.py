@@ -25,7 +25,8 @@ class Host:
     An instance is made by `factory(dir, **config)`, with the config's keys in snake_case, and a
     ValueError from it means `invalid_config`. It has `emit(event)`, `stats()` and, if it needs
     them, `flush()`, `close()` and `reopen()`. A class with the last gets the feature of that name.
-    A rotating logger that declares `sessions` has `emit(record, session)`.
+    A rotating logger that declares `sessions` has `emit(record, session)`, and the `flush` of an
+    exporter returns whether it succeeded.
     """
 
     def __init__(
@@ -101,9 +102,9 @@ class Host:
         else:
             self.instance.emit(event)
 
-    def op_flush(self, request: Json) -> None:
-        if hasattr(self.instance, "flush"):
-            self.instance.flush()
+    def op_flush(self, request: Json) -> Json | None:
+        result = self.instance.flush() if hasattr(self.instance, "flush") else None
+        return {"succeeded": bool(result)} if self.hello["profile"] == "exporter" else None
 
     def op_reopen(self, request: Json) -> None:
         if "reopen" not in self.hello["features"]:

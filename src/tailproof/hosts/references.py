@@ -42,6 +42,11 @@ _IMPLEMENTATIONS = {
             module.Daemon, "reference daemon", "daemon", ["ledger", "limits", "control", "flags"]
         ),
     ),
+    "exporter": Reference(
+        "tailproof.reference",
+        "exporter",
+        lambda module: Host(module.Exporter, "reference exporter", "exporter", (), module.Exporter.declares),
+    ),
     "rotating": Reference(
         "tailproof.reference", "handlers", lambda module: handler_host(module.RotatingFileHandler)
     ),
@@ -55,7 +60,7 @@ EXAMPLE = Reference(
 )
 
 # The profiles whose references a `check` without a command goes through.
-REFERENCES = ("sink", "mirror", "daemon")
+REFERENCES = ("sink", "mirror", "daemon", "exporter")
 
 
 def home(profile: str) -> str:

@@ -22,9 +22,11 @@ def commands_for(name: str, injector: str = "auto") -> Iterator[list[str]]:
 
     # A first build may take longer than an adapter has to start, so it is done here.
     if not own.is_own(name):
-        adapter = manifest.find(name).start()
-        if isinstance(adapter, list) and Service.described_by(adapter):
-            yield [*ADAPTER, name]  # its driver makes the trial
+        logger = manifest.find(name)
+        adapter = logger.start()
+        is_service = isinstance(adapter, list) and Service.described_by(adapter)  # whose driver makes a trial
+        if is_service or logger.profile != "rotating":
+            yield [*ADAPTER, name]
             return
     elif own.is_xml(name):
         own.start(name)

@@ -5,6 +5,7 @@ Host (`tailproof.hosts.host`), or the command of an adapter in another language.
 loops for Node, C++ and the JVM, and `piped.py` serves a program. The manifest has these keys:
 
 runs, title        The set-up that is checked, and the name in reports if it is not the folder's.
+profile            `exporter`, for a span exporter. The default is `rotating`.
 needs, install     What must be there, as `program:`, `module:`, `package:`, `jar:`, `header:` or `source:`
                    and a name, and the command that installs it.
 declares, sources  The declarations, and under the same keys where each comes from. SILENCE fills in the
@@ -59,7 +60,13 @@ class Logger(NamedTuple):
     manifest: Json  # with the variants applied
 
     @property
+    def profile(self) -> str:
+        return str(self.manifest.get("profile", "rotating"))
+
+    @property
     def declares(self) -> Json:
+        if self.profile != "rotating":
+            return dict(self.manifest["declares"])
         declares = _merged(SILENCE, self.manifest["declares"])
         if RESUME in self.variants:
             policies = declares["onFault"].items()
@@ -105,7 +112,7 @@ class Logger(NamedTuple):
         """The first argument of an adapter in another language. `more` goes into its hello."""
         hello = {
             "name": self.title(version),
-            "profile": "rotating",
+            "profile": self.profile,
             "features": self.features,
             "declares": self.declares,
             **more,

@@ -16,8 +16,11 @@ DEBIAN_GOPATH = "/usr/share/gocode"
 def locate(need: str) -> str | None:
     kind, _, name = need.partition(":")
     if kind == "module":
-        spec = find_spec(name)
-        return spec.origin if spec else None
+        try:
+            spec = find_spec(name)
+        except ModuleNotFoundError:  # its parent is missing
+            return None
+        return (spec.origin or next(iter(spec.submodule_search_locations or ()), None)) if spec else None
     if kind == "jar":
         return _jar(name)
     paths = (os.path.abspath(os.path.join(folder, name)) for folder in _FOLDERS[kind]())
@@ -68,6 +71,11 @@ def _node_folders() -> list[str]:
 _FOLDERS: dict[str, Callable[[], list[str]]] = {
     "program": lambda: [*_listed("PATH"), *_server_folders()],
     "package": _node_folders,
-    "header": lambda: [*_listed("CPATH"), "/usr/local/include", "/usr/include"],
+    "header": lambda: [
+        *_listed("CPATH"),
+        *(f"{each}/include" for each in _listed("CONDA_PREFIX")),
+        "/usr/local/include",
+        "/usr/include",
+    ],
     "source": lambda: [*_listed("GOPATH"), DEBIAN_GOPATH],
 }

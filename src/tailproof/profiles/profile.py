@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tailproof.audit.findings import Audit
+from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.engine.run import Run
 from tailproof.engine.sweep import Sweep
 from tailproof.properties.machine import Machine
@@ -42,6 +43,8 @@ class Profile:
     template: Template
     audit: type[Audit] | None = None
     plotted: Plotted = Plotted()
+    sweep: type[Sweep] = FaultSweep
+    has_files: bool = True
     life_cycles: type[Sweep] | None = None
     designs: "tuple[Profile, ...]" = ()
     design: str | None = None  # if this is one: its declaration, which is also its folder of fixtures

@@ -17,6 +17,7 @@ _NEEDS_DECLARATION = {
     "clock.period": "period",
     **{f"rotating.{rule}": "sessions" for rule in ("apart", "confined", "isolation", "descriptors")},
     "power.durable": "durable",
+    "exporter.retries": "retries",
 }
 _NEEDS_AGE = ("rotating.age", "rotating.expiry", "rotating.prompt-expiry")
 _AS_FOR_ONE_WRITER = {

@@ -2,7 +2,8 @@
 
 import re
 
-from tailproof.spec.history import Json, PostAnswered
+from tailproof.spec.history import Json, Overheard, PostAnswered
+from tailproof.spec.lines import excerpt
 from tailproof.spec.rules.checks import HELD, Check, Checkers, Checks
 from tailproof.spec.rules.daemon.moments.export import RedirectFollowed
 from tailproof.spec.rules.daemon.moments.replies import EndpointTried, FlagsParsed
@@ -68,3 +69,13 @@ def a_redirect_was_offered(answered: PostAnswered) -> Checks:
 @checkers.rule("daemon.endpoint", RedirectFollowed)
 def a_redirect_is_never_followed(followed: RedirectFollowed) -> Checks:
     yield Check(False, "a redirect not to be followed", f"a {followed.post.method} to its address")
+
+
+@checkers.rule("daemon.endpoint", Overheard)
+def the_export_cannot_be_overheard(overheard: Overheard) -> Checks:
+    line = excerpt(overheard.data.partition(b"\r")[0].replace(overheard.endpoint.encode(), b"ENDPOINT"))
+    if overheard.on == "proxy":
+        is_ours = overheard.endpoint.encode() in overheard.data  # a toolchain may use the proxy too
+        yield Check(not is_ours, "the export to go straight to its endpoint", f"HTTP_PROXY get {line}")
+    else:
+        yield Check(b" HTTP/1." not in overheard.data, "TLS at an https endpoint", f"plain HTTP: {line}")

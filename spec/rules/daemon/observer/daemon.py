@@ -6,7 +6,7 @@ parts are made anew at each `open`.
 """
 
 from tailproof.spec import history
-from tailproof.spec.history import Call, Died, Files, Hung, Json, Posted, Reply, Request, Rest
+from tailproof.spec.history import Call, Died, Files, Hung, Json, Overheard, Posted, Reply, Request, Rest
 from tailproof.spec.rules.daemon.model import Fate, Interval, Model, Span
 from tailproof.spec.rules.daemon.moments.export import (
     CloseHung,
@@ -209,6 +209,9 @@ class DaemonObserver(Observer):
             super().on_hung(record)
 
     # The collector.
+
+    def on_overheard(self, record: Overheard) -> None:
+        self.tell(record)
 
     def on_posted(self, post: Posted) -> None:
         if post.redirected:

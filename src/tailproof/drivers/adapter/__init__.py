@@ -161,6 +161,9 @@ class AdapterDriver(ProcessDriver):
         for pool in self._pools.values():
             pool.kill_all_in_use()
 
+    def discard_spares(self) -> None:
+        self._pool.discard_spares()
+
     def optimise_for_search(self, *, enabled: bool) -> None:
         self._fast = enabled
 

@@ -63,6 +63,9 @@ class Pool:
 
     def close(self) -> None:
         self.kill_all_in_use()
+        self.discard_spares()
+
+    def discard_spares(self) -> None:
         while self._spares:
             self._end(self._spares.pop())
 

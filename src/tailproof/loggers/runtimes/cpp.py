@@ -9,8 +9,8 @@ from tailproof.loggers.runtimes import cache
 LOOP = os.path.join(os.path.dirname(__file__), "serve.hpp")
 
 
-def command(logger: Logger, package: str, flags: list[str]) -> list[str]:
-    """The first header that the manifest needs is the logger's, from the Debian `package`."""
+def command(logger: Logger, package: str, flags: list[str], version: str = "") -> list[str]:
+    """The first header that the manifest needs is the logger's. Its Debian `package` tells the version."""
     source, headers = logger.file("adapter.cpp"), logger.needed("header")
 
     def build(folder: Path) -> None:
@@ -19,4 +19,4 @@ def command(logger: Logger, package: str, flags: list[str]) -> list[str]:
         cache.note_version(folder, package, headers[0])
 
     folder = cache.built(logger.name, [source, LOOP, logger.file("__init__.py")], headers, build)
-    return [str(folder / "adapter"), logger.setup(cache.noted_version(folder))]
+    return [str(folder / "adapter"), logger.setup(version or cache.noted_version(folder))]

@@ -1,6 +1,6 @@
 // The protocol loop for Node loggers: node serve.cjs SETUP ADAPTER PACKAGE...
 //
-// ADAPTER exports open({ dir, maxBytes, keep, maxAgeMs, variants, report }, ...packages), which may be async. It
+// ADAPTER exports open({ dir, ...config, variants, report }, ...packages), which may be async. It
 // returns { emit, close } and, if the logger has them, flush and reopen. It hands each failure to report(error).
 "use strict";
 
@@ -8,27 +8,29 @@ const [setup, adapter, ...paths] = process.argv.slice(2);
 const { hello, limits, variants } = JSON.parse(setup);
 const open = require(adapter);
 // By name, from the folder where each was found, so that its "exports" apply.
-const packages = paths.map((path) => require("node:module").createRequire(`${path}.js`)(path.split("/").pop()));
+const nameOf = (path) => path.match(/(@[^/]+\/)?[^/]+$/)[0];
+const packages = paths.map((path) => require("node:module").createRequire(`${path}.js`)(nameOf(path)));
 
 let logger;
 let errors = new Set(); // a logger may announce one error on several channels
 
 const within = (value, least, most) => Number.isInteger(value) && least <= value && value <= most;
+const accepts = ({ maxBytes, keep }) =>
+  within(maxBytes, limits.minBytes, limits.maxBytes) && within(keep, limits.minKeep, limits.maxKeep);
 
 const operations = {
   hello: () => hello,
-  async open({ dir, config: { maxBytes, keep, maxAgeMs } }) {
-    if (!within(maxBytes, limits.minBytes, limits.maxBytes) || !within(keep, limits.minKeep, limits.maxKeep)) {
-      return { ok: false, refused: "invalid_config" };
-    }
+  async open({ dir, config }) {
+    if (hello.profile === "rotating" && !accepts(config)) return { ok: false, refused: "invalid_config" };
     const own = (errors = new Set());
-    logger = await open({ dir, maxBytes, keep, maxAgeMs, variants, report: (error) => own.add(error) }, ...packages);
+    logger = await open({ dir, ...config, variants, report: (error) => own.add(error) }, ...packages);
   },
   emit({ events }) {
     for (const event of events) logger.emit(event);
   },
   async flush() {
-    await logger.flush?.();
+    const succeeded = await logger.flush?.();
+    if (hello.profile === "exporter") return { succeeded };
   },
   async reopen() {
     if (!hello.features.includes("reopen")) return { ok: false, refused: "unsupported" };

@@ -20,12 +20,14 @@ struct Config {
   int max_bytes;
   int keep;
   std::set<std::string> variants;
+  Json::Value all; // the config as it was sent
 };
 
 struct Instance {
   virtual ~Instance() = default;
   virtual void emit(const std::string &event) = 0;
   virtual void flush() {}
+  bool has_flushed = true; // an exporter's flush sets this
   virtual void close() = 0;
 };
 
@@ -59,13 +61,15 @@ bool accepts(const Json::Value &value, const std::string &limit) {
 
 Json::Value answer(const Json::Value &request) {
   const std::string op = request["op"].asString();
+  const bool is_exporter = setup["hello"]["profile"] == "exporter";
   Json::Value reply;
   if (op == "hello") {
     reply = setup["hello"];
   } else if (op == "open") {
     const Json::Value &max_bytes = request["config"]["maxBytes"], &keep = request["config"]["keep"];
-    if (!accepts(max_bytes, "Bytes") || !accepts(keep, "Keep")) return failure("refused", "invalid_config");
-    Config config{request["dir"].asString(), max_bytes.asInt(), keep.asInt(), {}};
+    const bool is_accepted = is_exporter || (accepts(max_bytes, "Bytes") && accepts(keep, "Keep"));
+    if (!is_accepted) return failure("refused", "invalid_config");
+    Config config{request["dir"].asString(), max_bytes.asInt(), keep.asInt(), {}, request["config"]};
     for (const auto &variant : setup["variants"]) config.variants.insert(variant.asString());
     instance.reset();
     errors = 0;
@@ -80,6 +84,7 @@ Json::Value answer(const Json::Value &request) {
     for (const auto &event : request["events"]) instance->emit(event.asString());
   } else if (op == "flush") {
     instance->flush();
+    if (is_exporter) reply["succeeded"] = instance->has_flushed;
   } else {
     instance->close();
   }

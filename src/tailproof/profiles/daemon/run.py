@@ -11,6 +11,7 @@ from typing import ClassVar
 from tailproof.engine.run import Run, SkipStep
 from tailproof.faults.collector import IPV4, IPV6, Collector
 from tailproof.profiles.daemon import file_steps, inputs
+from tailproof.profiles.daemon.eavesdropping import eavesdrop
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Reply, Role
 from tailproof.spec.rules.daemon import RULES
@@ -94,6 +95,8 @@ class DaemonRun(Run):
                 self.request("flags", {"argv": list(step.argv), "env": step.env})
             case steps.TryEndpoint():
                 self._try_endpoint(step)
+            case steps.Eavesdrop():
+                eavesdrop(self, self.collector, step)
             case steps.Place():
                 file_steps.place(self, step)
             case steps.PlantLink():

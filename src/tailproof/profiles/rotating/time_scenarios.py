@@ -71,6 +71,14 @@ def _idle_while_stopped(script: Script, record: Emit) -> None:
     script.wait(1).do(record)
 
 
+def _many_files_expire_at_once(script: Script, record: Emit) -> None:
+    for _ in range(7):
+        script.do(record, record, record).wait(1)
+    script.do(Flush()).wait(20).do(Restart(), record, record, record, Flush()).wait(1).do(
+        record, record, record
+    )
+
+
 def _ages(script: Script, record: Emit) -> None:
     """Records from the last moment of a period are the first to go too early."""
     for period in range(14):
@@ -100,6 +108,7 @@ _SCRIPTS: dict[Callable[[Script, Emit], None], tuple[int, ...]] = {
     _a_period_without_a_record: (3,),
     _idle_while_running: (3, 5),
     _idle_while_stopped: (3, 5),
+    _many_files_expire_at_once: (8,),
     _ages: (2, 4, 12),
     _a_dozen_files_in_one_period: (3, 20),
     _kills: (3,),
