@@ -1,7 +1,7 @@
 """Runs the checks of a logger, and stores what they found under `results/LOGGER/`.
 
-A logger gets three checks, each with a budget of its own, because in one check the hazards' fixed scenarios
-would use up the time of the fault sweep. Each check leaves a summary and its failing scenarios.
+The plain check has no budget, so it finishes its sweep of single faults. Hazards get checks of their own,
+with a budget. Each check leaves a summary and its failing scenarios.
 """
 
 import json
@@ -14,12 +14,32 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tailproof.hosts.host import CONCURRENT
+from tailproof.loggers.manifest import find
 from tailproof.spec.history import Json
 
 RESULTS = Path(__file__).resolve().parent / "results"
 SCRIPTS = RESULTS.with_name("confirm")
-CHECKS: dict[str, list[str]] = {"plain": [], "hazards": ["peers", "outside", "power"], "memory": ["memory"]}
+CHECKS: dict[str, list[str]] = {
+    "plain": [],
+    "hazards": ["peers", "outside", "power"],
+    **{hazard: [hazard] for hazard in ("memory", "threads", "clock", "outside")},
+}
+CHECKS_OF_KIND = {
+    "size": ["plain", "hazards", "memory", "threads"],
+    "time": ["plain", "clock"],
+    "outside": ["plain", "outside"],
+    "server": ["plain", "outside"],
+    "exporter": ["plain"],
+}
 SEED = 1
+
+
+def checks_of(name: str) -> list[str]:
+    logger = find(name)
+    return [
+        each for each in CHECKS_OF_KIND[logger.kind] if each != "threads" or CONCURRENT in logger.features
+    ]
 
 
 def stored(logger: str, check: str) -> Json | None:
@@ -29,13 +49,15 @@ def stored(logger: str, check: str) -> Json | None:
 
 def measure(logger: str, check: str, budget: int, jobs: int) -> None:
     folder = RESULTS / logger
-    options = [f"--seed={SEED}", f"--budget={budget}", f"--jobs={jobs}"]
+    options = [f"--seed={SEED}", f"--jobs={jobs}", *[f"--budget={budget}"] * (check != "plain")]
     for hazard in CHECKS[check]:
         options += [f"--with={hazard}", f"--rule={hazard}.*"]
     with TemporaryDirectory() as scratch:
         out, report = Path(scratch, "out"), Path(scratch, "report.json")
         out.mkdir()
-        for scenario in folder.glob("rotating*.json"):  # replayed first, so a small budget forgets no failure
+        for scenario in folder.glob(
+            f"{find(logger).profile}*.json"
+        ):  # replayed first, so a small budget forgets no failure
             shutil.copy(scenario, out)
         files = [f"--out={out}", f"--json={report}", f"--write-known={scratch}/known.txt"]
         subprocess.run([sys.executable, "-m", "tailproof", "check", "--logger", logger, *options, *files])
@@ -44,7 +66,7 @@ def measure(logger: str, check: str, budget: int, jobs: int) -> None:
             print(f"{logger} could not be checked, so its results are left as they were", file=sys.stderr)
             return
         summary = _summarise(reported["runs"][0], reported.get("error"))
-        summary["method"] = {"budget": budget, "jobs": jobs, **_circumstances()}
+        summary["method"] = {"budget": None if check == "plain" else budget, "jobs": jobs, **_circumstances()}
         folder.mkdir(exist_ok=True)
         for name in _scenarios(stored(logger, check)):
             (folder / name).unlink()

@@ -1,7 +1,7 @@
 """Checks the well-known loggers, confirms what they break, and rewrites the scoreboard's pages."""
 
 import click
-from checks import CHECKS, confirm, measure
+from checks import CHECKS, checks_of, confirm, measure
 from pages import pages
 from standing import measured
 
@@ -15,10 +15,11 @@ from tailproof.spec.errors import NoVerdict
     "--check", "checks", type=click.Choice([*CHECKS, "none"]), multiple=True, help="By default all."
 )
 @click.option(
-    "--budget", type=click.IntRange(0), default=45, show_default=True, help="Seconds for each check."
+    "--budget", type=click.IntRange(0), default=10, show_default=True, help="Seconds for each hazard check."
 )
+@click.option("--confirm/--no-confirm", "confirming", default=True, help="Run the confirming scripts.")
 @click.option("--jobs", type=click.IntRange(1), default=2, show_default=True)
-def main(loggers: tuple[str, ...], checks: tuple[str, ...], budget: int, jobs: int) -> None:
+def main(loggers: tuple[str, ...], checks: tuple[str, ...], budget: int, confirming: bool, jobs: int) -> None:
     """Measure these LOGGERS, or all. The pages take the others from results/."""
     try:
         for logger in loggers:
@@ -26,10 +27,11 @@ def main(loggers: tuple[str, ...], checks: tuple[str, ...], budget: int, jobs: i
     except NoVerdict as error:
         raise click.UsageError(str(error)) from None
     for logger in loggers or sorted({*names(), *measured()}):
-        for check in CHECKS:
+        for check in checks_of(logger):
             if check in checks or not checks:
                 measure(logger, check, budget, jobs)
-        confirm(logger)
+        if confirming:
+            confirm(logger)
     for path, text in pages().items():
         path.parent.mkdir(exist_ok=True)
         path.write_text(text, encoding="utf-8")

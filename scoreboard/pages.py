@@ -1,5 +1,6 @@
 """Renders docs/scoreboard.md, and a page for each logger under docs/scoreboard/, from the stored results."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,10 +8,19 @@ from checks import CHECKS, SEED
 from standing import CONCERNS, Entry, Standing, State, measured
 
 from tailproof.loggers.manifest import names
+from tailproof.spec.book import HAZARDS
 from tailproof.spec.history import Json
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 TEMPLATE = Path(__file__).with_name("template.md")
+# The heading and the columns of each kind's table.
+KINDS = {
+    "size": ("Rotation by size", ["size", "records", "faults", "threads"]),
+    "time": ("Rotation by time", ["time", "records", "faults", "clock"]),
+    "outside": ("Rotation from outside", ["records", "faults", "outside"]),
+    "server": ("Servers", ["records", "faults", "outside"]),
+    "exporter": ("Span exporters", ["delivery", "hardening"]),
+}
 FAILURES = {State.BROKEN: "**broken**", State.UNPROMISED: "not promised"}
 
 
@@ -33,17 +43,24 @@ def _board(standings: list[Standing]) -> str:
         breakers=sum(map(bool, broken)),
         broken=sum(map(len, broken)),
         confirmed=sum(bool(entry.confirmed) for entries in broken for entry in entries),
-        table=_table(["logger", "cap; on a fault", *CONCERNS], map(_row, standings)),
+        tables="\n\n".join(_table_of_kind(kind, standings) for kind in KINDS),
         unmeasured=f"\nNot measured: {', '.join(unmeasured)}.\n" if unmeasured else "",
         **_method(standings),
     )
 
 
-def _row(standing: Standing) -> list[str]:
-    declares = standing.logger.declares
-    policies = "/".join(dict.fromkeys(declares["onFault"][call] for call in ("write", "rotate")))
+def _table_of_kind(kind: str, standings: list[Standing]) -> str:
+    heading, concerns = KINDS[kind]
+    rows = (_row(each, concerns) for each in standings if each.logger.kind == kind)
+    return f"## {heading}\n\n" + _table(["name", "version", *concerns, "swept"], rows)
+
+
+def _row(standing: Standing, concerns: list[str]) -> list[str]:
+    version = re.search(r"\d+(\.\d+)+", standing.title)
     link = f"[{standing.name}](scoreboard/{standing.name}.md)"
-    return [link, f"{declares['cap']}; {policies}", *(cell(standing, concern) for concern in CONCERNS)]
+    sweep = standing.checks["plain"]["sweeps"]["plain"]
+    swept = f"{sweep['pointsTried']:,} of {sweep['points']:,}"
+    return [link, version[0] if version else "", *(cell(standing, concern) for concern in concerns), swept]
 
 
 def cell(standing: Standing, concern: str) -> str:
@@ -55,7 +72,7 @@ def cell(standing: Standing, concern: str) -> str:
         text = f"{FAILURES[state]}: " + ", ".join(_failed_rule(standing, entry) for entry in worst)
     else:
         text = "partly tried" if state is State.UNTRIED and State.KEPT in states else state.value
-    sweep = standing.sweep_of(concern)
+    sweep = standing.sweep_of(concern) if concern in HAZARDS else None
     return f"{text} ({100 * sweep['pointsTried'] // max(sweep['points'], 1)}%)" if sweep else text
 
 
@@ -72,7 +89,7 @@ def _script(standing: Standing, entry: Entry) -> str:
 
 def _method(standings: list[Standing]) -> Json:
     def values(methods: list[Json], key: str) -> str:
-        return " or ".join(map(str, sorted({method[key] for method in methods})))
+        return " or ".join(sorted({str(method[key] or "none") for method in methods}))
 
     by_check = {
         check: [each.checks[check]["method"] for each in standings if check in each.checks]
@@ -140,7 +157,7 @@ def _check_row(check: str, summary: Json) -> list[str]:
     sweeps = summary["sweeps"].items()
     return [
         check,
-        f"{summary['method']['budget']} s",
+        f"{budget} s" if (budget := summary["method"]["budget"]) else "none",
         f"{summary['seconds']:.0f} s",
         f"{summary['scenarios']:,}",
         f"{summary['faultsFired']:,}",

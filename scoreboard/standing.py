@@ -9,10 +9,11 @@ from tailproof.loggers.manifest import find
 from tailproof.spec.book import HAZARDS, Rule, rules_of
 from tailproof.spec.history import Json
 
-# The plain MUSTs of these two concerns. All others are about faults.
+# The plain MUSTs of these concerns. Those of an exporter are about delivery, and all others about faults.
 SIZE = {"rotating.cap", "rotating.keep", "rotating.total"}
 RECORDS = {"common.whole-lines", "rotating.newest", "rotating.closed", "rotating.marker"}
-CONCERNS = ["size", "records", "faults", "hardening", *HAZARDS]
+TIME = {"rotating.period", "rotating.early", "rotating.age", "rotating.expiry", "rotating.prompt-expiry"}
+CONCERNS = ["size", "time", "records", "faults", "delivery", "hardening", *HAZARDS]
 
 # These apply only to some designs, so it leaves no gap if one was never exercised.
 CONDITIONAL = {
@@ -23,6 +24,12 @@ CONDITIONAL = {
     "rotating.archives",
     "peers.counts",
     "power.durable",
+    "threads.counts",
+    "threads.flush",
+    "clock.period",
+    "exporter.retries",
+    *TIME,
+    *(f"rotating.{rule}" for rule in ("apart", "confined", "isolation", "descriptors")),
 }
 
 
@@ -55,12 +62,15 @@ class Entry:
         return self.fails and self.rule.level == "MUST" and not self.confirmed
 
 
-def concern_of(rule: Rule) -> str:
+def concern_of(rule: Rule, profile: str) -> str:
     if rule.hazard:
         return rule.hazard
     if rule.level == "SHOULD":
         return "hardening"
-    return "size" if rule.id in SIZE else "records" if rule.id in RECORDS else "faults"
+    if profile == "exporter":
+        return "delivery"
+    concerns = {"size": SIZE, "time": TIME, "records": RECORDS}
+    return next((concern for concern, rules in concerns.items() if rule.id in rules), "faults")
 
 
 def measured() -> list[str]:
@@ -72,14 +82,14 @@ class Standing:
         self.name, self.logger = name, find(name)
         self.checks = {check: summary for check in CHECKS if (summary := stored(name, check))}
         self._confirmed = confirmations(name)
-        self.entries = [self._entry(rule) for rule in rules_of("rotating", HAZARDS)]
+        self.entries = [self._entry(rule) for rule in rules_of(self.logger.profile, HAZARDS)]
 
     @property
     def title(self) -> str:
         return str(self.checks["plain"]["name"])
 
     def entries_of(self, concern: str) -> list[Entry]:
-        return [entry for entry in self.entries if concern_of(entry.rule) == concern]
+        return [entry for entry in self.entries if concern_of(entry.rule, self.logger.profile) == concern]
 
     def sweep_of(self, concern: str) -> Json | None:
         sweeps = {
@@ -115,6 +125,8 @@ class Standing:
         declares = self.logger.declares
         if rule.id == "rotating.recovers":
             return set(declares["onFault"].values()) == {"stop"}
-        if rule.id.endswith(".keep"):
-            return "total" in declares
+        if rule.id.endswith(".cap"):
+            return bool(declares["cap"] == "none")
+        if rule.id.endswith((".keep", ".newest")):
+            return "total" in declares or declares["retention"] in ("age", "none")
         return rule.id in CONDITIONAL

@@ -20,8 +20,8 @@ from tailproof.spec.errors import NoVerdict
 from tailproof.spec.scenario import Scenario
 from tailproof.variants import play
 
-SERVERS = ("gunicorn", "httpd", "nginx", "postgresql")  # test_service.py has these
-WITH_ADAPTERS = [name for name in names() if name not in SERVERS and find(name).profile == "rotating"]
+# test_service.py and test_exporters.py have the others.
+WITH_ADAPTERS = [name for name in names() if find(name).kind not in ("server", "exporter")]
 
 FACTORY = """
 from logging.handlers import RotatingFileHandler

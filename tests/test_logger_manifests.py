@@ -12,7 +12,7 @@ from tailproof.loggers.manifest import find, names
 from tailproof.spec.book import HAZARDS, all_rules
 from tailproof.spec.errors import NoVerdict
 
-KEYS = {"title", "runs", "install", "needs", "features", "limits", "notes", "profile"}
+KEYS = {"title", "runs", "install", "needs", "features", "limits", "notes", "profile", "kind"}
 KEYS |= {"declares", "sources", "hazards", "unpromised", "variants"}
 WITH_VARIANTS = [*names(), *(f"{n}+{v}" for n in names() for v in find(n).manifest.get("variants", {}))]
 

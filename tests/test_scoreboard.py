@@ -24,7 +24,7 @@ def test_the_pages_are_current_and_their_links_lead_somewhere():
     rendered = pages.pages()
     assert set(rendered) == {ROOT / "docs/scoreboard.md", *ROOT.glob("docs/scoreboard/*")}
     for path, text in rendered.items():
-        assert path.read_text() == text, "run: python scoreboard/make.py --check none"
+        assert path.read_text() == text, "run: python scoreboard/make.py --check none --no-confirm"
         for link in re.findall(r"\]\(([^)#]+)", text):
             assert (path.parent / link).exists(), link
 
@@ -43,22 +43,22 @@ def test_the_known_failures_are_those_of_the_plain_check():
 @pytest.mark.parametrize(
     ("logger", "concern", "rules", "more", "expected"),
     [
-        ("stdlib", "size", {}, {}, "kept (25%)"),
-        ("stdlib", "size", {"rotating.cap": FAILED}, {}, "**broken**: cap† (25%)"),
-        ("stdlib", "size", {"rotating.cap": {"verdict": "not-exercised"}}, {}, "partly tried (25%)"),
+        ("stdlib", "size", {}, {}, "kept"),
+        ("stdlib", "size", {"rotating.cap": FAILED}, {}, "**broken**: cap†"),
+        ("stdlib", "size", {"rotating.cap": {"verdict": "not-exercised"}}, {}, "partly tried"),
         (
             "stdlib",
             "size",
             {"rotating.cap": {"verdict": "not-exercised", "hiddenBy": "x"}},
             {},
-            "hidden (25%)",
+            "hidden",
         ),
-        ("stdlib", "size", {}, {"incomplete": "no fault fired"}, "no verdict (25%)"),
-        ("stdlib", "size", {}, {"skipped": 1}, "no verdict (25%)"),
+        ("stdlib", "size", {}, {"incomplete": "no fault fired"}, "no verdict"),
+        ("stdlib", "size", {}, {"skipped": 1}, "no verdict"),
         ("stdlib", "memory", {}, {}, "untried"),
         ("stdlib", "peers", {"peers.cap": FAILED}, {}, "not promised: cap† (0%)"),
         ("concurrent-log-handler", "peers", {"peers.cap": FAILED}, {}, "**broken**: cap† (0%)"),
-        ("rotatelogs", "records", {"common.whole-lines": FAILED}, {}, "not promised: whole-lines† (25%)"),
+        ("rotatelogs", "records", {"common.whole-lines": FAILED}, {}, "not promised: whole-lines†"),
     ],
 )
 def test_what_a_cell_says(tmp_path, monkeypatch, logger, concern, rules, more, expected):

@@ -175,7 +175,7 @@ MUTANTS = [
         "not-modified-succeeds",
         "export-failure",
         "Status 304 is a success.",
-        ("daemon.export", "status < HTTPStatus.MULTIPLE_CHOICES", "(status < 300 or status == 304)"),
+        ("daemon.export", "< HTTPStatus.MULTIPLE_CHOICES", "in (*range(300), 304)"),
     ),
     _corner(
         "splits-large-batch",
@@ -183,10 +183,10 @@ MUTANTS = [
         "After status 413, the first span is sent again alone.",
         (
             "daemon.export",
-            "            return status <",
-            "            if status == 413 and len(batch) > 1:\n"
+            "            return response.status <",
+            "            if response.status == 413 and len(batch) > 1:\n"
             "                self._deliver(batch[:1])\n"
-            "            return status <",
+            "            return response.status <",
         ),
     ),
     _corner(

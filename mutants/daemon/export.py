@@ -215,8 +215,9 @@ MUTANTS = [
         "The report shows the collector's last response.",
         Patch(
             "daemon.export",
-            "return status <",
-            'self.last = body[:99].decode() if status == 401 else ""\n            return status <',
+            "return response.status <",
+            'self.last = response.body[:99].decode() if response[0] == 401 else ""\n'
+            "            return response.status <",
         ),
         Patch(
             "daemon",

@@ -47,7 +47,7 @@ Command = Sequence[str]
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- ADAPTER COMMAND...]")
 @click.pass_context
 def check(context: click.Context, /, command: tuple[str, ...], logger: str | None, **options: Any) -> None:
-    """Check an implementation against the rule book; without a command, the three references.
+    """Check an implementation against the rule book; without a command, the references.
 
     Exit status: 0 conforms, 1 a rule is broken, 2 no verdict.
     """

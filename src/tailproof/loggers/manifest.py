@@ -6,6 +6,7 @@ loops for Node, C++ and the JVM, and `piped.py` serves a program. The manifest h
 
 runs, title        The set-up that is checked, and the name in reports if it is not the folder's.
 profile            `exporter`, for a span exporter. The default is `rotating`.
+kind               `server`, or `outside` if logrotate turns its log. It chooses a table of the scoreboard.
 needs, install     What must be there, as `program:`, `module:`, `package:`, `jar:`, `header:` or `source:`
                    and a name, and the command that installs it.
 declares, sources  The declarations, and under the same keys where each comes from. SILENCE fills in the
@@ -62,6 +63,13 @@ class Logger(NamedTuple):
     @property
     def profile(self) -> str:
         return str(self.manifest.get("profile", "rotating"))
+
+    @property
+    def kind(self) -> str:
+        """The manifest's own, or else `exporter`, `time` or `size`."""
+        is_timed = "period" in self.declares or self.declares.get("retention") == "age"
+        usual = "exporter" if self.profile == "exporter" else "time" if is_timed else "size"
+        return str(self.manifest.get("kind", usual))
 
     @property
     def declares(self) -> Json:
