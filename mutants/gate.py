@@ -46,15 +46,35 @@ def read_results(folder: Path = RESULTS) -> list[tuple[Change, int | None, str]]
     results = []
     for meta in sorted(folder.rglob("*.py.meta")):
         module = ".".join(meta.relative_to(folder).parts).removesuffix(".py.meta").removesuffix(".__init__")
-        tree = ast.parse(meta.with_suffix("").read_bytes())
-        functions = {node.name: node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+        functions = _functions_in(meta.with_suffix(""))
         for key, status in json.loads(meta.read_bytes())["exit_code_by_key"].items():
-            name = key.rpartition(".")[2]
-            stem = name.rpartition("__mutmut_")[0]
-            function = stem.removeprefix("xǁ").replace("ǁ", ".") if "ǁ" in stem else stem.removeprefix("x_")
-            old, new = _difference(functions[stem + "__mutmut_orig"], functions[name])
-            results.append((Change(f"{module}.{function}", old, new), status, key))
+            results.append((_change_of(module, key.rpartition(".")[2], functions), status, key))
     return results
+
+
+def is_listed(key: str, folder: Path) -> bool:
+    """Whether the mutant that mutmut calls `key` is among the equivalents."""
+    module, _, name = key.removeprefix("tailproof.reference.").rpartition(".")
+    listed = {change for change, _ in read_equivalents() if change.function == _function_of(module, name)}
+    path = folder / module.replace(".", "/")
+    source = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    return bool(listed) and _change_of(module, name, _functions_in(source)) in listed
+
+
+def _functions_in(source: Path) -> dict[str, ast.FunctionDef]:
+    nodes = ast.walk(ast.parse(source.read_bytes()))
+    return {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
+
+
+def _function_of(module: str, name: str) -> str:
+    stem = name.rpartition("__mutmut_")[0]
+    function = stem.removeprefix("xǁ").replace("ǁ", ".") if "ǁ" in stem else stem.removeprefix("x_")
+    return f"{module}.{function}"
+
+
+def _change_of(module: str, name: str, functions: dict[str, ast.FunctionDef]) -> Change:
+    original = functions[name.rpartition("__mutmut_")[0] + "__mutmut_orig"]
+    return Change(_function_of(module, name), *_difference(original, functions[name]))
 
 
 def _difference(original: ast.FunctionDef, mutated: ast.FunctionDef) -> tuple[str, str]:

@@ -1,8 +1,10 @@
-"""A pytest plugin that makes `mutmut run` several times faster. It changes no test and skips none.
+"""A pytest plugin that makes `mutmut run` several times faster.
 
 mutmut starts pytest for each mutant, and runs the tests that reach it in no particular order until one fails.
 Collecting them costs more than running the one that fails, which is usually a test that has killed another
 mutant of the same function. So kills are noted in mutmut's directory, and those tests get a quick try first.
+
+A mutant that is listed as equivalent is spared the slow tests. That can only lower the score.
 """
 
 import faulthandler
@@ -13,10 +15,13 @@ import signal
 import tempfile
 from collections import Counter
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
 import pytest
+
+from tailproof.mutants.gate import RESULTS, is_listed
 
 KILLS, STATS = "kills.tsv", "mutmut-stats.json"
 QUICK_TRIES = 3  # tests
@@ -43,6 +48,11 @@ class OneMutant:
         # pytest's own clean-up does not run, as the process ends abruptly.
         self._temp = os.environ["PYTEST_DEBUG_TEMPROOT"] = tempfile.mkdtemp(prefix="tailproof-mutant-")
 
+    @cached_property
+    def _is_listed(self) -> bool:
+        signal.setitimer(signal.ITIMER_PROF, 0)  # the last test's limit; finding out may take seconds
+        return is_listed(os.environ["MUTANT_UNDER_TEST"], self._folder.parent / RESULTS)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
         wanted = set(session.config.args)
@@ -65,6 +75,9 @@ class OneMutant:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if item.path.name in SLOW_FILES and self._is_listed:
+            pytest.skip("the mutant is listed as equivalent")
+
         def allow_for_its_usual_time(*_: object) -> None:
             usual = json.loads((self._folder / STATS).read_bytes())["duration_by_test"][item.nodeid]
             signal.signal(signal.SIGPROF, lambda *_: self._killed_by(item.nodeid))

@@ -46,7 +46,7 @@ class Exporter(Writer):
         self._queue: list[dict[str, Any]] = []
         self._queued = self._finished = self._flush_up_to = 0
         self._dropped = self._failed = 0
-        self._changed = threading.Condition(threading.RLock())
+        self._changed = threading.Condition()
         threading.Thread(target=self._send_batches, daemon=True).start()
 
     _after_fork = _start  # the old queue is the parent's to send
@@ -74,7 +74,8 @@ class Exporter(Writer):
         self.flush()
         with self._changed:
             self._is_open = False
-            self._finish(self._queued - self._finished, self._queued - self._finished)
+            left = self._queued - self._finished
+            self._finish(left, left)
 
     def stats(self) -> dict[str, int]:
         return {"errors": self._dropped + self._failed}
@@ -99,7 +100,7 @@ class Exporter(Writer):
             self._changed.wait_for(self._is_wanted, self._delay)
             batch = self._queue[: self._max_batch]  # exporter.batch
             del self._queue[: self._max_batch]
-            return batch if self._is_open else []
+            return batch
 
     def _is_wanted(self) -> bool:
         is_full = len(self._queue) >= self._max_batch

@@ -12,6 +12,8 @@ from tailproof.faults.collector.server import Collector, Connection
 from tailproof.spec.history import CollectorChanged, PostAbandoned, PostAnswered, WireSpan
 from tailproof.spec.steps.exporter import Misbehave
 
+SLOW_SECONDS = 0.1
+
 
 def _protobuf() -> ModuleType:
     return import_module("tailproof.faults.collector.protobuf")  # it is slow to import
@@ -51,8 +53,11 @@ class ScriptedCollector(Collector):
         self._announce()
         stalled, self._stalled = self._stalled, ()
         for connection in stalled:
-            if connection in self.waiting:
-                self._answer(connection, "cut" if connection.is_dripping else "accept")
+            self._accept_if_waiting(connection)
+
+    def _accept_if_waiting(self, connection: Connection) -> None:
+        if connection in self.waiting:
+            self._answer(connection, "cut" if connection.is_dripping else "accept")
 
     def _announce(self) -> None:
         script = self._script
@@ -76,6 +81,9 @@ class ScriptedCollector(Collector):
             self._stalled += (connection,) * (script.times is None)
             if script.answer == "drip":
                 connection.start_dripping()
+        elif script.answer == "slow":
+            self.record(PostAnswered(connection.number, "slow", True, self.now()))
+            self.network.call_later(SLOW_SECONDS, lambda: self._accept_if_waiting(connection))
         elif script.answer == "status":
             self._answer_with_status(connection, script)
         else:

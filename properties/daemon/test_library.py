@@ -81,6 +81,8 @@ def test_a_refusal_says_what_is_wrong_and_repeats_no_secret(tmp_path):
             with pytest.raises(ValueError) as refusal:
                 Daemon(tmp_path, **config)
             assert str(refusal.value) == message
+    with pytest.raises(ValueError, match="out of range"):
+        Daemon(tmp_path, endpoint="http://127.0.0.1:65536/", token="t")
     assert Daemon(tmp_path, **dict.fromkeys(limits, 1)).stats()["spans"] == []
 
 

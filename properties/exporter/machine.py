@@ -9,7 +9,19 @@ from tailproof.spec.steps.common import Close, Flush, Wait
 from tailproof.spec.steps.exporter import Emit, Misbehave
 
 _WHEN = {"after": st.sampled_from([0, 0, 1, 2]), "times": st.sampled_from([None, 1, 2, 5])}
-_KINDS = ["partial", "warning", "hang-up", "cut", "garbage", "stall", "stall", "drip", "refuse"]
+_KINDS = [
+    "slow",
+    "slow",
+    "partial",
+    "warning",
+    "hang-up",
+    "cut",
+    "garbage",
+    "stall",
+    "stall",
+    "drip",
+    "refuse",
+]
 answers = st.one_of(
     st.builds(Misbehave, answer=st.sampled_from(_KINDS), **_WHEN),
     st.builds(

@@ -9,7 +9,7 @@ import pytest
 from tailproof.reference import exporter as module
 from tailproof.reference import lifetime
 from tailproof.reference.exporter import Exporter
-from tailproof.spec.history import Posted, Reply, Rest
+from tailproof.spec.history import PostAbandoned, Posted, Reply, Rest
 from tailproof.spec.scenario import Scenario
 from tailproof.variants import play
 
@@ -100,3 +100,15 @@ def test_it_is_closed_at_exit_and_a_forked_child_starts_afresh(monkeypatch):
     lifetime._at_exit()
     assert exporter.stats() == {"errors": 1}
     assert [thread.daemon for thread in threads] == [True, True]
+
+
+def test_the_delay_and_the_timeout_are_exact(reference):
+    history, config = [], CONFIG | {"delayMs": 30_000, "timeoutMs": 30_000}
+    play(
+        reference, Scenario("exporter", config, [answer("stall"), emit(1), wait(70)]), listener=history.append
+    )
+    opened, posted, abandoned = (
+        next(record.time for record in history if isinstance(record, kind))
+        for kind in (Reply, Posted, PostAbandoned)
+    )
+    assert (posted - opened, abandoned - posted) == pytest.approx((30, 30), abs=0.01)

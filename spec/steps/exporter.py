@@ -5,7 +5,9 @@ from typing import Literal
 
 from tailproof.spec.steps.step import Step
 
-AnswerKind = Literal["status", "partial", "warning", "hang-up", "cut", "garbage", "stall", "drip", "refuse"]
+AnswerKind = Literal[
+    "status", "slow", "partial", "warning", "hang-up", "cut", "garbage", "stall", "drip", "refuse"
+]
 
 
 @dataclass(frozen=True, kw_only=True)

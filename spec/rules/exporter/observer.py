@@ -36,7 +36,8 @@ class Holding:
     instance: Instance
     handed_in: set[Span]
     held: set[Span]
-    queued: set[Span] = field(default_factory=set)  # those of them that had never been sent
+    queued: set[Span] = field(default_factory=set)  # those of them that were first sent after it went quiet
+    has_gone_quiet: bool = False  # so each batch that was on its way has arrived
 
 
 @dataclass(slots=True)
@@ -129,6 +130,8 @@ class ExporterObserver(Observer):
         self.instance.has_reported = self._has_printed = True
 
     def on_quiet(self, record: Quiet) -> None:
+        for holding in self._holdings:
+            holding.has_gone_quiet = True
         if self.instance.config and not self.instance.is_closing:
             self.tell(TimePassed(self.instance, record.time, bool(self.setting.declares.get("retries"))))
 
@@ -147,13 +150,16 @@ class ExporterObserver(Observer):
         for holding in self._holdings:
             if earlier := holding.handed_in.intersection(spans):
                 holding.held |= earlier
-                holding.queued.update(span for span in earlier if not span.exports)
+                holding.queued.update(span for span in earlier if holding.has_gone_quiet and not span.exports)
                 self.tell(holding)
         for span in spans:
             span.exports.append(export)
 
     def on_post_answered(self, record: PostAnswered) -> None:
         if not (export := self.instance.exports.get(record.number)):
+            return
+        if record.answer == "slow":  # which is no trouble. The acceptance follows.
+            self.troubles[record.answer] += 1
             return
         if record.answer in ("stall", "drip"):  # it stays open
             export.was_stalled = True

@@ -42,7 +42,7 @@ def the_queue_is_bounded(holding: Holding) -> Checks:
     queue, batch = holding.instance.config["maxQueue"], holding.instance.config["maxBatch"]
     if len(holding.handed_in) > queue:
         queued = sum(not span.met_refusal for span in holding.queued)
-        expected = f"at most {queue} spans in the queue, and two batches on their way"
+        expected = f"at most {queue} spans in the queue, and two batches beside it"
         yield Check(
             queued <= queue + 2 * batch, expected, f"over {queue + 2 * batch} that had all waited at once"
         )

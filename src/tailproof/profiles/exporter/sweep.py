@@ -15,7 +15,17 @@ from tailproof.spec.steps.common import Heal, Wait
 from tailproof.spec.steps.exporter import AnswerKind, Emit, Misbehave
 
 FINAL_STATUSES = (400, 401, 404, 408, 413, 500, 501)
-KINDS: tuple[AnswerKind, ...] = ("partial", "warning", "hang-up", "cut", "garbage", "stall", "drip", "refuse")
+KINDS: tuple[AnswerKind, ...] = (
+    "slow",
+    "partial",
+    "warning",
+    "hang-up",
+    "cut",
+    "garbage",
+    "stall",
+    "drip",
+    "refuse",
+)
 ANSWERS = (
     *(Misbehave(answer=kind) for kind in KINDS),
     *(Misbehave(answer="status", status=status) for status in (*RETRYABLE_STATUSES, *FINAL_STATUSES)),
