@@ -115,6 +115,7 @@ class Machine(RuleBasedStateMachine):
     run: Run
     writer_count = 1  # how many writers `write` spreads its records over
     takes_faults = True
+    takes_kills = True
 
     def __init__(self, bench: Bench) -> None:
         super().__init__()
@@ -216,7 +217,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(ms=st.sampled_from(IDLE_MS), stop=st.sampled_from([None, Close(), Kill()]))
     def let_time_pass(self, ms: int, stop: Step | None) -> None:
-        if stop:
+        if stop and (self.takes_kills or not stop.ends_process):
             self.play(stop)
         if self.run.simulation.skips_sleep:
             self.play(Wait(ms=ms))

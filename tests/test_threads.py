@@ -57,6 +57,18 @@ def test_the_references_keep_every_rule_and_the_fixed_scenarios_exercise_each(pr
     assert exercised >= rules - needs_a_declaration
 
 
+def test_the_random_search_draws_no_step_that_the_hazard_refuses():
+    steps = []
+
+    def note(step):
+        steps.append(step)
+        return False
+
+    with subject("Locked").start() as target:
+        explore(Bench(target, ROTATING, allows=note), seed=0, examples=60)
+    assert any(step.do == "wait" for step in steps) and not any(step.ends_process for step in steps)
+
+
 @pytest.mark.parametrize("name", ["Locked", "Queued"])
 def test_a_right_design_passes_every_switch_between_emit_and_close(name):
     base = scenario({"do": "flush"}, emit(1), {"do": "thread-close", "thread": 2}, emit(1))

@@ -5,5 +5,5 @@ from with_collector import exporting
 
 with exporting("python", "400") as sdk:
     sdk.ask(1)
-    result = sdk.ask("flush")
-conclude(result == "true", f"the collector answered 400, and force_flush returned {result}")
+    result = str(sdk.ask("flush"))
+conclude(result.startswith("true"), f"the collector answered 400, and force_flush returned {result}")

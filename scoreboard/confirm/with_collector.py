@@ -24,6 +24,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        while "Transfer-Encoding" in self.headers and (
+            chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]
+        ):
+            body += chunk
         self.server.batches.append(body.count(b"confirm-span"))
         answer = self.server.answer
         if answer == "stall":
@@ -42,6 +46,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Collector(ThreadingHTTPServer):
+    request_queue_size = 64
+
     def __init__(self, answer: str) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.answer = answer

@@ -119,6 +119,10 @@ class ProgramDriver(ProcessDriver):
         instance, answering = self._instances.get(writer), self._answering.get(writer)
         return (not instance or instance.is_asleep()) and not (answering and answering.can_go_on())
 
+    def all_are_asleep(self) -> bool:
+        """The clock must not jump while a record is on its way."""
+        return all(map(self.is_asleep, self._instances)) and super().all_are_asleep()
+
     def cause_of_exit(self, writer: int, *, thorough: bool) -> str | None:
         instance = self._instances.get(writer)
         return instance.cause_of_death() if instance else None

@@ -10,6 +10,7 @@ from tailproof.hazards.outside.stanzas import users_stanza
 from tailproof.spec.history import Setting
 from tailproof.spec.rules.rotating.declared import Declared
 from tailproof.spec.scenario import Scenario
+from tailproof.spec.steps.common import Fault, Heal
 from tailproof.spec.steps.outside import (
     FinishChange,
     Logrotate,
@@ -98,7 +99,7 @@ def signal_after(change: Tamper) -> Intervention:
 
 
 def badly_timed(setting: Setting) -> list[Intervention]:
-    """Records come in the middle of a change, or its signal comes late or twice."""
+    """Records come in the middle of a change, or its signal comes late, twice, or when an open fails."""
     found: list[Intervention] = [
         (change, MEANWHILE, FinishChange(), *signal_after(change)) for change in paused(setting)
     ]
@@ -108,6 +109,8 @@ def badly_timed(setting: Setting) -> list[Intervention]:
         if stanza.script and "reopen" in setting.features:
             found += [(replace(run, late=True), MEANWHILE, Reopen()), (run, Reopen())]
             found += [(run, MEANWHILE, Reopen())]
+            if setting.sees_calls:
+                found += [(replace(run, late=True), Fault(call="open", errno="EMFILE"), Reopen(), Heal())]
     if not setting.stanzas:
         found += [(RemoveDir(), Reopen()), (RemoveDir(pause_before="create"), Reopen(), MEANWHILE)]
         found += [(Reopen(),)] * ("reopen" in setting.features)

@@ -29,6 +29,8 @@ other_requests = st.sampled_from([ThreadFlush, ThreadFlush, ThreadReopen, Thread
 
 
 class ThreadsMachine(WritingMachine):
+    takes_kills = False
+
     # Only single failed calls are possible under this hazard, which `fail_a_call` makes.
     takes_faults = False
     fault = make_the_directory_read_only = heal = None  # type: ignore[assignment]

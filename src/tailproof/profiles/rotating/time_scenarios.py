@@ -14,7 +14,7 @@ from tailproof.spec.rules.rotating.declared import Declared
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Close, Flush, Kill, Restart
 from tailproof.spec.steps.peers import PeerEmit, Resume
-from tailproof.spec.steps.rotating import Emit
+from tailproof.spec.steps.rotating import Emit, Tear
 
 CAP = 1000
 ZONES = ("Asia/Tokyo", "America/Phoenix")
@@ -79,6 +79,11 @@ def _many_files_expire_at_once(script: Script, record: Emit) -> None:
     )
 
 
+def _a_fragment_and_a_later_period(script: Script, record: Emit) -> None:
+    """Ending the fragment changes the file's time."""
+    script.do(record, record, Tear()).wait(1).do(record, Flush()).wait(1).do(record)
+
+
 def _ages(script: Script, record: Emit) -> None:
     """Records from the last moment of a period are the first to go too early."""
     for period in range(14):
@@ -109,6 +114,7 @@ _SCRIPTS: dict[Callable[[Script, Emit], None], tuple[int, ...]] = {
     _idle_while_running: (3, 5),
     _idle_while_stopped: (3, 5),
     _many_files_expire_at_once: (8,),
+    _a_fragment_and_a_later_period: (3,),
     _ages: (2, 4, 12),
     _a_dozen_files_in_one_period: (3, 20),
     _kills: (3,),
