@@ -1,6 +1,6 @@
 """Runs the checks of a logger, and stores what they found under `results/LOGGER/`.
 
-The plain check has no budget, so it finishes its sweep of single faults. Hazards get checks of their own,
+By default the plain check has no budget, so it finishes its sweep of single faults. Hazards get checks of their own,
 with a budget. Each check leaves a summary and its failing scenarios.
 """
 
@@ -47,9 +47,9 @@ def stored(logger: str, check: str) -> Json | None:
     return json.loads(path.read_bytes()) if path.exists() else None
 
 
-def measure(logger: str, check: str, budget: int, jobs: int) -> None:
+def measure(logger: str, check: str, budget: int | None, jobs: int) -> None:
     folder = RESULTS / logger
-    options = [f"--seed={SEED}", f"--jobs={jobs}", *[f"--budget={budget}"] * (check != "plain")]
+    options = [f"--seed={SEED}", f"--jobs={jobs}", *[f"--budget={budget}"] * (budget is not None)]
     for hazard in CHECKS[check]:
         options += [f"--with={hazard}", f"--rule={hazard}.*"]
     with TemporaryDirectory() as scratch:
@@ -66,7 +66,7 @@ def measure(logger: str, check: str, budget: int, jobs: int) -> None:
             print(f"{logger} could not be checked, so its results are left as they were", file=sys.stderr)
             return
         summary = _summarise(reported["runs"][0], reported.get("error"))
-        summary["method"] = {"budget": None if check == "plain" else budget, "jobs": jobs, **_circumstances()}
+        summary["method"] = {"budget": budget, "jobs": jobs, **_circumstances()}
         folder.mkdir(exist_ok=True)
         for name in _scenarios(stored(logger, check)):
             (folder / name).unlink()

@@ -17,9 +17,17 @@ from tailproof.spec.errors import NoVerdict
 @click.option(
     "--budget", type=click.IntRange(0), default=10, show_default=True, help="Seconds for each hazard check."
 )
+@click.option("--plain-budget", type=click.IntRange(0), help="By default the sweeps are finished.")
 @click.option("--confirm/--no-confirm", "confirming", default=True, help="Run the confirming scripts.")
 @click.option("--jobs", type=click.IntRange(1), default=2, show_default=True)
-def main(loggers: tuple[str, ...], checks: tuple[str, ...], budget: int, confirming: bool, jobs: int) -> None:
+def main(
+    loggers: tuple[str, ...],
+    checks: tuple[str, ...],
+    budget: int,
+    plain_budget: int | None,
+    confirming: bool,
+    jobs: int,
+) -> None:
     """Measure these LOGGERS, or all. The pages take the others from results/."""
     try:
         for logger in loggers:
@@ -29,7 +37,7 @@ def main(loggers: tuple[str, ...], checks: tuple[str, ...], budget: int, confirm
     for logger in loggers or sorted({*names(), *measured()}):
         for check in checks_of(logger):
             if check in checks or not checks:
-                measure(logger, check, budget, jobs)
+                measure(logger, check, plain_budget if check == "plain" else budget, jobs)
         if confirming:
             confirm(logger)
     for path, text in pages().items():

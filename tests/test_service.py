@@ -110,9 +110,10 @@ def test_only_the_checkers_own_port_is_asked_and_only_with_a_record(tmp_path, ur
 
 
 @pytest.mark.parametrize("name", ["nginx", "httpd", "gunicorn"])
-def test_a_real_server_logs_to_the_new_file_after_logrotate(name):
+def test_a_real_server_logs_to_the_new_file_after_logrotate_or_a_removal(name):
     need_logger(name)
-    run = played(command_for(name), EMIT, NIGHT, EMIT, EMIT)
+    removal = {"do": "remove-dir"}, {"do": "reopen"}
+    run = played(command_for(name), EMIT, NIGHT, EMIT, EMIT, *removal, EMIT, EMIT)
     assert not run.judge.failures and run.judge.checks["outside.recovers"]
 
 

@@ -76,7 +76,11 @@ class HandedOverDisk(Disk):
         super().__init__(root, virtual_now=virtual_now)
         self._account = account
 
+    def make_dir(self) -> None:
+        super().make_dir()
+        self._account.hand_over_tree(self.root)
+
     def scan(self) -> Files:
-        """Each change that the checker makes while a service runs ends with a scan."""
+        """Every other change that the checker makes while a service runs ends with a scan."""
         self._account.hand_over_tree(self.root)
         return super().scan()
