@@ -13,6 +13,7 @@ from support import need, need_logger
 from tailproof.check import Subject
 from tailproof.loggers import command_for
 from tailproof.loggers.service import RECORD_URL, Service
+from tailproof.spec.history import Stderr
 from tailproof.spec.scenario import Scenario
 from tailproof.variants import play
 
@@ -41,9 +42,11 @@ def server(*habits, **fields):
     return Service("server", DECLARES, [*SERVER, *habits], reopen_signal="HUP", **fields).as_command()
 
 
-def played(command, *steps, cap=1000):
+def played(command, *steps, cap=1000, listener=None):
     with Subject(tuple(command)).start() as simulation:
-        return play(simulation, Scenario("rotating", {"maxBytes": cap, "keep": 3}, list(steps)))
+        return play(
+            simulation, Scenario("rotating", {"maxBytes": cap, "keep": 3}, list(steps)), listener=listener
+        )
 
 
 def service(folder, *words, habits=(), url=RECORD_URL):
@@ -113,7 +116,11 @@ def test_only_the_checkers_own_port_is_asked_and_only_with_a_record(tmp_path, ur
 def test_a_real_server_logs_to_the_new_file_after_logrotate_or_a_removal(name):
     need_logger(name)
     removal = {"do": "remove-dir"}, {"do": "reopen"}
-    run = played(command_for(name), EMIT, NIGHT, EMIT, EMIT, *removal, EMIT, EMIT)
+    history, idle = [], {"do": "wait", "ms": 100_000}
+    run = played(
+        command_for(name), EMIT, NIGHT, EMIT, idle, EMIT, *removal, EMIT, EMIT, listener=history.append
+    )
+    assert not any(isinstance(record, Stderr) and b"TIMEOUT" in record.data for record in history)
     assert not run.judge.failures and run.judge.checks["outside.recovers"]
 
 

@@ -195,7 +195,7 @@ class SeccompChild(Child):
             elif self._timekeeper and name in syscalls.TIME_CALLS:
                 self._timekeeper.serve_call(thread, name)
             elif self._timekeeper and gate and name in STAT_CALLS:
-                correct_answer(thread, name, gate.disk)
+                correct_answer(thread, name, gate.disk, self._loop.clock.wall_offset)
             decoder = getattr(self.decoder, name, None)
             if not (gate and decoder) or (name in READ_ONLY_CALLS and gate.overlooks(READ_ONLY_CALLS[name])):
                 thread.resume()

@@ -15,6 +15,7 @@ SETTINGS = {
     "log_rotation_size": "{units}",
     "log_rotation_age": "0",
     "log_min_error_statement": "panic",  # or each record would be logged again, as part of its statement
+    "log_error_verbosity": "terse",  # or a line of context would follow, in a write of its own
     # A small and idle database starts and stops sooner.
     "shared_buffers": "1MB",
     "max_connections": "8",
