@@ -16,9 +16,9 @@ TEMPLATE = Path(__file__).with_name("template.md")
 # The heading and the columns of each kind's table.
 KINDS = {
     "size": ("Rotation by size", ["size", "records", "faults", "threads"]),
-    "time": ("Rotation by time", ["time", "records", "faults", "clock"]),
-    "outside": ("Rotation from outside", ["records", "faults", "outside"]),
-    "server": ("Servers", ["records", "faults", "outside"]),
+    "time": ("Rotation by time", ["time", "size", "records", "faults", "clock"]),
+    "outside": ("Rotation from outside", ["size", "records", "faults", "outside"]),
+    "server": ("Servers", ["size", "records", "faults", "outside"]),
     "exporter": ("Span exporters", ["delivery", "hardening"]),
 }
 FAILURES = {State.BROKEN: "**broken**", State.UNPROMISED: "not promised"}

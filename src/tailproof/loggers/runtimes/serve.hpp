@@ -143,6 +143,7 @@ int main(int, char **arguments) {
   std::ios::sync_with_stdio(false);
   loop::setup = loop::parsed(arguments[1]);
   std::cin.tie(nullptr); // or reading would flush stdout beside the thread that is writing a reply
+  std::cerr.tie(nullptr); // and so would a complaint
   std::map<int, loop::Caller> callers;
   for (std::string line; std::getline(std::cin, line);) {
     const Json::Value request = loop::parsed(line);
