@@ -1,7 +1,7 @@
 """Runs the checks of a logger, and stores what they found under `results/LOGGER/`.
 
-By default the plain check has no budget, so it finishes its sweep of single faults. Hazards get checks of their own,
-with a budget. Each check leaves a summary and its failing scenarios.
+By default the plain check has no budget, so it finishes its sweep of single faults. Hazards get checks
+of their own, with a budget. Each check leaves a summary and its failing scenarios.
 """
 
 import json
