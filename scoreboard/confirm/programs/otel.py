@@ -11,5 +11,7 @@ provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(sys.argv[1], tim
 for line in map(str.strip, sys.stdin):
     for _ in range(int(line) if line.isdigit() else 0):
         provider.get_tracer("app").start_span("confirm-span").end()
-    result = provider.force_flush(1000) if line == "flush" else line != "close" or not provider.shutdown()
+    if line == "close":
+        provider.shutdown()
+    result = line != "flush" or provider.force_flush(1000)
     print(str(result).lower() + " with a warning" * bool(warnings.getvalue()), flush=True)
