@@ -17,7 +17,7 @@ RESUME = "            size = status.st_size\n"
 
 
 def declaring(request: str) -> Patch:
-    start = "    def __init__(self, directory"
+    start = "    def __init__("
     return sink(start, f'    declares = {{"durable": "{request}"}}\n\n{start}')
 
 

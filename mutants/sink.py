@@ -289,7 +289,7 @@ MUTANTS = [
         "sink-random-temp-names",
         "sink.tidy",
         "Each trim has a temp name of its own, so what a kill leaves stays.",
-        sink("path + TEMP_SUFFIX", "path + os.urandom(4).hex() + TEMP_SUFFIX"),
+        sink("= path + TEMP_SUFFIX", "= path + os.urandom(4).hex() + TEMP_SUFFIX"),
     ),
     mutant(
         "sink-loses-the-mode",

@@ -114,7 +114,8 @@ class Logger:
         with self.lock:
             backups = self.backups()
             for path in backups[: max(0, len(backups) - leave)]:
-                os.unlink(path)
+                with suppress(FileNotFoundError):
+                    os.unlink(path)
 
     def prune_later(self):
         with suppress(OSError):

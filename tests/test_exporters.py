@@ -15,5 +15,5 @@ def test_an_sdk_delivers_to_a_healthy_collector_and_its_flush_claims_too_much(na
     with Subject(tuple(command_for(name))).start() as simulation:
         sound = play(simulation, fixtures("exporter")[0], patience=10)
         assert not sound.judge.failures and sound.judge.checks["exporter.timely"]
-        known = load(ROOT / f"scoreboard/results/{name}/exporter-exporter.flush.json")
+        known = load(ROOT / f"scoreboard/results/{name}/exporter.flush.json")
         assert "exporter.flush" in play(simulation, known, patience=10).judge.failures

@@ -125,8 +125,8 @@ def test_the_manuals_commands(shell, tmp_path, page):
 def follow(shell, line):
     if line.startswith(("./run test", "./run check  ")):  # this very suite, and the test above
         return None
-    if "--logrotate /etc" in line:  # test_service.py has these servers
-        return None
+    if "--logrotate /etc" in line:  # that would take minutes, and test_service.py has these servers
+        return "not run"
     for program in {"node", "go"} & set(line.partition("#")[0].split()):
         need(program)
     line = re.sub(r"--budget \d+ ", "", line.replace("./run ", "tailproof "))

@@ -52,7 +52,7 @@ def test_the_lines_and_messages_of_the_fixed_scenarios(profile):
             play(target, scenario, listener=observe)
     for (schema, _), value in found.items():
         validator(schema).validate(value)
-    assert sum(schema == lines_schema for schema, _ in found) >= 2
+    assert profile == "exporter" or sum(schema == lines_schema for schema, _ in found) >= 2  # it has no files
     validator("protocol.json#/$defs/helloReply").validate(host(profile).handle({"id": 1, "op": "hello"}))
 
 
