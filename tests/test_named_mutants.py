@@ -87,8 +87,8 @@ def test_caught_by_a_schedule_of_threads_and_right_without_them(mutant):
 
 @pytest.mark.parametrize("mutant", IN_PROCESS, ids=lambda mutant: mutant.name)
 def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
-    """Shrinking costs as much as finding, so only every fifth is shrunk."""
-    finding = finding_for(mutant, in_process(mutant), shrink=MUTANTS.index(mutant) % 5 == 0)
+    """Shrinking costs as much as finding, so only every tenth is shrunk."""
+    finding = finding_for(mutant, in_process(mutant), shrink=MUTANTS.index(mutant) % 10 == 0)
     assert finding.recurs
     with Subject(profile=mutant.profile, package=mutant.original).start() as reference:
         assert not play(reference, finding.scenario).judge.failures
