@@ -5,29 +5,18 @@ from hypothesis.stateful import initialize, rule
 
 from tailproof.properties.invariants import headline
 from tailproof.properties.machine import Machine, offsets
+from tailproof.spec.rules.exporter.spans import RETRYABLE_STATUSES
 from tailproof.spec.steps.common import Close, Flush, Wait
-from tailproof.spec.steps.exporter import Emit, Misbehave
+from tailproof.spec.steps.exporter import KINDS_WITHOUT_STATUS, Emit, Misbehave
 
 _WHEN = {"after": st.sampled_from([0, 0, 1, 2]), "times": st.sampled_from([None, 1, 2, 5])}
-_KINDS = [
-    "slow",
-    "slow",
-    "partial",
-    "warning",
-    "hang-up",
-    "cut",
-    "garbage",
-    "stall",
-    "stall",
-    "drip",
-    "refuse",
-]
+_KINDS = [kind for kind in KINDS_WITHOUT_STATUS for _ in range(2 if kind in ("slow", "stall") else 1)]
 answers = st.one_of(
     st.builds(Misbehave, answer=st.sampled_from(_KINDS), **_WHEN),
     st.builds(
         Misbehave,
         answer=st.just("status"),
-        status=st.sampled_from([429, 502, 503, 504]) | st.integers(400, 599),
+        status=st.sampled_from(RETRYABLE_STATUSES) | st.integers(400, 599),
         retry_after=st.sampled_from([None, None, 0, 2, 4, 20, 120]),
         as_date=st.booleans(),
         **_WHEN,

@@ -1,13 +1,16 @@
 """The steps of the `exporter` profile. `exporter.md` says what each does."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from tailproof.spec.steps.step import Step
 
 AnswerKind = Literal[
     "status", "slow", "partial", "warning", "hang-up", "cut", "garbage", "stall", "drip", "refuse"
 ]
+KINDS_WITHOUT_STATUS: tuple[AnswerKind, ...] = tuple(
+    each for each in get_args(AnswerKind) if each != "status"
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """The rules on cuts and on what they leave behind: `rotating.atomic` and `rotating.marker`."""
 
 from tailproof.spec.rules.checks import Check, Checkers, Checks
+from tailproof.spec.rules.rotating.log import Log
 from tailproof.spec.rules.rotating.moments import AtRest
 
 checkers = Checkers()
@@ -36,16 +37,23 @@ def dropped_and_kept_add_up(rest: AtRest) -> Checks:
         return
     refused = sum(not record.seen and log.may_be_dropped(record) for record in missing)
     fewest, most = len(missing) - refused, len(missing)
+    tally = f": {len(log.records)} records emitted, {len(present)} on disk"
+    unless = "rotating.closed" if log.unwritten() else None
+    yield from count_is_within(log, counts, (fewest, most), log.markers.events, tally, unless)
+
+
+def count_is_within(
+    log: Log, counts: list[int], bounds: tuple[int, int], ever_counted: int, tally: str, unless: str | None
+) -> Checks:
+    """`counts` are those of the markers on disk. `ever_counted` also has markers that have since gone."""
+    marker, (fewest, most) = log.declared.marker, bounds
+    assert marker
     said = max(counts, default=0) if marker.counts == "total" else sum(counts)
     holds = fewest <= said <= most
     if marker.counts == "each" and said < fewest:  # a marker may have gone the way of the records
         if not log.sees_calls:
             return
-        holds = fewest <= log.markers.events <= most
+        holds = fewest <= ever_counted <= most
     due = f"{most}" if fewest == most else f"{fewest} to {most}"
-    yield Check(
-        holds,
-        f"a count of {due}: {len(log.records)} records emitted, {len(present)} on disk",
-        f"a count of {said}" if counts else "no line that matches the marker's pattern",
-        unless="rotating.closed" if log.unwritten() else None,
-    )
+    seen = f"a count of {said}" if counts else "no line that matches the marker's pattern"
+    yield Check(holds, f"a count of {due}{tally}", seen, unless=unless)

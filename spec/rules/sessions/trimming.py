@@ -3,6 +3,7 @@
 from tailproof.spec.rules.checks import Check, Checkers, Checks
 from tailproof.spec.rules.rotating.markers import MarkerFormat
 from tailproof.spec.rules.rotating.moments import AtRest
+from tailproof.spec.rules.rotating.trimming import count_is_within
 from tailproof.spec.rules.sessions.log import SessionLog, log_of
 from tailproof.spec.rules.sessions.session import Session, Trouble
 
@@ -50,18 +51,9 @@ def _counts_add_up(log: SessionLog, session: Session, marker: MarkerFormat) -> C
     fewest, most = len(since) - len(uncertain), len(missing)
     if not fewest and not counts:
         return
-    said = max(counts, default=0) if marker.counts == "total" else sum(counts)
-    holds = fewest <= said <= most
-    if marker.counts == "each" and said < fewest:  # a marker may have gone the way of the records
-        if not log.sees_calls:
-            return
-        holds = fewest <= session.markers.events <= most
-    due = f"{most}" if fewest == most else f"{fewest} to {most}"
-    yield Check(
-        holds,
-        f"a count of {due} in {session}: {len(session.records)} emitted, {len(session.present)} on disk",
-        f"a count of {said}" if counts else "no line that matches the marker's pattern",
-        unless=_cause(log, session),
+    tally = f" in {session}: {len(session.records)} emitted, {len(session.present)} on disk"
+    yield from count_is_within(
+        log, counts, (fewest, most), session.markers.events, tally, _cause(log, session)
     )
 
 

@@ -19,6 +19,10 @@ HANG_SECONDS = 1800.0
 SHORT_JUMP_SECONDS = 0.5  # well within the rules' slack
 
 
+def _lacks_its_result(reply: Reply) -> bool:
+    return reply.op == "flush" and reply.ok and not isinstance(reply.body.get("succeeded"), bool)
+
+
 class ExporterRun(Run):
     profile = "exporter"
     rules = RULES
@@ -61,8 +65,7 @@ class ExporterRun(Run):
         if isinstance(record, Posted | Request):
             self._active_at = record.time
             self.gate.changes += 1  # as a change to a file is for other writers: its timers are no idle ticks
-        is_flushed = isinstance(record, Reply) and record.op == "flush" and record.ok
-        if is_flushed and not isinstance(record.body.get("succeeded"), bool):  # type: ignore[union-attr]
+        elif isinstance(record, Reply) and _lacks_its_result(record):
             raise NoVerdict('an exporter\'s reply to "flush" must have "succeeded": true or false')
         super().record(record)
 

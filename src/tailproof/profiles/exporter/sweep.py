@@ -12,22 +12,11 @@ from tailproof.spec.history import Posted, Record
 from tailproof.spec.rules.exporter.spans import RECOVERY_SECONDS, RETRYABLE_STATUSES
 from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps.common import Heal, Wait
-from tailproof.spec.steps.exporter import AnswerKind, Emit, Misbehave
+from tailproof.spec.steps.exporter import KINDS_WITHOUT_STATUS, Emit, Misbehave
 
 FINAL_STATUSES = (400, 401, 404, 408, 413, 500, 501)
-KINDS: tuple[AnswerKind, ...] = (
-    "slow",
-    "partial",
-    "warning",
-    "hang-up",
-    "cut",
-    "garbage",
-    "stall",
-    "drip",
-    "refuse",
-)
 ANSWERS = (
-    *(Misbehave(answer=kind) for kind in KINDS),
+    *(Misbehave(answer=kind) for kind in KINDS_WITHOUT_STATUS),
     *(Misbehave(answer="status", status=status) for status in (*RETRYABLE_STATUSES, *FINAL_STATUSES)),
     Misbehave(answer="status", status=429, retry_after=4),
     Misbehave(answer="status", status=503, retry_after=4, as_date=True),
