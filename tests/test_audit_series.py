@@ -3,12 +3,15 @@
 import json
 import os
 import subprocess
+import time
 import tracemalloc
 from datetime import UTC, datetime
 
 import pytest
 from commands import tailproof
-from support import need
+from support import need, need_logger
+
+from tailproof.loggers import commands_for
 
 DAY = 86400
 MONDAY = int(datetime(2026, 5, 4, tzinfo=UTC).timestamp())
@@ -109,6 +112,12 @@ def test_a_period_without_a_file(audit, days, today, damage):
     assert audit(files) == (bool(damage), {"app.log": damage})
 
 
+def test_the_date_may_come_first_in_a_name(audit):
+    files = {f"2026-05-0{4 + day}-{name}.log": text_of_day(day) for name in "ab" for day in range(5)}
+    del files["2026-05-06-b.log"]
+    assert audit(files) == (1, {"2026-05-08-a.log": [], "2026-05-08-b.log": ["missing-period"]})
+
+
 def test_records_that_go_on_overrule_a_gap_in_the_names(audit):
     files = {dated(0): text_of_day(0), dated(1): text_of_day(1, (1, 47)), dated(3): text_of_day(3)}
     files |= {f"b.log-2026050{day}": lines({"seq": n}) for n, day in enumerate((4, 5, 7))}
@@ -183,3 +192,31 @@ def test_a_series_that_a_real_tool_has_rotated(audit, tool, tmp_path):
     assert audit({}) == (0, {"app.log": []})
     next(log.parent.rglob("app.log.3*")).unlink()
     assert audit({}) == (1, {"app.log": ["missing-backup"]})
+
+
+@pytest.mark.parametrize("logger", ["stdlib", "loguru", "winston", "svlogd", "rotating-file-stream"])
+def test_a_series_that_a_real_logger_has_written(audit, logger, tmp_path):
+    need_logger(logger)
+    (logs := tmp_path / "logs").mkdir()
+    records = numbered(*range(1, 401)).decode().splitlines()
+    requests = [{"op": "hello", "protocol": 1}]
+    requests += [{"op": "open", "dir": str(logs), "config": {"maxBytes": 2048, "keep": 20}}]
+    requests += [{"op": "emit", "events": records[at : at + 20]} for at in range(0, len(records), 20)]
+    (command,) = commands_for(logger)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as adapter:
+        for request in *requests, {"op": "close"}:
+            print(json.dumps(request), file=adapter.stdin, flush=True)
+            assert json.loads(adapter.stdout.readline())["ok"]
+            time.sleep(0.02)  # some name their files by the millisecond, or rotate in the background
+
+    files = {path for path in logs.iterdir() if b'"seq"' in path.read_bytes()}
+    assert len(files) >= 4
+    assert audit({})[0] == 0
+    series = [{file["path"] for file in run["files"]} for run in audit.report["runs"]]
+    assert any(paths >= set(map(str, files)) for paths in series)
+
+    middle = next(path for path in files if b'"seq": 200}' in path.read_bytes())
+    lost = middle.read_bytes().count(b"\n")
+    middle.unlink()
+    assert audit({})[0] == 1
+    assert sum(run["missingRecords"] for run in audit.report["runs"]) == lost

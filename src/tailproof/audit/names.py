@@ -18,6 +18,7 @@ _DATED = re.compile(
     rf"(?:(?P<stem>.*?)[._-])??(?P<stamp>{_STAMP})(?:[._-](?P<index>\d{{1,3}}))?{_EXTENSION}"
     r"(?:\.(?P<last_index>\d{1,3}))?"
 )
+_DATE_FIRST = re.compile(rf"(?P<stamp>{_STAMP})(?:[._-](?P<index>\d{{1,3}}))?[._-](?P<name>[A-Za-z].*)")
 # A longer number is more likely a process id or a port.
 _NUMBERED = re.compile(rf"(?P<stem>.+?)(?P<joint>[._-]?)(?<!\d)(?P<index>\d{{1,3}}){_EXTENSION}")
 # Of vim, Emacs, nano, LibreOffice, macOS and NFS, and the lock files of loggers.
@@ -58,6 +59,8 @@ def _parts(name: str, present: set[str]) -> tuple[str, str, int | None]:
             found["stamp"],
             int(index) if index else None,
         )
+    if found := _DATE_FIRST.fullmatch(name):  # 20260131-2359-01-app.log, as rotating-file-stream names them
+        return found["name"], found["stamp"], int(found["index"]) if found["index"] else None
     if found := _NUMBERED.fullmatch(name):
         stem, joint, extension = found["stem"], found["joint"], found["extension"] or ""
         base = stem + extension
