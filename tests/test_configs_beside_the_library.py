@@ -77,6 +77,21 @@ def check_finds_a_loss(name):
     return False
 
 
+def test_an_ini_file_may_end_its_lines_with_carriage_returns(tmp_path):
+    (tmp_path / "logging.ini").write_text(samples.INI_CONFIGS["sound: plain"], newline="\r")
+    assert len(list(commands_for(str(tmp_path / "logging.ini")))) == 1
+
+
+def test_xml_with_accents_is_read_under_an_ascii_locale(tmp_path, monkeypatch):
+    need_logger("log4j2")
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    config = next(iter(samples.LOG4J2_CONFIGS.values())).replace("%m", "Zoë %m")
+    assert "Zoë" in config
+    (tmp_path / "log4j2.xml").write_text(config, encoding="utf-8")
+    assert not check_finds_a_loss(str(tmp_path / "log4j2.xml"))
+
+
 @pytest.mark.parametrize(
     ("name", "case"), [(name, case) for name, cases in READERS.items() for case in cases]
 )

@@ -4,6 +4,7 @@ The arguments of a handler are Python expressions, so those of one that is left 
 """
 
 import configparser
+import io
 import logging
 import os
 import pkgutil
@@ -25,7 +26,7 @@ class FileConfig:
         parser = configparser.ConfigParser(
             {"here": here.replace("%", "%%"), "__file__": file.replace("%", "%%")}
         )
-        parser.read_string(text, path)
+        parser.read_file(io.StringIO(text, newline=None), path)  # any kind of line ending
         self._parser = parser
         self._files: dict[str, type[logging.Handler]] = {}
         self.left_out: list[str] = []

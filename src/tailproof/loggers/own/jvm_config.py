@@ -172,8 +172,9 @@ class _Config:
 
 
 def _as_text(root: Element) -> str:
-    text = tostring(root, encoding="unicode")
-    if len(text.encode()) > MOST_CHARACTERS:
+    """In ASCII, since Java reads its arguments in the locale's encoding."""
+    text = tostring(root, encoding="us-ascii").decode()
+    if len(text) > MOST_CHARACTERS:
         raise NoVerdict(
             f"with all that it includes and without comments, it has over {MOST_CHARACTERS:,} bytes"
         )
