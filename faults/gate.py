@@ -105,7 +105,7 @@ class Gate:
         self.delayed: list[Attempt] = []
         self.fired = 0  # failures, short writes, holds and kills that really happened
         self.fired_steps: list[Fault | Hold] = []  # the steps that caused them
-        self.changes = 0  # calls that changed something
+        self.changes = 0  # calls that changed something, and other progress
         self.kill_due = False  # the target must now kill the process
         self._faults: list[_Armed] = []
         self._holds: list[_Armed] = []
@@ -299,6 +299,10 @@ class Gate:
             return length // 2
         least = length // 2 if self._short_writes > MOST_TINY_WRITES else 1
         return max(least, min(keep, length - 1) if keep > 0 else length + keep)
+
+    def note_progress(self) -> None:
+        """For progress that changes no file. It too shows that a writer neither hangs nor idles."""
+        self.changes += 1
 
     def _perform(self, attempt: Attempt, length: int) -> None:
         attempt.perform(length)

@@ -242,6 +242,13 @@ MUTANTS = [
         example("self._deadline = None", "self._deadline = self._midnight_after(time.time())"),
     ),
     mutant(
+        "rotating-ends-a-fragment-before-it-dates-the-file",
+        "rotating.period",
+        "The newline that it adds to a torn line makes an old file pass for today's.",
+        *DAILY,
+        example('newline = b"\\n" if torn else b""', 'newline = b""; torn and os.write(fd, b"\\n")'),
+    ),
+    mutant(
         "rotating-goes-by-utc",
         "rotating.period",
         "It declares local days, and rotates at midnight in UTC.",

@@ -254,10 +254,13 @@ class RotatingObserver(Observer):
 
     def on_placed(self, placed: Placed) -> None:
         self.faulted = True
+        newest = self.log.logs.newest()
+        records = newest.ended if newest and newest.name == placed.name else []
+        if not (records and self.log.timeline.is_of_this_period(records[-1])):
+            self.log.timeline.excuse()  # a log file may have been given the time of another period
         self.log.directory.look(placed.files)  # not the logger's doing, so no rule is told
         self._give_up_if_too_large()
         self.log.cuts.excuse(self.log.logs)
-        self.log.timeline.excuse()  # a log file may have been given a new time
         if placed.name in placed.files and not is_log(placed.name, self.log.declared.files):
             self.log.strays.bystanders[placed.name] = placed.files[placed.name].data
         self._settled = self.log.logs.present()

@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Self
+from typing import IO, Protocol, Self
 
 from tailproof.hosts.host import Json
 from tailproof.loggers.asleep import is_asleep
@@ -76,6 +76,15 @@ def _catches(pid: int, number: int) -> bool:
     return True
 
 
+class Process(Protocol):
+    pid: int
+    returncode: int | None
+
+    def poll(self) -> int | None: ...
+    def wait(self) -> int | None: ...
+    def send_signal(self, number: int, /) -> None: ...
+
+
 class Program:
     reopen_signal = signal.SIGHUP
 
@@ -88,20 +97,24 @@ class Program:
     def _start(self) -> None:
         self._complaints = Complaints()
         try:
-            self._process = subprocess.Popen(
-                self._command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,  # no report: tee, for one, echoes every record
-                stderr=self._complaints.inlet,
-                restore_signals=False,  # or the portable injector's full disk would kill it, by SIGXFSZ
-            )
+            self._process, self._stdin = self._launch(self._complaints.inlet)
         finally:
             os.close(self._complaints.inlet)
-        assert self._process.stdin
-        self._stdin = self._process.stdin
         self._started = time.monotonic()
         self._left_early = False
         self._sent = 0
+
+    def _launch(self, stderr: int) -> tuple[Process, IO[bytes]]:
+        """The program's process, and the pipe that takes its records."""
+        process = subprocess.Popen(
+            self._command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # no report: tee, for one, echoes every record
+            stderr=stderr,
+            restore_signals=False,  # or the portable injector's full disk would kill it, by SIGXFSZ
+        )
+        assert process.stdin
+        return process, process.stdin
 
     def _failed_to_start(self) -> bool:
         """It has ended without reading a byte, which is how a program's `open` throws."""

@@ -106,7 +106,7 @@ class ProgramDriver(ProcessDriver):
         for writer, answering in list(self._answering.items()):
             while not self.gate.kill_due and answering.can_go_on():
                 went_on = True
-                self.gate.changes += 1  # that is progress, even if no write succeeds
+                self.gate.note_progress()  # even if no write succeeds
                 if not (condition := next(answering.work, None)):
                     del self._answering[writer]
                     self._on_reply(writer, answering.reply)

@@ -9,17 +9,18 @@ import signal
 import sys
 import time
 from functools import partial
+from typing import IO
 
 from tailproof.loggers.asleep import is_asleep
-from tailproof.loggers.debian import version_of
 from tailproof.loggers.manifest import Logger
-from tailproof.loggers.piped import BurstHost, Program
+from tailproof.loggers.piped import BurstHost, Process, Program
+from tailproof.loggers.supervisord.forked import Forked
 from tailproof.spec.errors import NoVerdict
 
 # supervisord sleeps for a second before it starts its programs, and starts none if it cannot open the log.
 # The adapter gives up soon after that second, or its own wait would count as a hang of the logger.
 START_SLEEP_SECONDS = 1.5
-GLANCE_SECONDS = 0.05
+GLANCE_SECONDS = 0.3  # each glance costs dozens of calls
 
 # There is no section for a server, so it listens on no socket. Its own errors go to stderr.
 # The stop signal does nothing, so that cat ends only once it has passed on all its input.
@@ -51,7 +52,7 @@ stdout_logfile_backups = {backups}
 class Supervised(Program):
     reopen_signal = signal.SIGUSR2
 
-    def __init__(self, program: str, directory: str, max_bytes: int, keep: int) -> None:
+    def __init__(self, directory: str, max_bytes: int, keep: int) -> None:
         unused, fd = os.pipe()
         os.close(unused)
         self._records = os.fdopen(fd, "wb", buffering=0)
@@ -60,9 +61,12 @@ class Supervised(Program):
             config.write(
                 CONFIG.format(user=os.getuid(), pid=os.getpid(), fd=fd, cap=max_bytes, backups=keep - 1)
             )
-        super().__init__([program, "--configuration", path])
-        self._stdin.close()
-        self._stdin = self._records
+        super().__init__(["--configuration", path])
+
+    def _launch(self, stderr: int) -> tuple[Process, IO[bytes]]:
+        from supervisor.supervisord import main
+
+        return Forked(partial(main, self._command), stderr), self._records
 
     def send(self, events: list[str]) -> None:
         if not self._sent:
@@ -88,5 +92,7 @@ class Supervised(Program):
 def start(logger: Logger) -> BurstHost:
     if sys.platform != "linux":
         raise NoVerdict("the adapter for supervisord needs Linux")
-    program = logger.need("program:supervisord")
-    return BurstHost.of(logger, version_of("supervisor", program), partial(Supervised, program))
+    import supervisor.process  # once for all runs, although it would import this only later
+    import supervisor.supervisord
+
+    return BurstHost.of(logger, supervisor.options.VERSION, Supervised)

@@ -3,7 +3,7 @@
 It takes an instance of its own, in a directory of its own, which no other rule sees.
 """
 
-from collections.abc import Callable
+from functools import partial
 
 from tailproof.engine.run import Run
 from tailproof.faults.collector import IPV4, Collector, Link
@@ -17,26 +17,27 @@ SPAN = {"name": "session.llm", "metadata": {}, "status": "ok"}
 
 
 def eavesdrop(run: Run, collector: Collector, step: Eavesdrop) -> None:
-    heard = bytearray()
+    heard, arrived = bytearray(), bytearray()
 
-    def listen_in(link: Link) -> Callable[[bytes], None]:
-        def receive(data: bytes) -> None:
-            heard.extend(data[:4096])
+    def listen(into: bytearray) -> str:
+        def receive(link: Link, data: bytes) -> None:
+            into.extend(data[:4096])
             link.close()
 
-        return receive
+        return collector.network.listen(IPV4, lambda link: partial(receive, link))
 
     run.shut()
-    listener = collector.network.listen(IPV4, listen_in)
+    listener = listen(heard)
     if step.on == "proxy":
-        endpoint = collector.listen()
+        endpoint = listen(arrived)
         variables = dict.fromkeys(PROXY_VARIABLES, f"http://{listener}") | {"NO_PROXY": "", "no_proxy": ""}
     else:
         endpoint, variables = listener, {}
     collector.retire()
     with run.unobserved(), run.simulation.environment(variables):
         _export_a_span(run, f"{'https' if step.on == 'https' else 'http'}://{endpoint}/v1/traces")
-    run.record(Overheard(step.on, endpoint, bytes(heard)))
+    if heard or arrived:  # otherwise nothing was exported, which shows nothing
+        run.record(Overheard(step.on, endpoint, bytes(heard)))
 
 
 def _export_a_span(run: Run, url: str) -> None:

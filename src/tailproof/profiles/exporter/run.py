@@ -64,7 +64,7 @@ class ExporterRun(Run):
     def record(self, record: Record) -> None:
         if isinstance(record, Posted | Request):
             self._active_at = record.time
-            self.gate.changes += 1  # as a change to a file is for other writers: its timers are no idle ticks
+            self.gate.note_progress()
         elif isinstance(record, Reply) and _lacks_its_result(record):
             raise NoVerdict('an exporter\'s reply to "flush" must have "succeeded": true or false')
         super().record(record)
