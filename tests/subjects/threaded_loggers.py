@@ -89,7 +89,7 @@ class RacesInMemory(Locked):
 
     def emit(self, record):
         buffer = self.buffer
-        time.sleep(0)
+        time.sleep(0.001)
         self.buffer = (*buffer, record)
 
     def close(self):
