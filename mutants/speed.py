@@ -3,6 +3,8 @@
 mutmut starts pytest for each mutant, and runs the tests that reach it in no particular order until one fails.
 Collecting them costs more than running the one that fails, which is usually a test that has killed another
 mutant of the same function. So kills are noted in mutmut's directory, and those tests get a quick try first.
+`kills.tsv` beside this file has those of an earlier run. It only orders the tests, so it may be out of date.
+To renew it after a whole run: `sort -u .mutmut/kills.tsv > mutants/kills.tsv`.
 
 A mutant that is listed as equivalent is spared the slow tests. That can only lower the score.
 """
@@ -24,7 +26,6 @@ import pytest
 from tailproof.mutants.gate import RESULTS, is_listed
 
 KILLS, STATS = "kills.tsv", "mutmut-stats.json"
-QUICK_TRIES = 3  # tests
 SLOW_FILES = ("test_sweep.py", "test_machines.py")
 
 # mutmut's own limit is minutes long. These end a test that a mutant has sent into a loop or a deadlock.
@@ -38,9 +39,12 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class OneMutant:
+    _has_had_a_quick_try = False
+
     def __init__(self, function: str, folder: Path) -> None:
         self._function, self._folder = function, folder
-        lines = (folder / KILLS).read_text().splitlines() if (folder / KILLS).exists() else []
+        files = filter(Path.exists, [Path(__file__).with_name(KILLS), folder / KILLS])
+        lines = [line for file in files for line in file.read_text().splitlines()]
         kills = [line.partition("\t")[::2] for line in lines]
         self._kills_here = Counter(test for killed, test in kills if killed == function)
         self._kills_anywhere = Counter(test for _, test in kills)
@@ -56,17 +60,15 @@ class OneMutant:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
         wanted = set(session.config.args)
-        likely = [test for test, _ in self._kills_here.most_common() if test in wanted][:QUICK_TRIES]
-        if not likely:
-            return
-        if not (child := os.fork()):
+        likely = [test for test, _ in self._kills_here.most_common() if test in wanted]
+        if likely and not OneMutant._has_had_a_quick_try:
             session.config.args, self._is_quick_try = likely, True
-        elif os.waitpid(child, 0)[1]:
-            self._exit(1)
+            OneMutant._has_had_a_quick_try = True
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         items.sort(
             key=lambda item: (
+                self._is_quick_try and item.path.name in SLOW_FILES,
                 -self._kills_here[item.nodeid],
                 item.path.name in SLOW_FILES,
                 -self._kills_anywhere[item.nodeid],
@@ -93,9 +95,11 @@ class OneMutant:
         if report.failed:
             self._killed_by(report.nodeid)
 
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
-        if self._is_quick_try:
-            os._exit(0)  # the parent goes on to all the tests
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if self._is_quick_try:  # no test has killed it, so now they all run
+            shutil.rmtree(self._temp, ignore_errors=True)
+            invocation = session.config.invocation_params
+            exitstatus = pytest.main(list(invocation.args), invocation.plugins)
         self._exit(exitstatus)
 
     def _killed_by(self, test: str) -> NoReturn:

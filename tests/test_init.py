@@ -38,7 +38,7 @@ def test_the_adapter_runs_as_it_is_and_gets_a_verdict(tmp_path, monkeypatch, pro
     assert unknown == {"id": 2, "ok": False, "refused": "unsupported"}
 
     expected = {BROKEN[profile]: "fail"}
-    if profile != "mirror":  # its requests are a sink's, and its stand-in makes the check wait out each hold
+    if profile == "sink":  # a pass takes all the fixed scenarios, so each language gets just one
         expected["common.no-hang"] = "pass"
     rules = [f"--rule={rule}" for rule in expected]
     result = tailproof("check", "--budget=0", "-j1", "--json=report.json", *rules, "--", *command)

@@ -23,16 +23,7 @@ FIELD_CASES = {
     "stdlib": ("RotatingFileHandler (Python 3.", {"rotating.cap", "common.torn-tail"}),
     "loguru": ("loguru 0.8.0", {"rotating.cap", "common.torn-tail"}),
     "concurrent-log-handler": ("concurrent-log-handler 0.9.31", {"common.torn-tail"}),
-    "winston": (
-        "winston 3.19.0",
-        {
-            "rotating.cap",
-            "rotating.closed",
-            "rotating.reported",
-            "common.no-hang",
-            "common.torn-tail",
-        },
-    ),
+    "log4js": ("log4js 6.9.1", {"rotating.cap", "common.no-throw", "common.torn-tail"}),
     "rotatelogs": (
         "rotatelogs 2.4.",
         {"rotating.cap", "common.whole-lines", "rotating.keeps-data", "common.torn-tail"},

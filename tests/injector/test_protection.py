@@ -134,8 +134,8 @@ def test_without_birth_times_a_file_counts_as_old(log, monkeypatch):
 @pytest.mark.parametrize("injector", ["seccomp", "portable"])
 def test_a_module_that_opens_its_real_log_gets_a_verdict(injector, log, tmp_path):
     (tmp_path / "settings.py").write_text(SETTINGS)
-    done = quick_check(tmp_path, "--logger=settings:LOGGING", "--rule=rotating.keep", "--injector", injector)
-    assert done.exit_code == 0 and f"change {log}," in done.stderr
+    done = quick_check(tmp_path, "--logger=settings:LOGGING", "--rule=rotating.cap", "--injector", injector)
+    assert done.exit_code == 1 and f"change {log}," in done.stderr
     assert str(log) in json.loads((tmp_path / "report.json").read_text())["refusedPaths"]
     assert log.read_text() == RECORD and (tmp_path / "link").is_symlink()
 
