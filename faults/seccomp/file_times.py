@@ -7,21 +7,39 @@ may use such a file as a heartbeat, and would take its workers for dead.
 """
 
 import os
+import stat
 import struct
 from functools import partial
 
 from tailproof.faults.clock import SECOND
 from tailproof.faults.disk import Disk
 from tailproof.faults.protection import PROTECTION
+from tailproof.faults.seccomp.paths import c_int
 from tailproof.faults.seccomp.sleeps import packed_time
 from tailproof.faults.seccomp.thread import Thread
 
 # For each call, which argument is the buffer for its answer.
 STAT_CALLS = {"stat": 1, "fstat": 1, "lstat": 1, "fstatat": 2, "statx": 4}
+_PATH_ARGUMENTS = {"stat": 0, "lstat": 0, "fstatat": 1, "statx": 1}
 
 _STAT, _STAT_CHANGED_AT = struct.Struct("QQ"), 104  # the device and the inode
 _STATX, _STATX_BORN_AT = struct.Struct("32xQ96xII"), 80  # the inode and the device. The change time follows.
 _TIME = struct.Struct("qI")
+
+
+def asks_about_an_old_file(thread: Thread, call: str, disk: Disk) -> bool:
+    """Whether the call is sure to be about a file that is older than the check, and so needs no attention.
+
+    A runtime makes thousands of those as it starts.
+    """
+    path = "" if call == "fstat" else thread.string(thread.arguments[_PATH_ARGUMENTS[call]])
+    if path and (not path.startswith("/") or path.startswith((disk.root, "/proc/", "/dev/"))):
+        return False
+    try:
+        status = os.lstat(path) if path else os.stat(thread.fd_path(c_int(thread.arguments[0])))
+    except OSError:
+        return False
+    return status.st_ctime < PROTECTION.started - 1 and not stat.S_ISLNK(status.st_mode)
 
 
 def correct_answer(thread: Thread, call: str, disk: Disk, offset: int) -> None:

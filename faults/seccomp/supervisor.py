@@ -23,7 +23,7 @@ from tailproof.faults.seccomp import syscalls
 from tailproof.faults.seccomp.affinity import SHARED_CORE
 from tailproof.faults.seccomp.changed_files import CHANGED_FILES, protected_file
 from tailproof.faults.seccomp.decoding import READ_ONLY_CALLS, Decoder, read_iovecs
-from tailproof.faults.seccomp.file_times import STAT_CALLS, correct_answer
+from tailproof.faults.seccomp.file_times import STAT_CALLS, asks_about_an_old_file, correct_answer
 from tailproof.faults.seccomp.stopped_calls import NotInScratch, StoppedCall
 from tailproof.faults.seccomp.thread import Thread, seize, status_number
 from tailproof.faults.seccomp.timekeeper import Timekeeper
@@ -194,8 +194,12 @@ class SeccompChild(Child):
                 return
             elif self._timekeeper and name in syscalls.TIME_CALLS:
                 self._timekeeper.serve_call(thread, name)
-            elif self._timekeeper and gate and name in STAT_CALLS:
-                correct_answer(thread, name, gate.disk, self._loop.clock.wall_offset)
+            elif gate and name in STAT_CALLS:
+                if asks_about_an_old_file(thread, name, gate.disk):
+                    thread.resume()
+                    return
+                if self._timekeeper:
+                    correct_answer(thread, name, gate.disk, self._loop.clock.wall_offset)
             decoder = getattr(self.decoder, name, None)
             if not (gate and decoder) or (name in READ_ONLY_CALLS and gate.overlooks(READ_ONLY_CALLS[name])):
                 thread.resume()
