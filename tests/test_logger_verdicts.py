@@ -106,6 +106,14 @@ def test_a_piped_program_that_fails_to_start_is_not_blamed_for_staying_down():
     assert judge.checks["rotating.recovers"] and not judge.failures
 
 
+def test_a_short_retry_for_each_record_of_a_burst_is_no_hang():
+    need_logger("spdlog")  # it tries each open five times, 10 ms apart
+    steps = [{"do": "flush"}, {"do": "read-only"}, {"do": "emit", "count": 100, "gapMs": 86_400_000}]
+    with Subject((*ADAPTER, "spdlog+daily")).start() as target:
+        run = play(target, Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps), patience=3)
+    assert run.faults_fired > 300 and "common.no-hang" not in run.judge.failures
+
+
 def test_a_rest_that_never_came_is_not_asked_of_the_next_process(monkeypatch):
     steps = [{"do": "emit"}, {"do": "tear"}, {"do": "emit"}]
     with Subject(profile="rotating").start() as target:

@@ -40,10 +40,15 @@ class Jumps:
                 return
             self.jump(wait, seconds, seconds - wait.seconds, exact=is_quiet and jumps < MOST_EXACT_JUMPS)
 
-    def jump(self, wait: Stopwatch, whole: float, left: float, *, exact: bool = True) -> float:
-        """Jump to the next timer, within what is `left` of a `whole` wait. Returns the seconds skipped."""
+    def jump(
+        self, wait: Stopwatch, whole: float, left: float, *, exact: bool = True, over_ticks: bool = True
+    ) -> float:
+        """Jump to the next timer, within what is `left` of a `whole` wait. Returns the seconds skipped.
+
+        The pauses between retries look like ticks, and a jump over those would make a short retry a hang.
+        """
         stride = max(whole / GROWTH**2, min(wait.since_progress * (GROWTH - 1), left * (1 - 1 / GROWTH)))
-        timer = self.driver.next_timer(stride)
+        timer = self.driver.next_timer(stride if over_ticks else 0)
         seconds = left if timer is None else min(timer if exact else max(timer, stride), left)
         self.driver.advance(seconds := max(seconds, SHORTEST_JUMP))
         return seconds

@@ -27,6 +27,7 @@ from tailproof.spec.steps.common import LONGEST_REAL_WAIT_SECONDS, Begin
 
 POLL_SECONDS = 0.001  # while a call waits at the gate, so that the writer is soon found to be quiet
 FAILED_CALLS_PER_EVENT = 20  # more than this, with no progress, are a retry loop and not a long burst
+RETRY_SECONDS = 0.5  # for each further event of a burst, as each may pause and retry a call that fails
 UNSEEN_LOCK_SECONDS = 0.1  # of sleep, after which a writer is taken to wait for an unfinished peer
 
 Instance = Literal["none", "open", "closed"]
@@ -154,7 +155,7 @@ class Simulation:
         left = patience - wait.asleep
         if not (self.skips_sleep and left > 0 and self.driver.all_are_asleep()) or self.serve(0):
             return False
-        wait.count_jump(self._jumps.jump(wait, patience, left))
+        wait.count_jump(self._jumps.jump(wait, patience, left, over_ticks=not wait.is_retrying))
         return True
 
     # The writers.
@@ -242,13 +243,15 @@ class Simulation:
         for another writer, or if one of its calls is held and it has made no progress for `grace` seconds.
         """
         gate, wait, has_jumped = self.gate, self.stopwatch(), False
-        for_events = self.driver.seconds_per_event * (self.current.events if self.current else 0)
+        events = self.current.events if self.current else 0
+        for_events = self.driver.seconds_per_event * events
         while self.pending and not gate.turn_is_over():
             served = self.serve(POLL_SECONDS if gate.waiting() or has_jumped else SAMPLE_SECONDS / 4)
             if not self.pending:
                 break
             wait.update()
-            overdue = wait.seconds > patience * self.driver.busy_factor + for_events
+            for_retries = RETRY_SECONDS * min(wait.failed_calls, max(events - 1, 0))
+            overdue = wait.seconds > patience * self.driver.busy_factor + for_events + for_retries
             if gate.delayed:
                 if wait.seconds > patience / 4 or (not served and self.is_quiet() and self.pending):
                     gate.admit_delayed()  # the reply is waiting for them
@@ -257,10 +260,10 @@ class Simulation:
                     break
             elif overdue:
                 raise Timeout(wait.seconds, "busy")
-            elif self._is_blocked(wait, patience, idle=not served):
+            elif self._is_blocked(wait, patience + for_retries, idle=not served):
                 break
             elif not served and not self.peers_are_unfinished():
-                has_jumped = self.skip_sleep(wait, patience)
+                has_jumped = self.skip_sleep(wait, patience + for_retries)
         return not self.pending
 
     def _is_blocked(self, wait: Stopwatch, patience: float, *, idle: bool) -> bool:

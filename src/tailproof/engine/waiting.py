@@ -28,6 +28,7 @@ class Stopwatch:
         self._gate, self._clock = gate, clock
         self._now = self._began = self._progress_at = self._sampled_at = self._measured_at = clock()
         self._changes, self._fired = gate.changes, gate.fired
+        self._fired_at_jump = gate.fired
         self._bytes_before: int | None = None
         self.asleep = 0.0  # seconds of sleep since the last progress
         self._skipped = 0.0  # the part of that which the clock has jumped over
@@ -46,6 +47,11 @@ class Stopwatch:
         return self._gate.fired - self._fired
 
     @property
+    def is_retrying(self) -> bool:
+        """Whether a call has failed since the last jump that was counted."""
+        return self._gate.fired > self._fired_at_jump
+
+    @property
     def needs_sample(self) -> bool:
         return self._now - self._sampled_at >= SAMPLE_SECONDS
 
@@ -58,6 +64,7 @@ class Stopwatch:
         """The clock has jumped while the writer was asleep."""
         self.asleep, self._skipped = self.asleep + seconds, self._skipped + seconds
         self._sampled_at += seconds
+        self._fired_at_jump = self._gate.fired
         self.update()
 
     def has_slept_through(self, patience: float) -> bool:
