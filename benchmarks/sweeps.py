@@ -1,7 +1,8 @@
-"""How long a whole sweep of faults takes on one core."""
+"""How long the sweep of faults takes."""
 
 import os
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 
 from figures import NODE_SINK, Row
@@ -13,7 +14,7 @@ from tailproof.engine.schedule import Stage
 from tailproof.faults.gate import Recorder
 from tailproof.loggers import ADAPTER
 from tailproof.spec.scenario import Scenario
-from tailproof.variants import fixtures, play
+from tailproof.variants import VARIANTS, fixtures, play
 
 WRITERS = {"Node sink": NODE_SINK, "`RotatingFileHandler`": (*ADAPTER, "stdlib")}
 
@@ -46,3 +47,28 @@ def whole_sweeps() -> list[Row]:
         return [
             (f"Whole sweep on one core, {name}", _whole_sweep(command)) for name, command in WRITERS.items()
         ]
+
+
+def _half_of_the_single_faults(logger: str, half: int) -> int:
+    with Subject((*ADAPTER, logger), injector="seccomp").start() as simulation:
+        sweep = FaultSweep(
+            simulation.setting,
+            list(VARIANTS["rotating", None].fixtures_for(simulation, "sweep").values()),
+            lambda scenario, listener: play(simulation, scenario, listener=listener, fast=True),
+            lambda number: number % 2 == half,
+            pairs=False,
+        )
+        sweep.schedule.run_through()
+    if sweep.coverage.points_tried < sweep.coverage.points:
+        raise RuntimeError(f"Some faults of {logger} did not fire.")
+    return sweep.coverage.points_tried
+
+
+def single_faults_of_programs_that_sleep() -> list[Row]:
+    figures = []
+    for logger in "svlogd", "multilog", "supervisord":
+        start = time.perf_counter()
+        with ProcessPoolExecutor(2) as pool:
+            points = sum(pool.map(_half_of_the_single_faults, [logger] * 2, range(2)))
+        figures.append(f"{logger} {points:,} points in {time.perf_counter() - start:.0f} s")
+    return [("The single faults of programs that sleep, on two cores", ", ".join(figures))]

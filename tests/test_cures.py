@@ -5,10 +5,12 @@ import pkgutil
 import re
 import subprocess
 import sys
+from logging.handlers import RotatingFileHandler, TimedRotatingFileHandler
 
 import pytest
 from results import EMIT, RESTART, fault, finding, result_with
 
+from tailproof.loggers.manifest import find
 from tailproof.report import cures, severity
 from tailproof.report.wording import cure_of
 from tailproof.spec.book import all_rules
@@ -55,11 +57,20 @@ def test_with_no_sure_cause_it_is_that_of_the_rule_book(found):
 
 
 def test_our_handler_is_named_for_the_standard_one_where_it_would_help():
-    standard = result_with(features=[cures.STDLIB_HANDLER])
+    standard = result_with(features=["stdlib-handler"])
     assert OURS in cure_of(standard, finding("rotating.cap"))
     assert OURS not in cure_of(standard, finding("memory.bounded"))
     assert OURS not in cure_of(result_with(), finding("rotating.cap"))
-    assert pkgutil.resolve_name(re.search("`(.*)`", cures.OUR_HANDLER)[1])
+
+
+@pytest.mark.parametrize(
+    ("logger", "standard"),
+    [("stdlib", RotatingFileHandler), ("stdlib+daily", TimedRotatingFileHandler), ("stdlib+watched", None)],
+)
+def test_the_handler_that_is_named_is_a_subclass_of_the_one_that_failed(logger, standard):
+    cure = cure_of(result_with(features=find(logger).features), finding("rotating.newest"))
+    named = re.findall(r"`(tailproof\.[\w.]+)`", cure)
+    assert [issubclass(pkgutil.resolve_name(name), standard) for name in named] == [True] * bool(standard)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +83,7 @@ def test_a_config_says_whether_it_names_the_standard_handler(tmp_path, handler, 
     command = [sys.executable, "-m", "tailproof.loggers", "logging.json"]
     hello = '{"id": 1, "op": "hello", "protocol": 1}\n'
     reply = subprocess.check_output(command, input=hello, text=True, cwd=tmp_path, timeout=60)
-    assert (cures.STDLIB_HANDLER in json.loads(reply)["features"]) == is_standard
+    assert ("stdlib-handler" in json.loads(reply)["features"]) == is_standard
 
 
 def test_the_tables_name_only_real_rules():

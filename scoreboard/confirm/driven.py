@@ -89,12 +89,12 @@ def jul(directory: Path) -> list[object]:
     return ["java", source("Jul.java"), directory, CAP, KEEP]
 
 
-def logback(directory: Path) -> list[object]:
+def logback(directory: Path, config_name: str = "logback.xml") -> list[object]:
     jars = ":".join(
         f"/usr/share/java/{name}.jar" for name in ("logback-classic", "logback-core", "slf4j-api")
     )
     settings = [f"-Ddir={directory}", f"-Dcap={CAP}", f"-Dbackups={KEEP - 1}"]
-    config = f"-Dlogback.configurationFile={source('logback.xml')}"
+    config = f"-Dlogback.configurationFile={source(config_name)}"
     return ["java", "-cp", jars, config, *settings, source("Logback.java")]
 
 

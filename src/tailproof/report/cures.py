@@ -13,11 +13,8 @@ from tailproof.spec.scenario import Scenario
 from tailproof.spec.steps import rotating
 from tailproof.spec.steps.common import Close, Fault, Restart
 
-STDLIB_HANDLER = "stdlib-handler"  # the feature by which an adapter says that it runs Python's own handler
-OUR_HANDLER = (
-    "Or use `tailproof.reference.handlers.RotatingFileHandler`,"
-    " which takes the same arguments and keeps this rule."
-)
+# By these features an adapter says that it runs one of Python's own handlers, for which we have a subclass.
+OUR_HANDLERS = {"stdlib-handler": "RotatingFileHandler", "stdlib-timed-handler": "TimedRotatingFileHandler"}
 # With the standard handler, these are broken by a queue that a config puts before it. Ours would not help.
 _RULES_OF_A_QUEUE = ("memory.*", "*.no-hang", "rotating.closed")
 
@@ -83,8 +80,10 @@ def cure_for(
     causes = set(_causes(failure, scenario)) if shrunk else set()
     cures = next((cures for rules, cures in _CURES.items() if rule in rules), {})
     cure = next((cure for cause, cure in cures.items() if cause in causes), all_rules()[rule].cure)
-    if STDLIB_HANDLER in features and not any(fnmatchcase(rule, glob) for glob in _RULES_OF_A_QUEUE):
-        return f"{cure}\n{OUR_HANDLER}" if cure else OUR_HANDLER.replace("Or use", "Use")
+    ours = next((name for feature, name in OUR_HANDLERS.items() if feature in features), None)
+    if ours and not any(fnmatchcase(rule, glob) for glob in _RULES_OF_A_QUEUE):
+        advice = f"`tailproof.reference.handlers.{ours}`, which takes the same arguments and keeps this rule."
+        return f"{cure}\nOr use {advice}" if cure else f"Use {advice}"
     return cure
 
 

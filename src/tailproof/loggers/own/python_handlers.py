@@ -98,6 +98,8 @@ class FileHandlerCall:
             output.likely_files = [Files(folder, each) for each in likely]
         if self._factory is logging.handlers.RotatingFileHandler and len(output.limits) == 2:
             output.features.append("stdlib-handler")
+        if self._factory is logging.handlers.TimedRotatingFileHandler:
+            output.features.append("stdlib-timed-handler")
         return output
 
     def make(self, plan: Plan, directory: str, scenario: Mapping[Limit, int]) -> Any:
