@@ -11,6 +11,7 @@ from tailproof.drivers import Subject
 from tailproof.engine.fault_sweep import FaultSweep
 from tailproof.engine.run import Run
 from tailproof.engine.schedule import Stage
+from tailproof.engine.sweep import Coverage
 from tailproof.faults.gate import Recorder
 from tailproof.loggers import ADAPTER
 from tailproof.spec.scenario import Scenario
@@ -49,7 +50,7 @@ def whole_sweeps() -> list[Row]:
         ]
 
 
-def _half_of_the_single_faults(logger: str, half: int) -> int:
+def _half_of_the_single_faults(logger: str, half: int) -> Coverage:
     with Subject((*ADAPTER, logger), injector="seccomp").start() as simulation:
         sweep = FaultSweep(
             simulation.setting,
@@ -59,9 +60,7 @@ def _half_of_the_single_faults(logger: str, half: int) -> int:
             pairs=False,
         )
         sweep.schedule.run_through()
-    if sweep.coverage.points_tried < sweep.coverage.points:
-        raise RuntimeError(f"Some faults of {logger} did not fire.")
-    return sweep.coverage.points_tried
+    return sweep.coverage
 
 
 def single_faults_of_programs_that_sleep() -> list[Row]:
@@ -69,6 +68,7 @@ def single_faults_of_programs_that_sleep() -> list[Row]:
     for logger in "svlogd", "multilog", "supervisord":
         start = time.perf_counter()
         with ProcessPoolExecutor(2) as pool:
-            points = sum(pool.map(_half_of_the_single_faults, [logger] * 2, range(2)))
-        figures.append(f"{logger} {points:,} points in {time.perf_counter() - start:.0f} s")
+            both = sum(pool.map(_half_of_the_single_faults, [logger] * 2, range(2)), Coverage())
+        seconds = time.perf_counter() - start
+        figures.append(f"{logger} {both.points_tried:,} of {both.points:,} points in {seconds:.0f} s")
     return [("The single faults of programs that sleep, on two cores", ", ".join(figures))]
