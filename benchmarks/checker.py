@@ -9,7 +9,8 @@ from pathlib import Path
 
 from figures import NODE_SINK, ROUNDS, Row, run_tailproof
 
-from tailproof.check import Plan, Subject, check
+from tailproof.check import Plan, Result, Subject, check
+from tailproof.loggers import ADAPTER
 from tailproof.mutants import PROFILES, mutants_of
 from tailproof.spec.history import Json
 from tailproof.spec.scenario import Scenario
@@ -44,6 +45,28 @@ def default_checks() -> list[Row]:
             "; ".join(map(_default_check, ("stdlib", "winston", "logback"))),
         )
     ]
+
+
+def _single_faults(logger: str) -> str:
+    """Within a default check, which plays the fixed scenarios and the life cycles first."""
+    start, times = time.perf_counter(), []
+
+    def note_the_time(result: Result) -> None:
+        if (sweep := result.tally.sweeps.get(None)) and sweep.points_tried:
+            times.append(time.perf_counter() - start)
+            if not sweep.required_waiting:
+                raise KeyboardInterrupt  # the random search would follow
+
+    sweep = check(Subject((*ADAPTER, logger)), Plan(seed=1, jobs=2), note_the_time).tally.sweeps[None]
+    return (
+        f"{logger}, {sweep.points_tried:,} of {sweep.points:,} points in {times[-1] - times[0]:.0f} s,"
+        f" ending {times[-1]:.0f} s into the check"
+    )
+
+
+def single_faults_of_programs_that_sleep() -> list[Row]:
+    figures = map(_single_faults, ("svlogd", "multilog", "supervisord"))
+    return [("The single faults of programs that sleep, on two cores", "; ".join(figures))]
 
 
 def time_to_the_first_failure() -> list[Row]:

@@ -16,7 +16,7 @@ MEASUREMENTS = [
     clocks.cost_of_reading_the_clock,
     clocks.a_year_of_daily_rotation,
     sweeps.whole_sweeps,
-    sweeps.single_faults_of_programs_that_sleep,
+    checker.single_faults_of_programs_that_sleep,
     checker.default_checks,
     checker.time_to_the_first_failure,
     checker.ten_times_as_long,
