@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from functools import partial
 
 from tailproof.loggers.debian import version_of
@@ -17,14 +18,14 @@ class Writer:
     def __init__(self, logger: Logger, directory: str, max_bytes: int, keep: int) -> None:
         self._directory, self._cap = directory, max_bytes
         self._is_signalled = "copytruncate" not in logger.variants
-        self._command = [logger.need("program:logrotate"), "--state", os.devnull, "logrotate.conf"]
         self._errors = 0
         directives = [DIRECTIVES[variant] for variant in logger.variants if variant in DIRECTIVES]
         lines = ['"./app.log" {', f"size {max_bytes}", f"rotate {keep - 1}", *directives, "}\n"]
-        # logrotate ignores a config that others may write to.
-        path = os.path.join(directory, "logrotate.conf")
-        with open(path, "w", opener=partial(os.open, mode=0o600)) as config:
-            config.write("\n".join(lines))
+        # Not in the log's directory, which is faulted and may be removed.
+        self._config = tempfile.TemporaryFile("w")  # noqa: SIM115 (it lasts as long as the writer)
+        print(*lines, sep="\n", file=self._config, flush=True)
+        config_path = f"/dev/fd/{self._config.fileno()}"
+        self._command = [logger.need("program:logrotate"), "--state", os.devnull, config_path]
         self._fd = self._open()
         self._rotate_if_due()  # a kill may have come between a record and its run
 
@@ -53,6 +54,7 @@ class Writer:
         done = subprocess.run(
             self._command,
             cwd=self._directory,
+            pass_fds=[self._config.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             restore_signals=False,  # or the portable injector's full disk would kill it, by SIGXFSZ
