@@ -173,7 +173,7 @@ class _Config:
 
 def _as_text(root: Element) -> str:
     """In ASCII, since Java reads its arguments in the locale's encoding."""
-    text = tostring(root, encoding="us-ascii").decode()
+    text: str = tostring(root, encoding="us-ascii").decode()
     if len(text) > MOST_CHARACTERS:
         raise NoVerdict(
             f"with all that it includes and without comments, it has over {MOST_CHARACTERS:,} bytes"
