@@ -84,6 +84,7 @@ class Placed:
 
     name: str
     files: Files
+    time: float | None = field(default=None, kw_only=True)  # that the file was given, if that is known
 
 
 def thread_name(actor: int) -> str:

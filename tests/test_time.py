@@ -6,9 +6,11 @@ import pytest
 from commands import quick_check, runs_in, verdicts
 
 from tailproof.check import Plan, Subject, check
+from tailproof.loggers import ADAPTER
 from tailproof.mutants.timed import DESIGNS
 from tailproof.properties.machine import Bench, explore
-from tailproof.variants import VARIANTS
+from tailproof.spec.scenario import Scenario
+from tailproof.variants import VARIANTS, play
 
 
 @pytest.mark.parametrize("design", DESIGNS)
@@ -19,6 +21,14 @@ def test_no_alarm_for_a_correct_design(design):
     assert result.tally.checks.keys() & {"rotating.period", "rotating.age"}
     with subject.start() as simulation:
         explore(Bench(simulation, VARIANTS["rotating", "clock"]), seed=0, examples=5)
+
+
+def test_a_tear_on_a_later_day_is_excused_although_no_writer_has_seen_that_day():
+    emit, a_day = {"do": "emit", "count": 2}, {"do": "wait", "ms": 86_400_000}
+    steps = [emit, {"do": "flush"}, {"do": "kill"}, a_day, {"do": "tear"}, emit]
+    with Subject((*ADAPTER, "tailproof+daily")).start() as simulation:
+        run = play(simulation, Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps))
+    assert run.faults_fired == 2 and not run.judge.failures
 
 
 @pytest.mark.parametrize(("module", "verdict"), [("logging", "fail"), ("tailproof.reference", "pass")])

@@ -256,7 +256,7 @@ class RotatingObserver(Observer):
         self.faulted = True
         newest = self.log.logs.newest()
         records = newest.ended if newest and newest.name == placed.name else []
-        if not (records and self.log.timeline.is_of_this_period(records[-1])):
+        if not (records and placed.time and self.log.timeline.is_in_the_period_of(records[-1], placed.time)):
             self.log.timeline.excuse()  # a log file may have been given the time of another period
         self.log.directory.look(placed.files)  # not the logger's doing, so no rule is told
         self._give_up_if_too_large()

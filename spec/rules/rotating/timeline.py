@@ -147,13 +147,13 @@ class Timeline:
         """The latest time at which the logger may have chosen the record's file."""
         return self._taken_at.get(record, float("inf")) + self._declared.settle_seconds
 
-    def is_of_this_period(self, record: LogRecord) -> bool:
-        """Whether it is certain that the record belongs to the calendar's present period."""
+    def is_in_the_period_of(self, record: LogRecord, time: float) -> bool:
+        """Whether it is certain that the record belongs to the calendar period of this later time."""
         period = self._declared.period
         if not period or period.counted_from != "calendar":
             return False
-        times = self.handed_at[record] - period.grace, self.now + period.grace
-        return len({period.number_at(time, self.zone) for time in times}) == 1
+        times = self.handed_at[record] - period.grace, time + period.grace
+        return len({period.number_at(each, self.zone) for each in times}) == 1
 
     def is_excused(self, record: LogRecord) -> bool:
         return record.number <= self._excused_records or self.handed_at[record] < self._excused_until

@@ -355,7 +355,7 @@ class Run(ABC):
         """Put a file in the directory, between two instances."""
         self.shut()
         self.disk.put(name, data, mode, hole=hole)
-        self.record(Placed(name, self.disk.files))
+        self.record(Placed(name, self.disk.files, time=self.simulation.now()))
 
     # Waiting for quiet and for rest.
 
