@@ -57,6 +57,12 @@ class RotatingFileHandler(WritingHandler, logging.handlers.RotatingFileHandler):
         )
         self._own_state.compress, self._own_state.sync = compress, sync
 
+    def __setattr__(self, name: str, value: object) -> None:
+        """The value may be a hook or another stream, so the next record takes no short cut."""
+        super().__setattr__(name, value)
+        with suppress(AttributeError):  # it is still being made
+            self._known_file.is_quick = False
+
     def shouldRollover(self, record: logging.LogRecord) -> bool:
         """Whether the record would take the file to `maxBytes`, counted in bytes."""
         in_hand = self._own_state.in_hand
@@ -72,9 +78,7 @@ class RotatingFileHandler(WritingHandler, logging.handlers.RotatingFileHandler):
     def _append_quickly(self, text: str, thread: int) -> bool:
         """A whole turn in the fewest calls, for the usual record. False if it has not been written."""
         file, lock, state = self._known_file, self._log_lock, self._own_state
-        if not file.is_quick or self.stream is not file.stream:
-            return False
-        if getattr(self.shouldRollover, "__func__", None) is not RotatingFileHandler.shouldRollover:
+        if not file.is_quick:
             return False
         line, fd, written = text.encode(file.encoding, file.errors), lock.fd, False
         later: list[Callable[[], None]] = []
@@ -83,7 +87,11 @@ class RotatingFileHandler(WritingHandler, logging.handlers.RotatingFileHandler):
                 turns[thread] = later
                 if not state.backlog and os.lseek(fd, 0, os.SEEK_CUR) == lock.mark:  # `lock.is_open()`
                     lock.held = True
-                    fcntl.flock(fd, TRY_LOCK)
+                    try:
+                        fcntl.flock(fd, TRY_LOCK)
+                    except BlockingIOError:  # with several writers, a third of all records come here
+                        if not lock.acquire():
+                            raise
                     file.stream.flush()
                     status = os.stat(self.baseFilename)
                     size = status.st_size
@@ -114,7 +122,8 @@ class RotatingFileHandler(WritingHandler, logging.handlers.RotatingFileHandler):
 
     def _after_writing(self, file: OpenFile) -> None:
         if file.is_direct:
-            file.is_quick = type(self) is RotatingFileHandler and self._log_lock.can_append_to(file.inode)
+            is_plain = type(self) is RotatingFileHandler and not self._overrides("shouldRollover")
+            file.is_quick = is_plain and self._log_lock.can_append_to(file.inode)
         if self._own_state.to_compress and file.may_rotate:
             self._compress_new_backups()
 
