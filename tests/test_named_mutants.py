@@ -1,7 +1,14 @@
-"""Every named mutant is caught by the rule that it names, so no rule can be disabled unnoticed."""
+"""Every named mutant is caught by the rule that it names, so no rule can be disabled unnoticed.
 
+`catches.json` says which fixed scenario caught each mutant before, so that it can be played first. It only
+orders the scenarios, and may be out of date. To renew it, run this file as a script.
+"""
+
+import json
+import multiprocessing
 import sys
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -11,16 +18,19 @@ from tailproof.check.patience import Patience
 from tailproof.check.result import Tally
 from tailproof.check.triage import Triage
 from tailproof.engine.schedule import Stage
+from tailproof.hazards import HAZARDS
 from tailproof.mutants import PROFILES, mutants_of, named
 from tailproof.properties.machine import Bench, explore
 from tailproof.spec.book import all_rules
 from tailproof.spec.scenario import load
-from tailproof.variants import VARIANTS, play
+from tailproof.variants import VARIANTS, play, variants_of
 
 MUTANTS = [mutant for profile in PROFILES for mutant in mutants_of(profile)]
 FLOODED = [mutant for mutant in MUTANTS if mutant.rule.startswith("memory.")]
 THREADED = [mutant for mutant in MUTANTS if mutant.rule.startswith("threads.")]
 IN_PROCESS = [mutant for mutant in MUTANTS if mutant not in FLOODED + THREADED]
+CATCHES_FILE = Path(__file__).with_name("catches.json")
+CATCHES = json.loads(CATCHES_FILE.read_text())
 AMPLE = 600  # seconds; the search ends as soon as it has found the rule broken
 
 # Faults that have been seen in shipped sinks.
@@ -37,8 +47,26 @@ SHIPPED = [
 ]
 
 
-def finding_for(mutant, subject, seed=0, shrink=True):
+def fixed_scenarios(mutant):
+    """Those that a check for its rule plays, by name."""
+    hazards = {mutant.rule.partition(".")[0], *mutant.also_needs} & HAZARDS.keys()
+    (variant,) = [each for each in variants_of(mutant.profile) if set(each.hazard_names) == hazards]
+    with in_process(mutant).start() as target:
+        return variant.for_writer(target).fixtures_for(target)
+
+
+def first_catch(mutant):
+    scenarios = fixed_scenarios(mutant)
+    with in_process(mutant).start() as target:
+        caught = (
+            name for name, each in scenarios.items() if mutant.rule in play(target, each).judge.failures
+        )
+        return next(caught, None)
+
+
+def finding_for(mutant, subject, seed=0, shrink=True, first=()):
     plan = Plan(
+        saved=first,
         seed=seed,
         budget=AMPLE,
         rules=(mutant.rule,),
@@ -88,7 +116,8 @@ def test_caught_by_a_schedule_of_threads_and_right_without_them(mutant):
 @pytest.mark.parametrize("mutant", IN_PROCESS, ids=lambda mutant: mutant.name)
 def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
     """Shrinking costs as much as finding, so only every tenth is shrunk."""
-    finding = finding_for(mutant, in_process(mutant), shrink=MUTANTS.index(mutant) % 10 == 0)
+    first = tuple(each for each in fixed_scenarios(mutant).items() if each[0] == CATCHES.get(mutant.name))
+    finding = finding_for(mutant, in_process(mutant), shrink=MUTANTS.index(mutant) % 10 == 0, first=first)
     assert finding.recurs
     with Subject(profile=mutant.profile, package=mutant.original).start() as reference:
         assert not play(reference, finding.scenario).judge.failures
@@ -158,3 +187,10 @@ def test_a_follow_on_is_hidden_even_if_it_is_the_first_failure_seen(name, fixtur
         Triage(target, Plan(shrink_seconds=0), tally, Patience(), started=0).take(run, "fixed")
     assert tally.findings.keys() == {mutant.rule}
     assert tally.hidden[bystander] == mutant.rule
+
+
+if __name__ == "__main__":
+    with multiprocessing.Pool() as pool:
+        names = pool.map(first_catch, IN_PROCESS, chunksize=4)
+    catches = {mutant.name: name for mutant, name in zip(IN_PROCESS, names, strict=True) if name}
+    CATCHES_FILE.write_text(json.dumps(catches, indent=0, sort_keys=True) + "\n")
