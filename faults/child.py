@@ -64,6 +64,9 @@ class Child(ABC):
         """Send the process's file calls through this gate from now on, or through none."""
         self.gate = gate
 
+    def rejoin_clock(self) -> None:  # noqa: B027
+        """Follow the virtual clock although no gate is attached, until the next `attach` or `kill`."""
+
     def share_core(self) -> None:  # noqa: B027
         """Allow the process to be pinned to the harness's CPU core until its gate is detached."""
 

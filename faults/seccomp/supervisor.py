@@ -170,8 +170,11 @@ class SeccompChild(Child):
             self.follow_clock()
 
     def next_timer(self, least_tick: float) -> float | None:
-        assert self._timekeeper and self.gate
-        return self._timekeeper.next_timer(least_tick, self.gate.changes)
+        assert self._timekeeper
+        return self._timekeeper.next_timer(least_tick, self.gate.changes if self.gate else 0)
+
+    def rejoin_clock(self) -> None:
+        self._follow_clock_if(in_scenario=True)
 
     def follow_clock(self) -> None:
         assert self._timekeeper

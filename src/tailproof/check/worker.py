@@ -83,6 +83,8 @@ def work(descriptor: int) -> None:
 
     def stop(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        # A finalizer would only print this exception. Then the closed connection ends the work.
+        sys.unraisablehook = lambda _: None
         raise KeyboardInterrupt
 
     def report() -> None:

@@ -124,7 +124,7 @@ class Driver(ABC):
         """Whether a kill would now cost no new process."""
         return True
 
-    def act_out_kill(self) -> bool:
+    def act_out_kill(self, *, skips_sleep: bool) -> bool:
         """Leave the files as a kill of the only writer would, but keep its process. False if it cannot."""
         return False
 

@@ -72,6 +72,7 @@ class Simulation:
         )
         self.now = driver.now
         self._jumps = Jumps(driver, self.serve)
+        self._sleeps_in_requests = False  # once the writer has done so, it is watched more closely
 
     def __enter__(self) -> Self:
         return self
@@ -236,17 +237,19 @@ class Simulation:
     def stopwatch(self) -> Stopwatch:
         return Stopwatch(self.gate, self.driver.monotonic)
 
-    def await_reply(self, patience: float, grace: float = 0) -> bool:
+    def await_reply(self, patience: float, grace: float = 0, *, is_trial: bool = False) -> bool:
         """Wait for the current writer's reply. Raises Timeout if it hangs.
 
         Returns False if it has good reason not to reply yet. That is so if its turn is over, if it waits
         for another writer, or if one of its calls is held and it has made no progress for `grace` seconds.
+        The Timeout of a trial blames nobody, so all of the sleep before it may be virtual.
         """
-        gate, wait, has_jumped = self.gate, self.stopwatch(), False
+        gate, wait = self.gate, self.stopwatch()
         events = self.current.events if self.current else 0
         for_events = self.driver.seconds_per_event * events
         while self.pending and not gate.turn_is_over():
-            served = self.serve(POLL_SECONDS if gate.waiting() or has_jumped else SAMPLE_SECONDS / 4)
+            timeout = POLL_SECONDS if gate.waiting() else SAMPLE_SECONDS / 4
+            served = self.serve(POLL_SECONDS / 4 if self._sleeps_in_requests else timeout)
             if not self.pending:
                 break
             wait.update()
@@ -258,12 +261,14 @@ class Simulation:
             elif gate.held:
                 if overdue or (not served and wait.since_progress >= grace and self.is_quiet()):
                     break
+            elif is_trial and wait.asleep >= patience + for_retries and not self.peers_are_unfinished():
+                raise Timeout(wait.seconds)
             elif overdue:
                 raise Timeout(wait.seconds, "busy")
             elif self._is_blocked(wait, patience + for_retries, idle=not served):
                 break
             elif not served and not self.peers_are_unfinished():
-                has_jumped = self.skip_sleep(wait, patience + for_retries)
+                self._sleeps_in_requests |= self.skip_sleep(wait, patience + for_retries)
         return not self.pending
 
     def _is_blocked(self, wait: Stopwatch, patience: float, *, idle: bool) -> bool:
@@ -311,7 +316,7 @@ class Simulation:
 
     def crash(self) -> ProcessEnded:
         """Kill every writer, as a scenario asks. The caller raises the result, which abandons the step."""
-        if not self._shared and self.driver.act_out_kill():
+        if not self._shared and self.driver.act_out_kill(skips_sleep=self.skips_sleep):
             self.acted_out_a_kill = True
             self._forget(self.writers[0])
             return ProcessEnded([0])

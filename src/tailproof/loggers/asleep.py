@@ -2,9 +2,9 @@
 
 import os
 import re
-from pathlib import Path
 
 _ACTIVITY = re.compile(rb"^State:\s+(\w).*^(voluntary_ctxt_switches.*)", re.M | re.S)
+_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
 
 
 def is_asleep(pid: int) -> bool:
@@ -22,9 +22,18 @@ def is_asleep(pid: int) -> bool:
 def _activity(pid: int) -> list[tuple[bytes, bytes]]:
     """For each thread: its state, and how often it has stopped running."""
     threads = []
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        threads += _ACTIVITY.findall((task / "status").read_bytes())
-        if (task / "children").exists():
-            for child in (task / "children").read_bytes().split():
+    for tid in os.listdir(f"/proc/{pid}/task"):
+        threads += _ACTIVITY.findall(_read(f"/proc/{pid}/task/{tid}/status"))
+        if _LISTS_CHILDREN:
+            for child in _read(f"/proc/{pid}/task/{tid}/children").split():
                 threads += _activity(int(child))
     return threads
+
+
+def _read(path: str) -> bytes:
+    """In the fewest calls, since the injector stops the adapter at each."""
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(fd, 2**16)
+    finally:
+        os.close(fd)

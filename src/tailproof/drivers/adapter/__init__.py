@@ -32,6 +32,7 @@ from tailproof.spec.errors import NoVerdict
 from tailproof.spec.history import Json, Stderr
 
 CLOSING_SECONDS = 0.5  # how long the old instance may take to close after a kill is acted out
+LONGEST_SKIP_SECONDS = 5.0  # and how long it may sleep meanwhile, on the virtual clock
 MOST_FAILURES_TO_CLOSE = 3  # in a row; after that, kills are real
 
 
@@ -171,14 +172,21 @@ class AdapterDriver(ProcessDriver):
     def kills_cheaply(self) -> bool:
         return self._fast and self.injector == "seccomp" and self._failures_to_close < MOST_FAILURES_TO_CLOSE
 
-    def act_out_kill(self) -> bool:
+    def act_out_kill(self, *, skips_sleep: bool) -> bool:
         if not (self.kills_cheaply and (process := self._pool.in_use.get(0))):
             return False
         self.confirm_history()
         if not (state := CrashState.of(self.disk)):
             return False
         self._attached.discard(0)
-        if process.finish_unobserved(CLOSING_SECONDS):
+        latest = self.monotonic() + LONGEST_SKIP_SECONDS
+
+        def skip_sleep() -> None:
+            timer = self.next_timer(0) if skips_sleep and self.all_are_asleep() else None
+            if timer is not None and self.monotonic() + timer < latest:
+                self.advance(max(timer, 0))
+
+        if process.finish_unobserved(CLOSING_SECONDS, skip_sleep):
             self._failures_to_close = 0
             self.start(0)
         else:

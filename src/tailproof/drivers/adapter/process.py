@@ -71,15 +71,18 @@ class AdapterProcess:
         self.child.attach(None)
         self._on_reply, self._on_stderr = lambda request, reply: None, lambda data: None
 
-    def finish_unobserved(self, seconds: float) -> bool:
+    def finish_unobserved(self, seconds: float, when_idle: Callable[[], None]) -> bool:
         """Let its instance finish and close, with no call recorded or faulted. False after `seconds`."""
         self.detach()
+        self.child.rejoin_clock()
         self.child.resume_all()
         deadline, served = time.monotonic() + seconds, False
         while self._awaited or self._has_instance or served or not self.child.is_quiet():
             if self._has_instance and not self._awaited:
                 self.send({"op": "close"})
-            served = self._loop.turn(0.005 if self._awaited else 0 if served else 0.0001)
+            served = self._loop.turn(0.001 if self._awaited else 0 if served else 0.0001)
+            if self._awaited and not served:
+                when_idle()
             if self.has_ended(thorough=not served) or time.monotonic() > deadline:
                 return False
         return True

@@ -20,10 +20,11 @@ from tailproof.spec.errors import NoVerdict
 # supervisord sleeps for a second before it starts its programs, and starts none if it cannot open the log.
 # The adapter gives up soon after that second, or its own wait would count as a hang of the logger.
 START_SLEEP_SECONDS = 1.5
-GLANCE_SECONDS = 0.3  # each glance costs dozens of calls
+GLANCE_SECONDS = 0.55  # each glance costs dozens of calls, and the second comes just after the start
 
 # There is no section for a server, so it listens on no socket. Its own errors go to stderr.
 # The stop signal does nothing, so that cat ends only once it has passed on all its input.
+# In the C locale, cat starts without opening dozens of files.
 CONFIG = """
 [supervisord]
 nodaemon = true
@@ -38,6 +39,7 @@ nocleanup = true
 
 [program:app]
 command = cat /proc/{pid}/fd/{fd}
+environment = LC_ALL=C
 startsecs = 0
 autorestart = false
 stopsignal = CONT
@@ -80,7 +82,8 @@ class Supervised(Program):
         asleep = 0.0
         while unread.poll(0) and self._process.poll() is None and asleep < START_SLEEP_SECONDS:
             time.sleep(GLANCE_SECONDS)
-            asleep += GLANCE_SECONDS * is_asleep(self._process.pid)
+            if unread.poll(0) and is_asleep(self._process.pid):
+                asleep += GLANCE_SECONDS
 
     def close(self) -> None:
         self._notice_exit()

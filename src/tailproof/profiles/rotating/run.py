@@ -143,7 +143,7 @@ class RotatingRun(Run):
     def await_reply(self, grace: float = 0) -> bool:
         if "block" in self._declared.on_fault.values():
             try:
-                return self.simulation.await_reply(BLOCKED_SECONDS, grace)
+                return self.simulation.await_reply(BLOCKED_SECONDS, grace, is_trial=True)
             except Timeout:
                 if "block" in self._policies:
                     self.gate.heal()
