@@ -13,6 +13,7 @@ from support import ROOT, need, need_logger
 from tailproof.check import Subject
 from tailproof.loggers import commands_for
 from tailproof.loggers.manifest import find
+from tailproof.loggers.runtimes import jvm
 from tailproof.spec.errors import NoVerdict
 from tailproof.variants import VARIANTS, play
 
@@ -43,12 +44,10 @@ def java_application(tmp_path_factory):
     for logger in "logback", "log4j2":
         need_logger(logger)
     folder = tmp_path_factory.mktemp("classes")
-    classes = os.pathsep.join(
-        [str(folder), ".", *find("logback").needed("jar"), *find("log4j2").needed("jar")]
-    )
+    classes = os.pathsep.join([*find("logback").needed("jar"), *find("log4j2").needed("jar")])
     source = ROOT / "tests/subjects/Application.java"
     subprocess.run([need("javac"), "-proc:none", "-cp", classes, "-d", folder, source], check=True)
-    return ["java", "-XX:TieredStopAtLevel=1", "-cp", classes, "Application"]
+    return lambda library: [*jvm.java(find(library), "Application", [str(folder), "."]), library]
 
 
 def library_loses_records(application, folder):
@@ -101,7 +100,7 @@ def test_the_verdict_agrees_with_the_library(name, case, tmp_path, monkeypatch, 
     (tmp_path / "included.xml").write_text(samples.INCLUDED)
     (tmp_path / "logs").mkdir()
     if name.endswith(".xml"):
-        application = [*request.getfixturevalue("java_application"), name.removesuffix(".xml")]
+        application = request.getfixturevalue("java_application")(name.removesuffix(".xml"))
     else:
         application = [sys.executable, "-c", PYTHON_APPLICATION, name]
     found = check_finds_a_loss(name)

@@ -208,8 +208,8 @@ def test_a_hook_may_be_set_on_a_handler_that_is_in_use(tmp_path, make):
     handler = make(backupCount=1)
     log(handler, "one")
     handler.shouldRollover = lambda record: True
-    log(handler, "two")
-    assert logs_in(tmp_path) == {"app.log.1": "one\n", "app.log": "two\n"}
+    log(handler, "two", "six")
+    assert logs_in(tmp_path) == {"app.log.1": "two\n", "app.log": "six\n"}
 
 
 def test_should_rollover_counts_bytes(make):
@@ -235,6 +235,7 @@ def test_what_is_written_to_the_stream_keeps_its_place(tmp_path, make):
         handler.baseFilename,
     )
     log(handler, "six")
+    handler.setLevel("INFO")
     handler.flush()
     assert handler.stream.tell() == 18
 

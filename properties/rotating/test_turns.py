@@ -66,6 +66,16 @@ def test_a_stopped_peer_is_waited_for_once_and_nothing_is_rotated_meanwhile(tmp_
     assert (len(pauses), handler.stats()["droppedEvents"]) == (6, 0)
 
 
+def test_a_brief_wait_for_a_peer_is_part_of_the_quick_turn(tmp_path, make):
+    handler, writes = make(), []
+    log(handler, "one")
+    with ExitStack() as peer, watching("sleep", lambda _: peer.close(), time):
+        peer.enter_context(stopped_peer(tmp_path / "app.log"))
+        with watching("pwrite", lambda *_: writes.append(is_locked(tmp_path / "app.log"))):
+            log(handler, "two")
+    assert (logs_in(tmp_path), writes) == ({"app.log": "one\ntwo\n"}, [True])
+
+
 def test_a_filesystem_without_locks_still_gets_its_records_and_rotations(tmp_path, make):
     with watching("flock", fail, fcntl):
         log(make(maxBytes=9, backupCount=1), "one", "two", "six")

@@ -96,8 +96,8 @@ class OpenFile:
     def flush(self, sync: bool) -> None:
         if self.is_open() and hasattr(self.stream, "flush"):
             self.stream.flush()
-            if self.is_quick:
-                os.lseek(self.fd, 0, os.SEEK_END)  # for `tell`, as records have gone past this descriptor
+            if self.is_direct:
+                os.lseek(self.fd, 0, os.SEEK_END)  # for `tell`, as records may have gone past this descriptor
             if sync and self.is_log:
                 os.fsync(self.fd)
 
