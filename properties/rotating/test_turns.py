@@ -411,8 +411,9 @@ class CountingLock:
 
 def test_the_threads_lock_is_taken_unless_this_thread_is_in_a_turn(make):
     first, second = make(), make()
-    log(second, "one")
     second.lock = CountingLock()
+    log(second, "one")
+    second.lock.taken = 0
     second.flush()
     with watching("write", once(lambda: log(second, "nested"))):
         log(first, "one")

@@ -87,8 +87,8 @@ class RotatingFileHandler(WritingHandler, logging.handlers.RotatingFileHandler):
                 turns[thread] = later
                 if not state.backlog and os.lseek(fd, 0, os.SEEK_CUR) == lock.mark:  # `lock.is_open()`
                     lock.held = True
-                    try:
-                        fcntl.flock(fd, TRY_LOCK)
+                    # On one line, as Python 3.11 guards no line that holds only a nested `try`.
+                    try: fcntl.flock(fd, TRY_LOCK)  # noqa: E701  # fmt: skip
                     except BlockingIOError:  # with several writers, a third of all records come here
                         if not lock.acquire():
                             raise
