@@ -29,6 +29,7 @@ def adapter_from_init(profile, language, *file):
 
 @pytest.mark.parametrize("language", PROGRAMS)
 @pytest.mark.parametrize("profile", BROKEN)
+@pytest.mark.usefixtures("only_verdicts")
 def test_the_adapter_runs_as_it_is_and_gets_a_verdict(tmp_path, monkeypatch, profile, language):
     monkeypatch.chdir(tmp_path)
     command = adapter_from_init(profile, language)

@@ -13,6 +13,7 @@ from tailproof.spec.scenario import Scenario
 LOOSE_SINK = class_adapter("sink", f"{ROOT}/tests/subjects/loose_sink.py:LooseSink")
 
 
+@pytest.mark.usefixtures("only_verdicts")
 def test_a_file_written_from_a_run_makes_the_next_run_pass_and_a_stale_entry_is_reported(tmp_path):
     file = tmp_path / "known.txt"
     rules = ["--rule=sink.cap", "--rule=sink.header"]

@@ -47,6 +47,7 @@ DESIGNS = [
 
 
 @pytest.mark.parametrize("logger", FIELD_CASES)
+@pytest.mark.usefixtures("only_verdicts")
 def test_a_real_logger_breaks_the_rules_that_it_is_known_to_and_no_others(tmp_path, monkeypatch, logger):
     need_logger(logger)
     monkeypatch.setattr("tailproof.check.search.HUNG_FIXTURE_SECONDS", 600)  # all of them, on any machine

@@ -124,6 +124,7 @@ def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.usefixtures("two_replays")
 def test_a_shipped_fault_is_caught_behind_an_adapter_in_a_few_steps(name):
     finding = finding_for(named(name), Subject((sys.executable, "-m", "tailproof.mutants", name)))
     assert finding.recurs
@@ -147,7 +148,7 @@ def test_the_machine_alone_finds_a_shipped_fault(name):
         )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [1, 2])  # the test of all mutants has seed 0
 def test_a_fault_that_needs_one_pair_is_found_on_every_seed(seed):
     mutant = named("sink-needs-a-pair-of-faults")
     steps = finding_for(mutant, in_process(mutant), seed).scenario.steps
@@ -164,6 +165,7 @@ def test_a_fault_that_needs_one_pair_is_found_on_every_seed(seed):
         ("sink-rewrites-in-place", {"sink.degrade", "common.ledger"}),
     ],
 )
+@pytest.mark.usefixtures("only_verdicts")
 def test_one_fault_is_not_charged_to_unrelated_rules(name, also_broken):
     result = check(in_process(named(name)), Plan(budget=0))
     assert named(name).rule in result.tally.findings
