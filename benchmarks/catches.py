@@ -1,4 +1,9 @@
-"""How many of the named mutants each source of scenarios catches alone, by the rule that the mutant names."""
+"""How many of the named mutants each source of scenarios catches alone, by the rule that the mutant names.
+
+The sources are the fixed scenarios, the sweep of single faults and the state machines. A machine gets seed 0
+and 300 examples, or 10 for `memory`, and a mutant that survives 30 seconds counts as missed. The fixed
+scenarios and the machines were improved with these mutants in view, so the rates flatter them.
+"""
 
 import signal
 import sys
