@@ -19,6 +19,7 @@ GROWTH = 16  # how many times longer the time since the last change is after a s
 MOST_EXACT_JUMPS = 2000  # in one wait; after that, any timer may be passed over like a tick
 SHORTEST_JUMP = 1e-6  # seconds, so that a rounding error cannot stall the clock
 BUSY_SECONDS = 1.0  # without a change to a file, after which the clock jumps although a thread is running
+MOST_BUSY_JUMPS = 2  # in a row; then the rest of the wait passes at once, as the writer may never go quiet
 POLL_SECONDS = 0.0001
 
 
@@ -31,12 +32,16 @@ class Jumps:
 
     def let_pass(self, seconds: float, until: Callable[[], object]) -> None:
         """Let this much time pass, or less if the condition comes to hold."""
-        wait = Stopwatch(self.driver.gate, self.driver.monotonic)
+        wait, busy_jumps = Stopwatch(self.driver.gate, self.driver.monotonic), 0
         for jumps in itertools.count():
             is_quiet = self._let_all_go_quiet(min(seconds, BUSY_SECONDS))
             is_over = until()  # first, as it may give the writers turns
             wait.update()
             if is_over or wait.seconds >= seconds:
+                return
+            busy_jumps = 0 if is_quiet else busy_jumps + 1
+            if busy_jumps > MOST_BUSY_JUMPS:
+                self.driver.advance(seconds - wait.seconds)
                 return
             self.jump(wait, seconds, seconds - wait.seconds, exact=is_quiet and jumps < MOST_EXACT_JUMPS)
 
