@@ -136,6 +136,13 @@ class Thread:
         number = registers[self._architecture.interrupted_number_register]
         return int(number) if number >= 0 else None
 
+    def has_arguments(self, arguments: tuple[int, ...]) -> bool:
+        """At a stop within a call. The first is left out, since on AArch64 the result takes its place."""
+        registers = (c_long * 64)()
+        self._transfer(_GETREGSET, _GENERAL_REGISTERS, registers)
+        present = [registers[index] % 2**64 for index in self._architecture.argument_registers]
+        return present[1:] == list(arguments[1:])
+
     def end_interrupted_call(self, return_address: int, result: int) -> bool:
         """At the stop after `interrupt`: make the call return this result. False if it had ended already."""
         architecture, registers = self._architecture, (c_long * 64)()

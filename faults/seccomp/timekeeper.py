@@ -159,7 +159,10 @@ class Timekeeper:
         sleep = self._sleeps.get(thread.tid)
         if sleep and sleep.interrupted and sleep.timeout.clock is None:
             del self._sleeps[thread.tid]
-            if for_interrupt and thread.end_interrupted_call(sleep.return_address, sleep.timeout.result):
+            # The thread may have woken just before the interrupt, and have begun another sleep.
+            is_same = for_interrupt and thread.has_arguments(sleep.arguments)
+            is_same = is_same and thread.switches() == sleep.switches + 1  # for this stop
+            if is_same and thread.end_interrupted_call(sleep.return_address, sleep.timeout.result):
                 report_nothing_ready(thread, sleep.call, sleep.arguments, sleep.timeout)
 
     # Jumps.
@@ -198,10 +201,12 @@ class Timekeeper:
             timeout = timeout_of(call, arguments)
             if timeout and timeout.clock is None and (duration := timeout.nanoseconds(thread, arguments)):
                 deadline = self._now(time.CLOCK_MONOTONIC) + duration
-                self._sleeps[thread.tid] = _Sleep(
+                sleep = _Sleep(
                     call, arguments, timeout, time.CLOCK_MONOTONIC, deadline, duration,
                     return_address, thread.switches(),
                 )  # fmt: skip
+                if thread.blocking_call() == blocked:  # or the count belongs to a later sleep
+                    self._sleeps[thread.tid] = sleep
 
     @staticmethod
     def _still_sleeps(thread: Thread, sleep: _Sleep) -> bool:

@@ -1,6 +1,7 @@
 """Real programs follow the virtual clock, and between its jumps they see ordinary time."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ from tailproof.faults.disk import Disk
 from tailproof.faults.gate import Gate
 from tailproof.faults.loop import Loop
 from tailproof.faults.seccomp.supervisor import SeccompChild
+from tailproof.faults.seccomp.thread import Thread
 from tailproof.loggers import ADAPTER
 from tailproof.spec.errors import NoVerdict
 from tailproof.spec.scenario import Scenario
@@ -70,6 +72,48 @@ def test_waits_of_hours_end_in_order_and_on_time(tmp_path, ordinary_results):
     assert [(name, result) for name, result, *_ in ended] == [(name, ordinary_results[name]) for name in WAYS]
     for number, (name, _, least, most) in enumerate(ended, 1):
         assert number * HOUR - 1e-3 <= least <= most < number * HOUR + 120, name
+
+
+SLEEPS_TWICE = """
+import select, sys
+epoll = select.epoll()
+epoll.register(0, select.EPOLLIN | select.EPOLLET)
+print([len(epoll.poll(timeout, 1)) for timeout in (3600, int(sys.argv[1]))])
+"""
+
+
+@pytest.mark.parametrize("second_timeout", ["-1", "3600"])
+def test_a_sleep_that_begins_just_before_the_interrupt_is_not_ended(second_timeout, monkeypatch):
+    """Node aborts if a wait without a timeout times out."""
+
+    def turn_until(condition):
+        deadline = time.monotonic() + 60
+        while loop.turn(0.002) or not condition():
+            assert time.monotonic() < deadline, output
+
+    def interrupt_too_late(thread):
+        before = thread.switches()
+        os.write(child.stdin, b"x")
+        while thread.switches() == before:
+            time.sleep(0.001)
+        interrupt(thread)
+
+    loop, output, interrupt = Loop(), bytearray(), Thread.interrupt
+    loop.clock.is_installed = True
+    child = SeccompChild([sys.executable, "-I", "-S", "-c", SLEEPS_TWICE, second_timeout], loop)
+    try:
+        child.on_stdout = child.on_stderr = output.extend
+        child.rejoin_clock()
+        turn_until(lambda: child.is_quiet() and child.next_timer(0))
+        monkeypatch.setattr(Thread, "interrupt", interrupt_too_late)
+        loop.clock.advance(HOUR)
+        turn_until(lambda: output or child.is_quiet())
+        if not output:
+            os.write(child.stdin, b"x")
+        turn_until(lambda: child.exit_status() is not None)
+    finally:
+        child.kill()
+    assert output == b"[1, 1]\n"
 
 
 def test_the_times_of_a_file_follow_the_clock(tmp_path):
