@@ -124,6 +124,15 @@ def problems(
     return found
 
 
+def killed_equivalents(
+    results: list[tuple[Change, int | None, str]], equivalents: list[tuple[Change, str]]
+) -> list[str]:
+    """mutmut's names of the listed equivalents that did not survive."""
+    survivors = Counter(change for change, status, _ in results if status == SURVIVED)
+    missing = Counter(change for change, _ in equivalents) - survivors
+    return [key for change, status, key in results if change in missing and status in KILLED]
+
+
 def scores_by_module(results: list[tuple[Change, int | None, str]]) -> list[str]:
     modules: dict[str, list[bool]] = {}
     for change, status, _ in results:
@@ -135,7 +144,13 @@ def scores_by_module(results: list[tuple[Change, int | None, str]]) -> list[str]
 
 
 def main() -> None:
-    """Module names as arguments, such as `mirror`, limit the gate to functions that start with them."""
+    """Module names as arguments, such as `mirror`, limit the gate to functions that start with them.
+
+    `--killed-equivalents` only prints their names, for `mutmut run` to try them again.
+    """
+    if sys.argv[1:] == ["--killed-equivalents"]:
+        print(*killed_equivalents(read_results(), read_equivalents()))
+        return
     only = tuple(sys.argv[1:]) or ("",)
     results = [result for result in read_results() if result[0].function.startswith(only)]
     found = problems(results, [entry for entry in read_equivalents() if entry[0].function.startswith(only)])

@@ -6,6 +6,8 @@ mutant of the same function. So kills are noted in mutmut's directory, and those
 `kills.tsv` beside this file has those of an earlier run. It only orders the tests, so it may be out of date.
 To renew it after a whole run: `sort -u .mutmut/kills.tsv > mutants/kills.tsv`.
 
+The cause of each kill goes to `.mutmut/causes.tsv`.
+
 A mutant that is listed as equivalent is spared the slow tests. That can only lower the score.
 """
 
@@ -25,7 +27,7 @@ import pytest
 
 from tailproof.mutants.gate import RESULTS, is_listed
 
-KILLS, STATS = "kills.tsv", "mutmut-stats.json"
+KILLS, CAUSES, STATS = "kills.tsv", "causes.tsv", "mutmut-stats.json"
 SLOW_FILES = ("test_sweep.py", "test_machines.py")
 
 # mutmut's own limit is minutes long. These end a test that a mutant has sent into a loop or a deadlock.
@@ -82,7 +84,7 @@ class OneMutant:
 
         def allow_for_its_usual_time(*_: object) -> None:
             usual = json.loads((self._folder / STATS).read_bytes())["duration_by_test"][item.nodeid]
-            signal.signal(signal.SIGPROF, lambda *_: self._killed_by(item.nodeid))
+            signal.signal(signal.SIGPROF, lambda *_: self._killed_by(item.nodeid, "out of CPU time"))
             signal.setitimer(signal.ITIMER_PROF, CPU_FACTOR * usual + 0.1)
 
         signal.signal(signal.SIGPROF, allow_for_its_usual_time)  # reading that for each test would be slow
@@ -93,19 +95,23 @@ class OneMutant:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
-            self._killed_by(report.nodeid)
+            self._killed_by(report.nodeid, report.longreprtext)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)  # the last test's limits
+        faulthandler.cancel_dump_traceback_later()
         if self._is_quick_try:  # no test has killed it, so now they all run
             shutil.rmtree(self._temp, ignore_errors=True)
             invocation = session.config.invocation_params
             exitstatus = pytest.main(list(invocation.args), invocation.plugins)
         self._exit(exitstatus)
 
-    def _killed_by(self, test: str) -> NoReturn:
+    def _killed_by(self, test: str, cause: str) -> NoReturn:
         # A test that has failed may still have parts of `os` patched to fail.
         with suppress(Exception), (self._folder / KILLS).open("a") as file:
             print(self._function, test, sep="\t", file=file)
+        with suppress(Exception), (self._folder / CAUSES).open("a") as file:
+            print(os.environ["MUTANT_UNDER_TEST"], test, ascii(cause[:500]), sep="\t", file=file)
         self._exit(1)
 
     def _exit(self, status: int) -> NoReturn:

@@ -4,7 +4,14 @@ import json
 
 import pytest
 
-from tailproof.mutants.gate import CANARY, Change, problems, read_results, scores_by_module
+from tailproof.mutants.gate import (
+    CANARY,
+    Change,
+    killed_equivalents,
+    problems,
+    read_results,
+    scores_by_module,
+)
 
 HARMLESS = Change("sink._read", "a", "b")
 LISTED = [(HARMLESS, "a reason")]
@@ -17,6 +24,11 @@ def test_each_module_has_a_score():
         "sink 50 of 51 killed 98.0%",
         "sink_plan 1 of 1 killed 100.0%",
     ]
+
+
+def test_an_equivalent_is_tried_again_unless_it_or_its_twin_survived():
+    assert killed_equivalents([*KILLS, (HARMLESS, 1, "harmless")], LISTED) == ["harmless"]
+    assert killed_equivalents([*GOOD, (HARMLESS, 1, "twin")], LISTED) == []
 
 
 def test_a_clean_result_passes():
