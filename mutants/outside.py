@@ -132,6 +132,17 @@ MUTANTS = [
         ),
     ),
     mutant(
+        "rotating-starts-by-measuring-a-log-that-may-go",
+        "outside.no-throw",
+        "As it starts, it asks whether its log exists and then for its size. A rotation may come in between.",
+        example(
+            START,
+            START
+            + "        try:\n            os.stat(self._path)\n        except OSError:\n            return\n"
+            "        self._size = os.stat(self._path).st_size\n",
+        ),
+    ),
+    mutant(
         "rotating-throws-when-its-file-is-gone",
         "outside.no-throw",
         "It takes a missing file for a bug, and raises.",

@@ -3,6 +3,7 @@
 import datetime
 import errno
 import io
+import itertools
 import logging.handlers
 import os
 import re
@@ -73,6 +74,32 @@ def test_the_arguments_and_attributes_are_the_standard_librarys(tmp_path, make, 
     for name in names.split():
         assert getattr(ours, name) == getattr(theirs, name)
     assert ours.sync is False and make(kind=TimedRotatingFileHandler, sync=True).sync
+
+
+@pytest.mark.parametrize("delay", [False, True])
+def test_the_log_may_be_moved_away_before_any_stat_of_the_start(tmp_path, daily, files, delay):
+    path, countdown = tmp_path / "app.log", []
+
+    def move_when_due(*_):
+        if countdown and countdown.pop():
+            os.rename(path, f"{path}.1")
+
+    for earlier in itertools.count():
+        path.write_text("old\n")
+        countdown[:] = [True] + [False] * earlier
+        with watching("stat", move_when_due):
+            handler = daily(delay=delay)
+        if countdown:
+            break
+        log(handler, "new")
+        assert (files(), handler.reports) == ({".1": "old", "": "new"}, [])
+    assert earlier >= 3  # the standard handler's two, and ours
+
+
+def test_a_relative_path_without_a_working_directory_is_refused(daily):
+    os.rmdir(os.getcwd())
+    with pytest.raises(FileNotFoundError):
+        daily(path="app.log")
 
 
 def test_an_interval_of_no_length_is_refused(daily):

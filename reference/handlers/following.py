@@ -22,7 +22,13 @@ class FollowingHandler(logging.handlers.BaseRotatingHandler):
         """`shipped_class` is the handler of this folder. The other arguments go to the standard handler."""
         self._shipped_class = shipped_class
         self._known_file, self._log_lock, self._own_state = OpenFile(), FileLock(), State()
-        super().__init__(*arguments, delay=True, **options)  # type: ignore[misc]
+        try:
+            super().__init__(*arguments, delay=True, **options)  # type: ignore[misc]
+        except FileNotFoundError:
+            # The standard timed handler ends by asking whether the log exists, and then for its time.
+            # A rotation may come in between (outside.no-throw), and ours reads that time again anyway.
+            if "baseFilename" not in vars(self):
+                raise  # it is the working directory that is gone
 
     def __del__(self) -> None:
         """The stream's finalizer comes next, and would close its descriptor whoever has that by now."""
