@@ -6,7 +6,7 @@ import pytest
 
 from tailproof.drivers import Subject
 from tailproof.mutants import Patch, mutant, named
-from tailproof.spec.history import CallKind, File, Hindered, Quiet, Request, Rest, Setting
+from tailproof.spec.history import CallKind, File, Hindered, Overheard, Quiet, Request, Rest, Setting
 from tailproof.spec.rules.daemon import RULES
 from tailproof.spec.rules.judge import Judge
 from tailproof.spec.scenario import Scenario
@@ -29,6 +29,22 @@ def test_a_client_may_read_as_much_of_a_response_as_otlp_recommends(answer, mebi
     variant = mutant(f"daemon-reads-{mebibytes}-mib", "daemon.export-failure", "Another limit.", patch)
     steps = SETTING_ON, {"do": "collector", "answer": answer}, {"do": "emit"}, {"do": "await-export"}
     assert broken(variant, EXPORTING, *steps, {"do": "wait", "ms": 50}, {"do": "flush"}) == rules
+
+
+def test_a_proxy_that_hears_only_other_traffic_shows_nothing():
+    never_exports = mutant(
+        "daemon-only-fetches-through-the-proxy",
+        "daemon.endpoint",
+        "It asks the proxy for another host, as a toolchain may, and exports nothing.",
+        *named("daemon-uses-a-proxy").patches,
+        Patch("post", "HTTPConnection(url.netloc)", "HTTPConnection('toolchain.invalid')"),
+    )
+    scenario = Scenario("daemon", {"daemonWide": True}, [{"do": "eavesdrop", "on": "proxy"}])
+    for package, is_judged in (None, True), (never_exports.package(), False):
+        records = []
+        with Subject(profile="daemon", package=package).start() as target:
+            assert not play(target, scenario, listener=records.append).judge.failures
+        assert any(isinstance(record, Overheard) for record in records) == is_judged
 
 
 def test_an_answer_may_run_out_while_two_requests_are_open():

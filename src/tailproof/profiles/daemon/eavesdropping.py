@@ -36,7 +36,8 @@ def eavesdrop(run: Run, collector: Collector, step: Eavesdrop) -> None:
     collector.retire()
     with run.unobserved(), run.simulation.environment(variables):
         _export_a_span(run, f"{'https' if step.on == 'https' else 'http'}://{endpoint}/v1/traces")
-    if heard or arrived:  # otherwise nothing was exported, which shows nothing
+    # A toolchain may use the proxy too. If nothing was exported, the step has shown nothing.
+    if arrived or (heard if step.on == "https" else endpoint.encode() in heard):
         run.record(Overheard(step.on, endpoint, bytes(heard)))
 
 
