@@ -25,6 +25,7 @@ MEASUREMENTS = [
     catches.catches_of_each_source,
     writers.events_a_second,
     writers.records_a_second,
+    writers.limit_of_a_shared_handler,
     writers.cost_of_syncing_a_trim,
     writers.worst_emit_while_the_disk_stalls,
 ]

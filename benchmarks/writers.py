@@ -1,5 +1,6 @@
 """How fast the reference writers are, beside the standard library."""
 
+import fcntl
 import json
 import logging
 import logging.handlers
@@ -104,10 +105,14 @@ def _records_rate(make: Callable[..., logging.Handler], layout: str, processes: 
         return RECORDS / seconds
 
 
-def _beside(other: Callable[..., logging.Handler], layout: str, processes: int) -> str:
+def _beside(
+    other: Callable[..., logging.Handler],
+    layout: str,
+    processes: int,
+    handler: Callable[..., logging.Handler] = RotatingFileHandler,
+) -> str:
     rounds = [
-        [_records_rate(make, layout, processes) for make in (RotatingFileHandler, other)]
-        for _ in range(RECORDS_ROUNDS)
+        [_records_rate(make, layout, processes) for make in (handler, other)] for _ in range(RECORDS_ROUNDS)
     ]
     # A machine's speed drifts, so two rates are compared only within their round.
     ours, theirs = sorted(rounds, key=lambda rates: rates[0] / rates[1])[RECORDS_ROUNDS // 2]
@@ -127,6 +132,27 @@ def records_a_second() -> list[Row]:
         )
         for name, other, processes, where in comparisons
     ]
+
+
+class _BareHandler(logging.Handler):
+    """Only the calls that a handler needs to share a log and to notice at once that it was moved."""
+
+    def __init__(self, path: str, **_: object) -> None:
+        super().__init__()
+        self._path, self._fd = path, os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        line = f"{self.format(record)}\n".encode()
+        fcntl.flock(self._fd, fcntl.LOCK_EX)
+        os.stat(self._path)
+        os.write(self._fd, line)
+        fcntl.flock(self._fd, fcntl.LOCK_UN)
+
+
+def limit_of_a_shared_handler() -> list[Row]:
+    rates = _beside(ConcurrentRotatingFileHandler, FORMATS["the message alone"], 1, _BareHandler)
+    what = "A bare lock, `stat` and write, in one process, beside concurrent-log-handler"
+    return [(what, f"the message alone, {rates}")]
 
 
 def cost_of_syncing_a_trim() -> list[Row]:
