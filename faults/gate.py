@@ -99,6 +99,7 @@ class Gate:
         self.record = record
         self.held: list[Attempt] = []
         self.records_looks = True  # also those calls of `stat` and `read` that no step waits for
+        self.fails_writes_unrecorded = False  # a lasting fault has begun, and the history leaves out calls
         # Whether a change to this file, which has no role, counts as one to `other`.
         self.faults_other_file: Callable[[str], bool] = lambda name: False
         self.delaying = False  # calls that open or look at a file wait in `delayed`
@@ -187,6 +188,10 @@ class Gate:
             return False
         armed = self._faults + self._holds
         return not (armed and any(each.has_spread or each.step.call in (None, kind) for each in armed))
+
+    def ignores_data(self, write: Call) -> bool:
+        """Whether its bytes need not be read. A writer may offer its whole backlog again with each record."""
+        return self.fails_writes_unrecorded and bool(self.faultable_roles(write))
 
     def enter(self, attempt: Attempt) -> None:
         if self.delaying and attempt.call.kind in ("open", "stat", "read"):

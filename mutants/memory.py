@@ -30,6 +30,21 @@ MUTANTS = [
         *_with_backlog(""),
     ),
     mutant(
+        "rotating-offers-its-whole-backlog-each-time",
+        "memory.bounded",
+        "It keeps all that it could not write in one buffer, and tries to write that with each record.",
+        Patch("example", START, START + "        self._backlog = bytearray()\n"),
+        Patch(
+            "example",
+            '            self._write(record.encode() + b"\\n")\n',
+            "            if self._errors:\n"
+            '                self._backlog += record.encode() + b"\\n"\n'
+            "                del self._backlog[: os.write(self._open(), self._backlog)]\n"
+            "            else:\n"
+            '                self._write(record.encode() + b"\\n")\n',
+        ),
+    ),
+    mutant(
         "rotating-full-backlog-blocks",
         "memory.no-hang",
         "It declares `drop`, but waits for room once 200 records are queued.",

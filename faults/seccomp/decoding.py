@@ -160,6 +160,8 @@ class Decoder:
         found = self.disk.files.get(call.name or "")
         if (found and found.kind != "file") or call.flags & os.O_ACCMODE == os.O_RDONLY:
             raise NotInScratch
+        if self.gate.ignores_data(call):
+            return call
         call.data = data()
         if not call.data:
             raise NotInScratch

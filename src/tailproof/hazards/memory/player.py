@@ -16,6 +16,7 @@ from tailproof.hazards.memory.events import EVENT_MAKERS
 from tailproof.hazards.memory.rules.growth import EARLY_STAGES, KIB, MIB, Stage
 from tailproof.hazards.memory.rules.observer import FloodObserver
 from tailproof.spec.history import Call, Killed, Measured
+from tailproof.spec.steps.common import Fault
 from tailproof.spec.steps.memory import TRICKLE, Flood
 from tailproof.spec.steps.step import Step
 
@@ -31,10 +32,12 @@ CALLS_RECORDED = 40  # in the history, once the disk is down; further calls are 
 
 class FloodPlayer(Player[Run, FloodObserver]):
     _calls_in_outage = 0
+    _outage_fails_writes = False  # rather than hold them
 
     def on_call(self, call: Call) -> None:
         self._calls_in_outage += self.observer.disk_is_down
         self.run.records_calls = self._calls_in_outage < CALLS_RECORDED
+        self.run.gate.fails_writes_unrecorded = self._outage_fails_writes and not self.run.records_calls
 
     def perform(self, step: Step) -> bool:
         if not isinstance(step, Flood):
@@ -51,6 +54,7 @@ class FloodPlayer(Player[Run, FloodObserver]):
         run.over = True
         run.record(Measured(0, 0, self._resident_bytes()))
         run.gate.arm(step.outage)
+        self._outage_fails_writes = isinstance(step.outage, Fault)
         try:
             if run.simulation.setting.sees_calls or self.observer.disk_is_down:
                 self._flood()
