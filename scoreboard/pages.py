@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from checks import CHECKS, SEED
-from standing import CONCERNS, Entry, Standing, State, measured
+from standing import CONCERNS, Entry, Standing, State, lacks_evidence, measured
 
 from tailproof.loggers.manifest import names
 from tailproof.spec.book import HAZARDS
@@ -127,7 +127,7 @@ def _logger_page(standing: Standing) -> str:
         ),
     ]
     for check, summary in standing.checks.items():
-        if "incomplete" in summary:
+        if lacks_evidence(summary):
             parts += [f"The {check} check cannot vouch for the rules that it found unbroken:"]
             parts += [_indented(summary["incomplete"].splitlines())]
     for state, heading in (State.BROKEN, "Broken promises"), (State.UNPROMISED, "Failures of no promise"):

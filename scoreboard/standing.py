@@ -73,6 +73,12 @@ def concern_of(rule: Rule, profile: str) -> str:
     return next((concern for concern, rules in concerns.items() if rule.id in rules), "faults")
 
 
+def lacks_evidence(summary: Json) -> bool:
+    """A check is also incomplete if one rule was hidden. That casts no doubt on the other rules."""
+    hidden = [rule for rule, found in summary["rules"].items() if "hiddenBy" in found]
+    return "incomplete" in summary and str(summary["incomplete"]).partition(" ")[0] not in hidden
+
+
 def measured() -> list[str]:
     return sorted(path.parent.name for path in RESULTS.glob("*/summary-plain.json"))
 
@@ -107,7 +113,7 @@ class Standing:
             state = State.HIDDEN
         elif found.get("verdict") != "pass":
             state = State.NOT_APPLICABLE if self._may_not_apply(rule) else State.UNTRIED
-        elif "incomplete" in summary or summary["skipped"]:
+        elif lacks_evidence(summary) or summary["skipped"]:
             state = State.NO_VERDICT
         else:
             state = State.KEPT

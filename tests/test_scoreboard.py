@@ -54,6 +54,13 @@ def test_the_known_failures_are_those_of_the_plain_check():
             "hidden",
         ),
         ("stdlib", "size", {}, {"incomplete": "no fault fired"}, "no verdict"),
+        (
+            "stdlib",
+            "records",
+            {"rotating.cap": {"verdict": "not-exercised", "hiddenBy": "x"}},
+            {"incomplete": "rotating.cap is hidden by a failure of x, which --rule leaves out"},
+            "kept",
+        ),
         ("stdlib", "size", {}, {"skipped": 1}, "no verdict"),
         ("stdlib", "memory", {}, {}, "untried"),
         ("stdlib", "peers", {"peers.cap": FAILED}, {}, "not promised: cap† (0%)"),
