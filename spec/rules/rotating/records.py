@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 # Only letters, digits and parentheses, which no log format escapes.
 START = re.compile(rb"R(\d{1,9})\(")
+# The R that starts a record is not the last letter of the one before, which was cut just short of that.
+_LAST_LETTER = rb"R(?!\d{1,9}\()"
 # A record from end to end, or its start alone, or its end alone.
-PIECE = re.compile(rb"R(\d{1,9})\(([^()\n]*)\)\1R|R(\d{1,9})\(|\)(\d{1,9})R")
+PIECE = re.compile(rb"R(\d{1,9})\(([^()\n]*)\)\1%b|R(\d{1,9})\(|\)(\d{1,9})%b" % (_LAST_LETTER, _LAST_LETTER))
 
 MOST_NAMED = 8  # items of a list in a message
 
