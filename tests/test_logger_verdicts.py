@@ -120,3 +120,21 @@ def test_a_rest_that_never_came_is_not_asked_of_the_next_process(monkeypatch):
     with Subject(profile="rotating").start() as target:
         monkeypatch.setattr(target, "settle", lambda patience: False)
         assert not play(target, Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps)).judge.failures
+
+
+@pytest.mark.parametrize("cut", range(1, 7))
+def test_a_record_behind_a_cut_is_glued_and_not_lost(cut):
+    """Cut by two bytes, `R1(x)1R` lacks just the letter with which the next record begins."""
+    loss = {"do": "lose-power", "unsynced": "cut", "keep": -cut}
+    steps = [{"do": "flush"}, {"do": "write-back"}, {"do": "emit"}, loss, {"do": "emit"}]
+    with Subject((*ADAPTER, "stdlib")).start() as target:
+        judge = play(target, Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps)).judge
+    assert judge.checks["power.recovers"] and judge.failures.keys() == {"power.own-lines"}
+
+
+def test_svlogd_is_not_blamed_for_the_settings_that_went_with_its_directory():
+    need_logger("svlogd")
+    steps = [{"do": "emit"}, {"do": "remove-dir"}, {"do": "reopen"}, {"do": "emit", "bytes": 400, "count": 9}]
+    with Subject((*ADAPTER, "svlogd")).start() as target:
+        judge = play(target, Scenario("rotating", {"maxBytes": 1000, "keep": 3}, steps)).judge
+    assert judge.checks["outside.cap"] and not judge.failures
