@@ -98,6 +98,12 @@ def logback(directory: Path, config_name: str = "logback.xml") -> list[object]:
     return ["java", "-cp", jars, config, *settings, source("Logback.java")]
 
 
+def log4j2(directory: Path, program: str = "Log4j2.java", config_name: str = "log4j2.xml") -> list[str]:
+    jars = ":".join(f"/usr/share/java/log4j-{name}.jar" for name in ("api", "core"))
+    settings = [f"-Ddir={directory}", f"-Dcap={CAP}", f"-Dlog4j.configurationFile={source(config_name)}"]
+    return ["java", "-cp", jars, *settings, str(source(program))]
+
+
 def overfill(command: Callable[[Path], list[object]]) -> NoReturn:
     """Concludes on whether one burst takes a file past the cap by more than a record."""
     with scratch() as directory, running(command(directory)) as logger:

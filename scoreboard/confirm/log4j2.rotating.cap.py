@@ -3,10 +3,8 @@
 No limit of the kernel's fails a stat alone, so strace does that.
 """
 
-from driven import running, source
+from driven import log4j2, running
 from evidence import CAP, RECORD_BYTES, conclude, largest, records, scratch
-
-JARS = ":".join(f"/usr/share/java/log4j-{name}.jar" for name in ("api", "core"))
 
 
 def largest_file_after_failing(nth: int) -> int:
@@ -14,8 +12,7 @@ def largest_file_after_failing(nth: int) -> int:
         log = directory / "app.log"
         log.write_text("".join(record + "\n" for record in records(1, 10)))
         strace = ["strace", "-f", "-o", "/dev/null", "-P", log, "-e", f"inject=%%stat:error=EIO:when={nth}"]
-        settings = [f"-Ddir={directory}", f"-Dcap={CAP}", f"-Dlog4j.configurationFile={source('log4j2.xml')}"]
-        with running([*strace, "java", "-cp", JARS, *settings, source("Log4j2.java")]) as logger:
+        with running([*strace, *log4j2(directory)]) as logger:
             logger.paced(records(11, 20))
             logger.close()
         return largest(directory)

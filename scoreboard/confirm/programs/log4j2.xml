@@ -3,6 +3,7 @@
     <RollingFile name="file" fileName="${sys:dir}/app.log" filePattern="${sys:dir}/app.%i.log">
       <PatternLayout pattern="%m%n"/>
       <SizeBasedTriggeringPolicy size="${sys:cap}"/>
+      <DefaultRolloverStrategy fileIndex="nomax"/>
     </RollingFile>
   </Appenders>
   <Loggers>
