@@ -392,6 +392,19 @@ MUTANTS = [
         *_advancing("self._deadline + (time.time() - self._deadline) // 86400 * 86400 + 86400"),
     ),
     mutant(
+        "rotating-has-no-day-of-25-hours",
+        "clock.period",
+        "When daylight saving ends, it begins a new file at 23:00, and another at midnight.",
+        *_advancing("self._midnight_after(time.time())"),
+        example(
+            "self._deadline = self._midnight_after(time.time())\n",
+            "self._deadline = self._midnight_after(time.time())\n"
+            "        in_24_hours = time.mktime((*time.localtime()[:3], 0, 0, 0, 0, 0, -1)) + 86400\n"
+            "        if time.time() < in_24_hours < self._deadline:\n"
+            "            self._deadline = in_24_hours\n",
+        ),
+    ),
+    mutant(
         "rotating-waits-for-a-later-day-of-the-year",
         "clock.period",
         "It rotates only when the day of the year has risen, and so not on 1 January.",

@@ -25,6 +25,8 @@ KEEP = 4
 MOST_IDLE_PERIODS = 400  # a timer may rotate in each of them
 # Without a period, a logger's names may still hold the time. At this pace, they meet a repeated hour.
 PACE_WITHOUT_A_PERIOD = Period("minute", 30)
+# A change of daylight saving excuses a new file, so only a later record shows if that day ends early.
+WELL_AFTER = 3 * HOUR
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class _Scripts:
 
     def _go_on(self, script: Script, restarts: Restarts) -> Script:
         script.do(*restarts.after, self._small, Flush())
+        if script.now + WELL_AFTER < script.next_period - HOUR:
+            script.wait_until(script.now + WELL_AFTER)
         for _ in range(KEEP + 2):
             self._one_period(script, restarts)
         return script.do(self._first)
