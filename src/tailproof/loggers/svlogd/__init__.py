@@ -30,4 +30,4 @@ class Svlogd(Program):
 def start(logger: Logger) -> BurstHost:
     program = logger.need("program:svlogd")
     processor = "!gzip\n" if "gzip" in logger.variants else ""
-    return BurstHost.of(logger, version_of("runit", "svlogd"), partial(Svlogd, program, processor))
+    return BurstHost.of(logger, version_of("runit", program), partial(Svlogd, program, processor))
