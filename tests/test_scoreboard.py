@@ -33,6 +33,11 @@ def test_each_logger_has_a_row():
     assert set(names()) <= set(measured())
 
 
+def test_each_row_names_a_version():
+    for logger in measured():
+        assert re.search(r"\d\.\d", checks.stored(logger, "plain")["name"]), logger
+
+
 def test_the_known_failures_are_those_of_the_plain_check():
     for logger in measured():
         rules = checks.stored(logger, "plain")["rules"]
