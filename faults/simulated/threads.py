@@ -17,9 +17,19 @@ from greenlet import getcurrent, greenlet
 
 TICK = 0.000_037  # seconds that pass at each reading of the clock, so that no duration is zero
 
+_thread_ids = itertools.count(1)
+
 
 class Halted(BaseException):
     """Unwinds the threads of a killed writer. Any call that they make while unwinding raises it again."""
+
+
+def _thread_id() -> int:
+    """No id is used twice. What a module has noted of a killed thread must not apply to a later one."""
+    attributes = vars(getcurrent())
+    if "thread_id" not in attributes:
+        attributes["thread_id"] = next(_thread_ids)
+    return int(attributes["thread_id"])
 
 
 class Scheduler:
@@ -140,7 +150,7 @@ class Scheduler:
             mktime=time.mktime,
             sleep=lambda seconds: self.block([], seconds),
         )
-        return {"threading": SimpleNamespace(**classes, get_ident=lambda: id(getcurrent())), "time": clock}
+        return {"threading": SimpleNamespace(**classes, get_ident=_thread_id), "time": clock}
 
 
 class Lock:
