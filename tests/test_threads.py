@@ -121,6 +121,7 @@ def test_a_burst_finds_a_race_with_no_file_call_and_says_how_often_it_came_back(
     burst = scenario({"do": "burst", "bytes": 20, "count": 40})
     plan = Plan(rules=("threads.no-loss",), saved=(("burst", burst),), shrink_seconds=0)
     result = check(subject("RacesInMemory"), plan)
+    assert not result.error
     finding = result.tally.findings["threads.no-loss"]
     assert finding.scenario == burst
     assert "It came back in {} of {} replays".format(*finding.replays) in "".join(

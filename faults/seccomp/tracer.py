@@ -101,8 +101,17 @@ class Tracer:
         return served
 
     def _next(self, may_wait: bool) -> Stop | None:
+        """The stop to serve next. All that have come by now are served before any later one.
+
+        `waitpid` always reports the youngest thread first, so threads that poll would starve older ones.
+        """
         if self._stops:
             return self._stops.popleft()
+        if (stop := self._receive(may_wait)) and len(self.owners) > 1:
+            self._stops.extend(iter(_next_stop, None))
+        return stop
+
+    def _receive(self, may_wait: bool) -> Stop | None:
         if (stop := _next_stop()) or not may_wait:
             return stop
         if not SHARED_CORE.pinned_tid:
@@ -151,6 +160,8 @@ class Tracer:
         No other call is served meanwhile, so the files change by one call at a time. Returns the
         result, which is negative for an errno, or None if the thread died.
         """
+        if any(tid == thread.tid for tid, _ in self._stops):
+            return None  # it died while it was held, and `waitpid` will not say so again
         thread.resume_until_result()
         while True:
             stop = self._spin() if SHARED_CORE.pinned_tid is None else None
