@@ -6,7 +6,6 @@
 import sys
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
@@ -89,7 +88,9 @@ class _Loader(SourceFileLoader):
         return compile(source, self.path, "exec")  # never cached, as the cache is the original's
 
 
-class _Finder(MetaPathFinder):
+class _Finder:
+    """For `sys.meta_path`. Importing the abstract class of those would slow each start of an adapter."""
+
     def __init__(self, package: str, mutant: Mutant) -> None:
         self._package, self._mutant = package, mutant
 

@@ -3,6 +3,7 @@
 import threading
 
 import pytest
+from shortcuts import ONLY_VERDICTS, TWO_REPLAYS
 
 from tailproof.drivers import processes
 from tailproof.loggers import trial
@@ -26,13 +27,14 @@ def probes_pass_once(monkeypatch):
         monkeypatch.setattr(module, name, once(getattr(module, name)))
 
 
-@pytest.fixture
-def two_replays(monkeypatch):
-    """A failure that comes back twice is not replayed three times more. Any other still gets all five."""
-    monkeypatch.setattr("tailproof.check.investigation.ENOUGH_SECONDS", 0)
+@pytest.fixture(autouse=True)
+def two_replays(request, monkeypatch):
+    if not request.node.get_closest_marker("five_replays"):
+        for name, value in TWO_REPLAYS.items():
+            monkeypatch.setattr(name, value)
 
 
 @pytest.fixture
-def only_verdicts(two_replays, monkeypatch):
-    """For a test that does not look at the steps of a failure, which are then not shrunk."""
-    monkeypatch.setattr("tailproof.check.triage.Triage._shrinking_seconds", 0)
+def only_verdicts(monkeypatch):
+    for name, value in ONLY_VERDICTS.items():
+        monkeypatch.setattr(name, value)

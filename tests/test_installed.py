@@ -3,10 +3,12 @@
 import fcntl
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import zipfile
+from itertools import pairwise
 
 import pytest
 from commands import runs_in, verdicts
@@ -39,7 +41,7 @@ def installed(request, tmp_path_factory):
             run(sys.executable, "-m", "build", "--outdir", folder / "dist", ROOT)  # by way of the sdist
             run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
             pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python"]
-            run(*pip, "install", *folder.glob("dist/*.whl"), "pytest")
+            run(*pip, "install", "--no-compile", *folder.glob("dist/*.whl"), "pytest")
     return folder
 
 
@@ -109,8 +111,8 @@ def test_the_manuals_commands(shell, tmp_path, page):
     """A command exits with 0 unless its comment says otherwise. A Python block is the file that it names."""
     for folder in "adapters/node", "fixtures/samples":
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("node_modules"))
-    output = None
-    for language, block in blocks_of(page):
+    output, blocks = None, blocks_of(page)
+    for (language, block), (next_language, _) in pairwise([*blocks, (None, None)]):
         lines = block.splitlines()
         if language == "python":
             (tmp_path / lines[0].removeprefix("# ")).write_text(block)
@@ -118,11 +120,11 @@ def test_the_manuals_commands(shell, tmp_path, page):
             assert {lines[0], lines[-1]} <= set(output.splitlines())
         elif language == "sh":
             for line in lines:
-                output = follow(shell, line)
+                output = follow(shell, line, only_verdicts=next_language != "text")
     assert output
 
 
-def follow(shell, line):
+def follow(shell, line, only_verdicts):
     if line.startswith(("./run test", "./run check  ")):  # this very suite, and the test above
         return None
     if "--logrotate /etc" in line:  # that would take minutes, and test_service.py has these servers
@@ -130,7 +132,8 @@ def follow(shell, line):
     for program in {"node", "go"} & set(line.partition("#")[0].split()):
         need(program)
     line = re.sub(r"--budget \d+ ", "", line.replace("./run ", "tailproof "))
-    done = shell(line.replace("tailproof check", "tailproof check --budget 0 -j1"))
+    command = f"python {shlex.quote(str(ROOT / 'tests/shortcuts.py'))}" if only_verdicts else "tailproof"
+    done = shell(line.replace("tailproof check", f"{command} check --budget 0 -j1"))
     assert done.returncode == ("# exits 1" in line), f"{line}\n{done.stdout}{done.stderr}"
     assert "Traceback" not in done.stderr
     return done.stdout

@@ -225,6 +225,7 @@ def test_the_smallest_scenario_that_always_fails_is_kept(failures_of_five, chose
     assert (finding.scenario, finding.recurs) == (candidates[chosen], failures_of_five[chosen] == 5)
 
 
+@pytest.mark.five_replays
 def test_a_failure_in_every_other_process_is_flaky_with_its_counts(tmp_path, monkeypatch):
     monkeypatch.setenv("STARTS", str(tmp_path / "starts"))
     scenario = Scenario("rotating", {"maxBytes": 1000, "keep": 3}, [{"do": "emit"}])

@@ -124,7 +124,6 @@ def test_caught_by_its_rule_in_a_scenario_that_the_reference_passes(mutant):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-@pytest.mark.usefixtures("two_replays")
 def test_a_shipped_fault_is_caught_behind_an_adapter_in_a_few_steps(name):
     finding = finding_for(named(name), Subject((sys.executable, "-m", "tailproof.mutants", name)))
     assert finding.recurs

@@ -117,6 +117,7 @@ def test_a_worker_is_paused_in_place_of_its_caller_and_has_a_lane():
     assert [state for _, _, state in lanes["background 1"].spans] == ["paused"]
 
 
+@pytest.mark.five_replays
 def test_a_burst_finds_a_race_with_no_file_call_and_says_how_often_it_came_back():
     burst = scenario({"do": "burst", "bytes": 20, "count": 40})
     plan = Plan(rules=("threads.no-loss",), saved=(("burst", burst),), shrink_seconds=0)

@@ -32,6 +32,7 @@ def test_a_tear_on_a_later_day_is_excused_although_no_writer_has_seen_that_day()
 
 
 @pytest.mark.parametrize(("module", "verdict"), [("logging", "fail"), ("tailproof.reference", "pass")])
+@pytest.mark.usefixtures("only_verdicts")
 def test_two_processes_on_a_daily_log(module, verdict, tmp_path):
     handler = {"class": f"{module}.handlers.TimedRotatingFileHandler", "filename": "shop.log"}
     handlers = {"file": handler | {"when": "midnight", "backupCount": 7}}

@@ -74,9 +74,9 @@ def host(profile: str, package: str | None = None) -> Host:
     return reference.host(import_module(f"{package or reference.package}.{reference.module}"))
 
 
-def is_part_of(package: str, module: str) -> bool:
-    """Whether a module belongs to the implementation. The example shares its package with adapters."""
-    return module.startswith(f"{package}." + (EXAMPLE.module if _holds_the_example(package) else ""))
+def module_prefix(package: str) -> str:
+    """How the names of the implementation's modules start. The example shares its package with adapters."""
+    return f"{package}." + (EXAMPLE.module if _holds_the_example(package) else "")
 
 
 @cache

@@ -70,16 +70,15 @@ class InProcessDriver(Driver):
         self._new_host = partial(references.host, profile, self._package)
         hello = self._new_host().hello
         self.hello = Hello(hello["name"], profile, frozenset(hello["features"]), hello.get("declares", {}))
-        self._modules = [
-            module for name, module in sys.modules.items() if references.is_part_of(self._package, name)
-        ]
+        prefix = references.module_prefix(self._package)
+        self._modules = [module for name, module in sys.modules.items() if name.startswith(prefix)]
         self._originals: dict[tuple[ModuleType, str], object] = {}
         self._undo = ExitStack()  # for the time zone, which is that of the checker's own process
+        logging.getLogger(self._package).setLevel(logging.CRITICAL)  # warnings about faults that we cause
 
     # Scenarios.
 
     def begin(self, role_of: RoleOf, record: Recorder, on_reply: OnReply, *, shared: bool) -> None:
-        logging.getLogger(self._package).setLevel(logging.CRITICAL)  # warnings about faults that we cause
         # The finalizer of an earlier scenario's writer would make its file calls in this one, at any moment.
         self._collects_garbage = gc.isenabled()
         gc.disable()
@@ -95,7 +94,6 @@ class InProcessDriver(Driver):
     def end(self) -> None:
         for writer in list(self._processes):
             self.kill(writer)
-        logging.getLogger(self._package).setLevel(logging.NOTSET)
         while self._originals:
             (module, name), original = self._originals.popitem()
             setattr(module, name, original)
@@ -104,7 +102,7 @@ class InProcessDriver(Driver):
             gc.enable()
 
     def close(self) -> None:
-        pass
+        logging.getLogger(self._package).setLevel(logging.NOTSET)
 
     def _replace_global(self, name: str, stand_in: object) -> None:
         """Replace the global in each module of the implementation that has it, until the scenario ends."""
