@@ -28,9 +28,7 @@ def commands_for(name: str, injector: str = "auto") -> Iterator[list[str]]:
         if is_service or logger.profile != "rotating":
             yield [*ADAPTER, name]
             return
-    elif own.is_xml(name):
-        own.start(name)
-    hello = trial.hello_of([*ADAPTER, name], injector, rotating=own.is_own(name))
+    hello = trial.hello_of(list(without_launcher([*ADAPTER, name])), injector, rotating=own.is_own(name))
     yield [*ADAPTER, name]
     if own.source_and_handler(name)[1] is None:
         for handler in hello.get("config", {}).get("logs", [])[1:]:
