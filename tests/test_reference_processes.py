@@ -187,9 +187,13 @@ def test_a_storm_of_signals_that_raise_leaves_no_lock_held_and_no_descriptor_ope
                 armed = True
                 writer.emit({"sessionId": "a", "n": n})
                 writer.flush()
-                armed = False
             except KeyboardInterrupt:
+                pass
+            except SystemError as error:  # from Python 3.11.2's own `os.fstat`, if two signals strike it
                 armed = False
+                assert "returned a result with an exception set" in str(error)
+            finally:
+                armed = False  # also so that any other exception can be printed
         signal.setitimer(signal.ITIMER_REAL, 60)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         thread = threading.Thread(target=writer.emit, args=[{"sessionId": "a", "n": "last"}])
