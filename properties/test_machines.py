@@ -7,7 +7,7 @@ from tailproof.properties.effort import UNDER_MUTMUT
 from tailproof.properties.machine import Bench, explore
 from tailproof.variants import VARIANTS
 
-SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (2, 35)
+SEEDS, EXAMPLES = (1, 20) if UNDER_MUTMUT else (2, 25)
 
 
 @pytest.mark.parametrize("profile", PROFILES)

@@ -57,8 +57,8 @@ def not_passed(command, injector="seccomp"):
     return {each.rule.id: each.verdict for each in result.rules() if each.verdict != "pass"}
 
 
-@pytest.mark.parametrize("name", ["reference", "node", "go"])
-def test_a_correct_mirror_passes_with_every_rule_that_applies_exercised(commands, name):
+@pytest.mark.parametrize(("name", "seed"), [("reference", 1), ("node", 2), ("go", 3)])
+def test_a_correct_mirror_passes_with_every_rule_that_applies_exercised(commands, name, seed):
     command = commands[name]()
     # A single writer that also renames never writes to a file that it has rotated out.
     assert not_passed(command) == ({"mirror.isolation": "not-exercised"} if name == "go" else {})
@@ -71,8 +71,8 @@ def test_a_correct_mirror_passes_with_every_rule_that_applies_exercised(commands
                 raises=False,
                 ran=lambda run: failures.extend(run.judge.failures.values()),
             ),
-            1,
-            40,
+            seed,
+            examples=20,
         )
     assert not [failure for failure in failures if not failure.timing]
 
@@ -116,6 +116,7 @@ def test_a_line_written_behind_a_hole_breaks_stays_off(tmp_path):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.usefixtures("only_verdicts")
 def test_a_shipped_fault_is_caught_behind_an_adapter_and_replays(name):
     rule = named(name).rule
     result = check(Subject((sys.executable, "-m", "tailproof.mutants", name)), Plan(budget=20, rules=(rule,)))

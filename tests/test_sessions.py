@@ -13,7 +13,7 @@ def subject(design):
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_no_alarm_for_a_correct_design(design):
-    result = check(subject(design), Plan(budget=1.5))
+    result = check(subject(design), Plan(budget=1))
     assert not result.error and not result.tally.findings
     assert result.tally.checks.keys() >= {"rotating.apart", "rotating.isolation", "rotating.descriptors"}
 

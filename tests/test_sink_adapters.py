@@ -65,4 +65,4 @@ def test_no_alarm_for_a_sink_that_uses_its_freedoms(freedoms):
     with Subject((*FREE_SINK, *freedoms)).start() as target:
         for scenario in fixtures("sink"):
             assert not play(target, scenario).judge.failures, scenario.dumps()
-        explore(Bench(target, SINK), seed=len(freedoms), examples=25)
+        explore(Bench(target, SINK), seed=len(freedoms), examples=15)

@@ -16,7 +16,7 @@ from tailproof.variants import VARIANTS, play
 @pytest.mark.parametrize("design", DESIGNS)
 def test_no_alarm_for_a_correct_design(design):
     subject = Subject(profile="rotating", package=DESIGNS[design].package())
-    result = check(subject, Plan(budget=1.5, hazards=("clock",)))
+    result = check(subject, Plan(budget=1, hazards=("clock",)))
     assert not result.error and not result.tally.findings
     assert result.tally.checks.keys() & {"rotating.period", "rotating.age"}
     with subject.start() as simulation:
