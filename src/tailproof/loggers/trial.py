@@ -94,7 +94,10 @@ def _start(command: list[str], injector: str, scratch: Scratch, loop: Loop) -> C
         except Unavailable as reason:
             if injector == "seccomp":
                 raise NoVerdict(f"the seccomp injector cannot run here: {reason}") from None
-    return PortableChild(command, loop)
+    try:
+        return PortableChild(command, loop)
+    except OSError as error:
+        raise NoVerdict(f"cannot run {command[0]}: {error.strerror}") from None
 
 
 def _requests(directory: str, cap: int, records: int) -> bytes:
