@@ -116,7 +116,6 @@ def test_a_line_written_behind_a_hole_breaks_stays_off(tmp_path):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-@pytest.mark.usefixtures("only_verdicts")
 def test_a_shipped_fault_is_caught_behind_an_adapter_and_replays(name):
     rule = named(name).rule
     result = check(Subject((sys.executable, "-m", "tailproof.mutants", name)), Plan(budget=20, rules=(rule,)))
