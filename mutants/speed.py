@@ -1,7 +1,7 @@
 """A pytest plugin that makes `mutmut run` several times faster.
 
 mutmut starts pytest for each mutant, and runs the tests that reach it in no particular order until one fails.
-Collecting them costs more than running the one that fails. So a mutant meets up to three rounds of pytest:
+Collecting them costs more than running the one that fails. So a mutant meets pytest in rounds:
 the test that killed it before (`kills.py`), those that killed other mutants of its function, and then all.
 
 A mutant that is listed as equivalent is spared the slow tests. That can only lower the score.

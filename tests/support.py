@@ -9,6 +9,7 @@ import pytest
 from tailproof.loggers.manifest import find
 
 ROOT = Path(__file__).resolve().parent.parent
+SHORTCUTS = ROOT / "tests/shortcuts.py"  # a script: `tailproof` for a test that only reads verdicts
 
 
 def lacking(what):

@@ -9,7 +9,7 @@ import time
 
 import psutil
 import pytest
-from support import ROOT
+from support import SHORTCUTS
 
 ADAPTER = f'"{sys.executable}" -m tailproof adapter sink; exit'  # a grandchild, under a shell
 
@@ -67,8 +67,7 @@ def _session_files(scratch):
 
 def test_a_hung_target_gets_a_verdict_and_leaves_nothing(tmp_path):
     hanging = [sys.executable, "-m", "tailproof.mutants", "sink-retries-for-ever"]
-    only_verdicts = [ROOT / "tests/shortcuts.py"]
-    process, scratch = start(tmp_path, "--budget", "0", "-j", "1", "--", *hanging, tailproof=only_verdicts)
+    process, scratch = start(tmp_path, "--budget", "0", "-j", "1", "--", *hanging, tailproof=[SHORTCUTS])
     process.communicate(timeout=300)
     assert process.returncode == 1
     rules = json.loads((tmp_path / "report.json").read_text())["runs"][0]["rules"]

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import pytest
 from commands import runs_in, verdicts
-from support import ROOT, need
+from support import ROOT, SHORTCUTS, need
 
 PAGES = [
     "README.md",
@@ -132,7 +132,7 @@ def follow(shell, line, only_verdicts):
     for program in {"node", "go"} & set(line.partition("#")[0].split()):
         need(program)
     line = re.sub(r"--budget \d+ ", "", line.replace("./run ", "tailproof "))
-    command = f"python {shlex.quote(str(ROOT / 'tests/shortcuts.py'))}" if only_verdicts else "tailproof"
+    command = f"python {shlex.quote(str(SHORTCUTS))}" if only_verdicts else "tailproof"
     done = shell(line.replace("tailproof check", f"{command} check --budget 0 -j1"))
     assert done.returncode == ("# exits 1" in line), f"{line}\n{done.stdout}{done.stderr}"
     assert "Traceback" not in done.stderr

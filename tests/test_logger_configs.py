@@ -232,7 +232,6 @@ def test_a_file_that_is_no_config_is_explained(name, text, message, config, tmp_
 
 
 @pytest.mark.usefixtures("only_verdicts")
-@pytest.mark.usefixtures("only_verdicts")
 def test_one_command_gives_a_verdict(config, tmp_path):
     name = save(tmp_path / "log.json", json.dumps(config))
     done = quick_check(tmp_path, "--logger", f"{name}#file")

@@ -7,7 +7,7 @@ import sys
 import pytest
 from commands import quick_check, runs_in, verdicts
 from free_logger import FREEDOMS
-from support import ROOT, need, need_logger
+from support import ROOT, SHORTCUTS, need, need_logger
 
 from tailproof.check import Plan, Subject, check
 from tailproof.loggers import ADAPTER
@@ -65,13 +65,7 @@ def test_a_real_logger_breaks_the_rules_that_it_is_known_to_and_no_others(tmp_pa
 
 def test_pipe_needs_no_adapter(tmp_path):
     program = [need("rotatelogs"), "-n", "{keep}", "{dir}/app.log", "{cap}B"]
-    command = [
-        sys.executable,
-        ROOT / "tests/shortcuts.py",
-        "pipe",
-        "--files=app.log*",
-        "--retention=instance",
-    ]
+    command = [sys.executable, SHORTCUTS, "pipe", "--files=app.log*", "--retention=instance"]
     options = ["--budget=0", "-j1", "--rule=rotating.*", "--json=report.json"]
     assert subprocess.run([*command, *options, "--", *program], cwd=tmp_path).returncode == 1
     found = verdicts(runs_in(tmp_path / "report.json")[0])
